@@ -1,0 +1,1 @@
+"""One module per verb. Each has a `command`: a function, or a Typer group."""

@@ -1,0 +1,59 @@
+"""What a tracker says about a scene: contact graphs, boxes and labelled points."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pair = tuple[int, int]
+"""Two node ids, the smaller first."""
+
+
+@dataclass(frozen=True)
+class SceneGraph:
+    """The objects in view at `frame`, and which of them touch. The table is not a node.
+
+    A graph holds until the next one, so a stream may give every frame or the key frames alone.
+    `positions` are object centres, in any one unit per recording.
+    `overlapping` are the `edges` at which one object's box lies wholly inside the other's.
+    """
+
+    frame: int
+    nodes: frozenset[int]
+    edges: frozenset[Pair]
+    positions: Mapping[int, tuple[float, float, float]] = field(default_factory=dict, hash=False)
+    overlapping: frozenset[Pair] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class BoxTracks:
+    """Axis-aligned boxes, one row per object and frame, sorted by frame.
+
+    `low` and `high` are opposite corners, of shape (rows, 2) in pixels or (rows, 3) in metres.
+    `names` holds the identity of each track, where the tracker gives one.
+    """
+
+    frame: NDArray[np.int64]
+    track: NDArray[np.int64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    names: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledCloud:
+    """One frame's points, (n, 3) in metres, and the object id of each; 0 is the background."""
+
+    points_m: NDArray[np.float32]
+    labels: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole camera, in pixels of the depth image."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float

@@ -1,0 +1,52 @@
+"""Stretches of frames. Frames are zero-based and half-open everywhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+IDLE = "Idle"
+"""The label of time without an action, where a protocol names no background class of its own."""
+
+UNKNOWN = "Unknown"
+"""The label of an action that resembles no trained class. It is never trained on."""
+
+Task = Literal["classify", "segment"]
+
+
+class Span(NamedTuple):
+    """Frames `start` to `stop - 1`."""
+
+    start: int
+    stop: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
+    def overlap(self, other: "Span") -> int:
+        """The number of frames that both spans hold."""
+        return max(0, min(self.stop, other.stop) - max(self.start, other.start))
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A labelled span. Segments may overlap, as parallel actions do.
+
+    `score` is the confidence in `label`, and `class_scores` that in every class; higher is surer.
+    `hand`, `primary` and `secondary` name the objects by role, with the recording's own ids.
+    `key_frames` are the frames at which the action's primitives begin.
+    """
+
+    start: int
+    stop: int
+    label: str
+    score: float | None = None
+    hand: str | None = None
+    primary: str | None = None
+    secondary: tuple[str, ...] = ()
+    key_frames: tuple[int, ...] = ()
+    class_scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.stop)

@@ -1,0 +1,118 @@
+"""The contract between a recogniser and the harness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording, StreamName
+from bench.core.segment import IDLE, Segment, Span, Task
+
+Arrays = Mapping[str, NDArray[Any]]
+"""Named arrays of numbers or text, never of objects. Names are identifiers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What `extract` gave for one recording. The arrays may be read-only memory maps."""
+
+    arrays: Arrays
+    n_frames: int
+    fps: float = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A training recording. `subject` is the unit that inner folds must not split."""
+
+    features: Features
+    segments: tuple[Segment, ...]
+    subject: str
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """One training fold. Under `segment`, frames that no segment covers are `background`."""
+
+    examples: Sequence[Example]
+    task: Task = "classify"
+    background: str = IDLE
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A recording to draw on, with true segments if it was trained on and predicted ones if not."""
+
+    recording: Recording
+    features: Features
+    segments: tuple[Segment, ...]
+
+
+class Method(ABC):
+    """A recogniser. Subclasses are dataclasses, whose fields are the parameters that `--set` changes."""
+
+    needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = ((),)
+    """The sets of streams that the method can work from, the preferred set first."""
+
+    def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
+        """The streams to use of those `available`. `extract` is given these alone."""
+        for wanted in self.needs:
+            if all(name in available for name in wanted):
+                return wanted
+        choices = ", or ".join(" with ".join(wanted) for wanted in self.needs)
+        raise BenchError(f"the method needs {choices}, but there is only: {', '.join(available) or 'labels'}")
+
+    def extraction_key(self) -> Mapping[str, Any] | None:
+        """JSON values that determine what `extract` gives: an extractor's name, version and parameters.
+
+        Methods with equal keys share cached features. None stands for the class's source and all
+        its parameters, which is always safe.
+        """
+        return None
+
+    def estimate_bytes(self, recording: Recording) -> int | None:
+        """Roughly how large `extract`'s result will be, where that can run to gigabytes."""
+        return None
+
+    @abstractmethod
+    def extract(self, recording: Recording) -> Arrays | Iterator[Arrays]:
+        """Describe one recording, without labels.
+
+        An iterator keeps memory flat: its chunks are joined on disk along their first axis.
+        """
+
+    @abstractmethod
+    def fit(self, training: Training) -> None:
+        """Learn from the training fold alone: codebooks, thresholds and tuning all happen here."""
+
+    @abstractmethod
+    def classify(self, features: Features, spans: Sequence[Span]) -> list[Segment]:
+        """One segment for each of `spans`, in their order."""
+
+    @abstractmethod
+    def segment(self, features: Features) -> list[Segment]:
+        """The actions of an untrimmed recording. Frames left uncovered count as background."""
+
+    def predict(self, features: Features, spans: Sequence[Span] | None = None) -> list[Segment]:
+        """Classify `spans` if they are given, and segment the recording if not."""
+        return self.segment(features) if spans is None else self.classify(features, spans)
+
+    def state(self) -> Arrays:
+        """Everything that `fit` learned, for a saved model."""
+        raise BenchError(f"{type(self).__name__} cannot be saved: give it state() and restore()")
+
+    def restore(self, state: Arrays) -> None:
+        """Become the fitted method that gave `state`."""
+        raise BenchError(f"{type(self).__name__} cannot be loaded: give it state() and restore()")
+
+    def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:  # noqa: B027
+        """Write pictures (PNG) and tables (CSV) of what was learned into `folder`."""
+
+    def preview(self, shown: Shown) -> Iterator[NDArray[Any]]:
+        """RGB frames that show what the method saw and decided. `shown.recording` has all its streams."""
+        raise BenchError(f"{type(self).__name__} draws no preview")

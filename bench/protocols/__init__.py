@@ -1,0 +1,1 @@
+"""Tasks, folds and label maps."""

@@ -1,0 +1,1 @@
+"""Image and geometry algorithms, as plain functions on arrays."""
