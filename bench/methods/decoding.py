@@ -1,0 +1,192 @@
+"""A duration-aware (semi-Markov) Viterbi decoder over per-frame class margins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.jit import kernel
+from bench.methods.method import Arrays
+from bench.methods.windows_spans import runs
+
+_STEPS_PER_SEGMENT = 40
+_MAX_STEPS = 600
+_PRIOR_LOG_DEVIATION = 0.5
+_PRIOR_SEGMENTS = 3.0
+_EVIDENCE_PER_SEGMENT = (2.0, 4.0, 8.0, 16.0, 32.0)
+_PRIOR_SHARES = (0.0, 0.5, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """Log probabilities of a sequence of segments, in steps of `step_frames`.
+
+    first, transitions   of the first class, and of a class given the one before it
+    durations            (classes, steps) of lasting 1, 2, ... steps; `tail` is added for each further step
+    gain, offsets        turn margins into log posteriors, up to a constant
+    evidence             what a step's posteriors weigh: neighbouring windows say nearly the same
+    """
+
+    step_frames: int
+    first: NDArray[np.float64]
+    transitions: NDArray[np.float64]
+    durations: NDArray[np.float64]
+    tail: NDArray[np.float64]
+    gain: float
+    offsets: NDArray[np.float64]
+    evidence: float
+
+    def decode(self, margins: NDArray[np.float32]) -> NDArray[np.intp]:
+        """The class of each frame on the most probable path through `margins` (frames, classes)."""
+        starts = np.arange(0, len(margins), self.step_frames)
+        sums = np.add.reduceat(self.gain * margins + self.offsets, starts, axis=0)
+        emissions = sums * (self.evidence / self.step_frames)
+        path = best_path(emissions, self.first, self.transitions, self.durations, self.tail)
+        return np.repeat(path, self.step_frames)[: len(margins)]
+
+    def state(self) -> Arrays:
+        return {f"decoder_{field.name}": np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def restored(cls, state: Arrays) -> "Decoder":
+        return cls(*(np.array(state[f"decoder_{field.name}"])[()] for field in fields(cls)))  # type: ignore[arg-type]
+
+
+def learn_decoder(
+    truth: Sequence[NDArray[np.intp]],
+    held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]],
+    n_classes: int,
+) -> Decoder:
+    """Learn order and durations from `truth` (a class a frame, -1 for none), and the rest from `held_out`.
+
+    `held_out` pairs a recording's truth with the margins of a classifier that did not train on it.
+    Margins on a classifier's own training data are too sure, and would drown the durations.
+    """
+    sequences = [
+        [(int(frames[run.start]), run.length) for run in runs(frames) if frames[run.start] >= 0]
+        for frames in truth
+    ]
+    labels, lengths = np.array([segment for sequence in sequences for segment in sequence]).T
+    typical = float(np.median(lengths))
+    step = max(1, round(typical / _STEPS_PER_SEGMENT))
+    gain, offsets = calibrate(held_out, n_classes)
+    decoder = Decoder(
+        step,
+        *_order([[label for label, _ in sequence] for sequence in sequences], n_classes),
+        *_durations(labels, lengths / step, n_classes),
+        gain,
+        offsets,
+        evidence=1.0,
+    )
+    log_prior = np.log(np.bincount(labels, lengths, n_classes) + typical)
+    candidates = [
+        replace(decoder, evidence=evidence * step / typical, offsets=offsets - share * log_prior)
+        for evidence in _EVIDENCE_PER_SEGMENT
+        for share in _PRIOR_SHARES
+    ]
+    return max(candidates, key=lambda candidate: _merit(candidate, held_out))
+
+
+def calibrate(
+    held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]], n_classes: int
+) -> tuple[float, NDArray[np.float64]]:
+    """The gain and offsets under which the softmax of the margins best predicts the truth."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    truth = np.concatenate([frames for frames, _ in held_out])
+    known = np.flatnonzero(truth >= 0)
+    known = known[:: len(known) // 20_000 + 1]
+    margins = np.concatenate([margins for _, margins in held_out])[known].astype(np.float64)
+    target = np.eye(n_classes)[truth[known]]
+
+    def loss(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_posterior = log_softmax(point[0] * margins + point[1:], axis=1)
+        error = (np.exp(log_posterior) - target) / len(target)
+        slope = np.array([(error * margins).sum(), *error.sum(axis=0)])
+        ridge = 1e-3 * point
+        return -(log_posterior * target).sum() / len(target) + ridge @ point / 2, slope + ridge
+
+    bounds = [(0.1, None), *[(None, None)] * n_classes]
+    best = minimize(loss, np.array([2.0, *np.zeros(n_classes)]), jac=True, bounds=bounds).x
+    return float(best[0]), best[1:]
+
+
+def _merit(decoder: Decoder, held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]]) -> float:
+    return float(sum((decoder.decode(margins) == truth).sum() for truth, margins in held_out))
+
+
+def _order(
+    sequences: Sequence[Sequence[int]], n_classes: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Counted first classes and transitions, with one more count a row spread over all its classes."""
+    counts = np.full((n_classes + 1, n_classes), 1 / n_classes)
+    for sequence in sequences:
+        for before, after in pairwise([n_classes, *sequence]):
+            counts[before, after] += 1
+    np.fill_diagonal(counts, 1e-300)
+    log_shares = np.log(counts / counts.sum(axis=1, keepdims=True))
+    return log_shares[-1], log_shares[:-1]
+
+
+def _durations(
+    labels: NDArray[np.intp], steps: NDArray[np.float64], n_classes: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each class's log duration as a Student t with 4 degrees of freedom, whose tails forgive outliers."""
+    logs = np.log(steps)
+    grid = np.log(np.arange(1, int(np.clip(2 * steps.max(), 2, _MAX_STEPS)) + 1))
+    table = np.empty((n_classes, len(grid)))
+    for label in range(n_classes):
+        own = logs[labels == label] if (labels == label).any() else logs
+        scatter = own.var() * len(own) + _PRIOR_SEGMENTS * _PRIOR_LOG_DEVIATION**2
+        variance = scatter / (len(own) + _PRIOR_SEGMENTS)
+        table[label] = np.log(0.375 / np.sqrt(variance)) - grid
+        table[label] -= 2.5 * np.log1p((grid - own.mean()) ** 2 / (4 * variance))
+    return table, np.minimum(table[:, -1] - table[:, -2], 0)
+
+
+@kernel()
+def best_path(
+    emissions: NDArray[np.float64],
+    first: NDArray[np.float64],
+    transitions: NDArray[np.float64],
+    durations: NDArray[np.float64],
+    tail: NDArray[np.float64],
+) -> NDArray[np.intp]:
+    """The best class for each step, in time steps x classes x (durations + classes)."""
+    n_steps, n_classes = emissions.shape
+    longest = durations.shape[1]
+    # entry[c, t]: the best path up to a segment of c starting at t, less c's emissions before t.
+    entry = np.empty((n_classes, n_steps + 1))
+    came_from = np.zeros((n_steps + 1, n_classes), np.int32)
+    began = np.zeros((n_steps + 1, n_classes), np.int32)
+    emitted, ended = np.zeros(n_classes), np.zeros(n_classes)
+    overlong, overlong_began = np.full(n_classes, -np.inf), np.zeros(n_classes, np.int32)
+    for c in range(n_classes):
+        entry[c, 0] = first[c]
+    for t in range(1, n_steps + 1):
+        for c in range(n_classes):
+            overlong[c] += tail[c]
+            if t >= longest and entry[c, t - longest] + durations[c, -1] > overlong[c]:
+                overlong[c], overlong_began[c] = entry[c, t - longest] + durations[c, -1], t - longest
+            best, start = overlong[c], overlong_began[c]
+            for earlier in range(max(t - longest, 0), t):
+                score = entry[c, earlier] + durations[c, t - earlier - 1]
+                if score > best:
+                    best, start = score, earlier
+            emitted[c] += emissions[t - 1, c]
+            ended[c], began[t, c] = best + emitted[c], start
+        for c in range(n_classes):
+            best = -np.inf
+            for before in range(n_classes):
+                if before != c and ended[before] + transitions[before, c] > best:
+                    best, came_from[t, c] = ended[before] + transitions[before, c], before
+            entry[c, t] = best - emitted[c]
+    path = np.empty(n_steps, np.intp)
+    t, c = n_steps, int(np.argmax(ended))
+    while t > 0:
+        path[began[t, c] : t] = c
+        t, c = began[t, c], came_from[began[t, c], c]
+    return path
