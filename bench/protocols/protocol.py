@@ -1,10 +1,16 @@
 """A protocol: everything that must be equal for two scores to share a column."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
-from bench.core.segment import Task
+from bench.core.errors import BenchError
+from bench.core.segment import IDLE, Segment, Task
+
+Convention = Literal["per-video", "pooled"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class Protocol:
     """A task, its folds, its labels and its scoring.
 
     relabel      the label level: a dataset's label to the one that is trained on and scored
-    merged       a coarser view, applied to truth and prediction for `accuracy_merged` alone
+    merged       a coarser view, of truth and prediction, for `accuracy_merged` and the overlapping metrics
     background   the label of frames that no segment covers
     drop_background   whether edit and F1 leave the background's segments out
     overlapping  whether actions run in parallel, which adds the metrics for overlapping labels
@@ -36,6 +42,66 @@ class Protocol:
     merged: Mapping[str, str] = field(default_factory=dict)
     background: str | None = None
     drop_background: bool = True
-    convention: Literal["per-video", "pooled"] = "pooled"
+    convention: Convention = "pooled"
     overlapping: bool = False
     average_precision: bool = False
+
+    @property
+    def background_label(self) -> str:
+        """What uncovered frames are called: `background`, or Idle if the protocol names none."""
+        return IDLE if self.background is None else self.background
+
+
+def protocol_hash(protocol: Protocol) -> str:
+    """A digest of all that shapes a score. Names, the description and the order of ids do not."""
+    content = {item.name: getattr(protocol, item.name) for item in fields(protocol)}
+    del content["name"], content["description"]
+    content["folds"] = sorted((sorted(fold.train), sorted(fold.test)) for fold in protocol.folds)
+    text = json.dumps(content, sort_keys=True, default=dict)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def check_protocol(protocol: Protocol, subjects: Mapping[str, str | None]) -> None:
+    """Refuse folds that leak or cannot be run. `subjects` has a key for each recording that is present."""
+    where = f"protocol '{protocol.name}'"
+    if not protocol.folds:
+        raise BenchError(f"{where} has no folds")
+    missing = {name for fold in protocol.folds for name in (*fold.train, *fold.test)} - subjects.keys()
+    if missing:
+        raise BenchError(
+            f"{where} needs recordings that are not there: {some_of(missing)}. "
+            "Add them, or choose another protocol."
+        )
+    for fold in protocol.folds:
+        if fault := _fault(fold, subjects):
+            raise BenchError(f"{where}, fold {fold.name}: {fault}")
+
+
+def _fault(fold: Fold, subjects: Mapping[str, str | None]) -> str | None:
+    if not fold.train or not fold.test:
+        return f"there is nothing to {'test' if fold.train else 'train'} on. Give both sides a recording."
+    if shared := set(fold.train) & set(fold.test):
+        return f"recordings on both sides of the fold: {some_of(shared)}. Keep each to training or to test."
+    if twice := [name for name, count in Counter((*fold.train, *fold.test)).items() if count > 1]:
+        return f"recordings listed twice: {some_of(twice)}. List each once."
+    trained = {subjects[name] for name in fold.train}
+    if shared := {who for name in fold.test if (who := subjects[name]) is not None and who in trained}:
+        return f"subjects on both sides of the fold: {some_of(shared)}. Keep each to training or to test."
+    return None
+
+
+def some_of(names: Iterable[str], limit: int = 6) -> str:
+    """The first few names in order, and how many more there are, for a message."""
+    ordered = sorted(names)
+    rest = f" and {len(ordered) - limit} more" if len(ordered) > limit else ""
+    return ", ".join(ordered[:limit]) + rest
+
+
+def renamed(segments: Iterable[Segment], names: Mapping[str, str]) -> tuple[Segment, ...]:
+    """The segments with their labels put through `names`. Other labels stay as they are."""
+    return tuple(replace(s, label=names[s.label]) if s.label in names else s for s in segments)
+
+
+def relabelled(protocol: Protocol, segments: Iterable[Segment]) -> tuple[Segment, ...]:
+    """A dataset's segments at the protocol's label level."""
+    return renamed(segments, protocol.relabel)

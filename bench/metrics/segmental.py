@@ -1,0 +1,41 @@
+"""The edit score and segmental F1 of Lea et al."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bench.metrics.runs import Ints, Runs, meetings
+
+
+def levenshtein(first: Ints, second: Ints) -> int:
+    """The fewest insertions, deletions and substitutions that turn one sequence into the other."""
+    shorter, longer = sorted((first, second), key=len)
+    steps = np.arange(len(longer) + 1)
+    row = steps.copy()
+    for item in shorter:
+        row[1:] = np.minimum(row[1:] + 1, row[:-1] + (longer != item))
+        row[0] += 1
+        row = np.minimum.accumulate(row - steps) + steps  # every chain of insertions at once
+    return int(row[-1])
+
+
+def edit_score(truth: Runs, predicted: Runs) -> float:
+    """100 (1 - Levenshtein distance / longer length), over the runs' classes in order of time."""
+    true, guessed = (runs.code[np.lexsort((runs.code, runs.start))] for runs in (truth, predicted))
+    return 100 * (1 - levenshtein(true, guessed) / max(len(true), len(guessed), 1))
+
+
+def count_hits(truth: Runs, predicted: Runs, overlaps_percent: Sequence[int]) -> tuple[int, ...]:
+    """For each least IoU, how many true runs are the best match of a predicted run of their class."""
+    true, guess, start, stop = meetings(truth, predicted)
+    shared = stop - start
+    union = (truth.stop - truth.start)[true] + (predicted.stop - predicted.start)[guess] - shared
+    order = np.lexsort((-shared / union, guess))  # stable: of equal matches the earliest comes first
+    best = order[np.unique(guess[order], return_index=True)[1]]
+    true, shared, union = true[best], shared[best], union[best]
+    return tuple(len(np.unique(true[100 * shared >= least * union])) for least in overlaps_percent)
+
+
+def f1_score(hits: int, n_true: int, n_predicted: int) -> float:
+    """F1 in percent. Predicting nothing where there is nothing is perfect."""
+    return 200 * hits / (n_true + n_predicted) if n_true + n_predicted else 100.0

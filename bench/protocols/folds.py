@@ -1,0 +1,57 @@
+"""Folds that never split a subject."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from bench.core.errors import BenchError
+from bench.protocols.protocol import Fold
+
+
+def held_out(name: str, subjects: Mapping[str, str], tested: Collection[str]) -> Fold:
+    """The fold that tests the recordings of the subjects in `tested`, and trains on all others."""
+    ids = sorted(subjects)
+    train = tuple(recording for recording in ids if subjects[recording] not in tested)
+    return Fold(name, train, tuple(recording for recording in ids if subjects[recording] in tested))
+
+
+def grouped_folds(
+    subjects: Mapping[str, str],
+    n_folds: int,
+    seed: int,
+    labels: Mapping[str, str | Iterable[str]] | None = None,
+) -> tuple[Fold, ...]:
+    """Cross-validation folds "1", "2", ... over the recordings in `subjects`; at most one per subject.
+
+    Subjects are dealt out from the largest down, each to the fold that so far holds least of its
+    classes (`labels` gives each recording's). The seed orders subjects of equal size through a hash,
+    so the folds depend neither on the order of the input nor on any library's version.
+    """
+    held: dict[str, Counter[str]] = defaultdict(Counter)
+    for recording, subject in subjects.items():
+        own = "" if labels is None else labels[recording]
+        held[subject].update([own] if isinstance(own, str) else own)
+    if n_folds < 2:
+        raise BenchError(f"cross-validation needs at least 2 folds, not {n_folds}")
+    if len(held) < 2:
+        raise BenchError(f"folds never split a subject, so they need at least 2 subjects, not {len(held)}")
+
+    totals: Counter[str] = Counter()
+    for classes in held.values():
+        totals.update(classes)
+    members: list[set[str]] = [set() for _ in range(min(n_folds, len(held)))]
+    loads: list[Counter[str]] = [Counter() for _ in members]
+    for subject in sorted(held, key=lambda who: (-held[who].total(), _lot(seed, who))):
+        classes = held[subject]
+        crowding = [
+            (sum(load[c] * classes[c] / totals[c] ** 2 for c in sorted(classes)), load.total(), len(member))
+            for load, member in zip(loads, members, strict=True)
+        ]
+        emptiest = crowding.index(min(crowding))
+        members[emptiest].add(subject)
+        loads[emptiest].update(classes)
+    return tuple(held_out(str(number), subjects, tested) for number, tested in enumerate(members, 1))
+
+
+def _lot(seed: int, subject: str) -> bytes:
+    return hashlib.sha256(f"{seed}:{subject}".encode()).digest()
