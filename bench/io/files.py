@@ -1,0 +1,72 @@
+"""Finding and opening users' files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError
+from bench.io.limits import MAX_TEXT_BYTES, check_file_size
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2.png` before `10.png`."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a name is one that operating systems and editors leave among the data."""
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def entries(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """What a folder holds, in natural order and without clutter; with `suffixes`, only such names."""
+    with reading(folder):
+        paths = [path for path in folder.iterdir() if not is_clutter(path.name)]
+    if suffixes is not None:
+        paths = [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(paths, key=lambda path: natural_key(path.name))
+
+
+def walk(folder: Path, leaves: Collection[str] = ()) -> Iterator[Path]:
+    """Every file and folder below `folder`. Links are followed once; folders named in `leaves` are not entered."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        yield from (Path(parent, name) for name in sorted(files + folders) if not is_clutter(name))
+        folders[:] = sorted(name for name in folders if not is_clutter(name) and name not in leaves)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the failures that any file can have into a message that names it."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise BenchError(
+            f"{path} is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet: CSV UTF-8)."
+        ) from error
+    except OSError as error:
+        raise BenchError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A UTF-8 file's text, without its byte-order mark and with `\\n` for every line ending."""
+    with reading(path):
+        check_file_size(path, limit_bytes)
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's tables."""
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BenchError(f"{path} is not valid TOML: {error}. Text needs quotes, and numbers none.") from error

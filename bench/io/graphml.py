@@ -1,0 +1,165 @@
+"""ManiAc's `GraphML.xml`, which despite its name is not standard GraphML.
+
+`KeyFrame[ID]` holds `Node[id, pos_X, pos_Y, pos_Z]` and `Edge[source, target, relation]`;
+`ReplaceObject` holds `Object[id, obj]`, the names.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+from xml.parsers import expat
+from xml.sax.saxutils import quoteattr
+
+from bench.core.errors import BenchError
+from bench.core.scene import Pair, SceneGraph
+from bench.io import limits
+from bench.io.atomic import replacing
+from bench.io.files import reading
+
+_RELATIONS = ("noconnection", "touching", "overlapping")
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    """The graphs in frame order, and the objects' names, which are never a method's input."""
+
+    graphs: list[SceneGraph]
+    names: dict[int, str]
+
+
+class _Reader:
+    """Builds graphs as the tags go by, so that no document tree is ever held."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.graphs: dict[int, SceneGraph] = {}
+        self.names: dict[int, str] = {}
+        self.depth = 0
+        self.frame: int | None = None
+        self.nodes: set[int] = set()
+        self.positions: dict[int, tuple[float, float, float]] = {}
+        self.edges: set[Pair] = set()
+        self.overlapping: set[Pair] = set()
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = self.end
+        self.parser.EntityDeclHandler = self.parser.AttlistDeclHandler = self.refuse_declaration
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise BenchError(f"{self.path}, line {self.parser.CurrentLineNumber}: {reason}")
+
+    def refuse_declaration(self, *_: object) -> NoReturn:
+        self.refuse("entity and attribute declarations can expand without bound. Remove the DOCTYPE.")
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.depth += 1
+        if self.depth > limits.MAX_XML_DEPTH:
+            self.refuse(f"tags are nested past the limit of {limits.MAX_XML_DEPTH} levels.")
+        try:
+            if tag == "Edge":
+                if attributes["relation"] != "NoConnection":
+                    self.add_edge(attributes)
+            elif tag == "Node":
+                self.add_node(attributes)
+            elif tag == "KeyFrame":
+                self.open_frame(int(attributes["ID"]))
+            elif tag == "Object" and attributes.get("id", "").strip().isdecimal():
+                self.names[int(attributes["id"])] = attributes.get("obj", "").strip()
+        except KeyError as error:
+            self.refuse(f"<{tag}> has no attribute {error}. Add it.")
+        except ValueError as error:
+            self.refuse(f"<{tag}> needs whole numbers as ids and numbers as positions ({error}).")
+
+    def open_frame(self, frame: int) -> None:
+        if self.frame is not None:
+            self.refuse("a <KeyFrame> lies inside another. Close the one before it.")
+        if not 0 <= frame <= limits.MAX_FRAME:
+            self.refuse(f"key frame {frame} is outside the limit of 0 to {limits.MAX_FRAME:,}. Give frame numbers.")
+        self.frame = frame
+        self.nodes, self.edges, self.overlapping, self.positions = set(), set(), set(), {}
+
+    def add_node(self, attributes: dict[str, str]) -> None:
+        if self.frame is None:
+            self.refuse("a <Node> lies outside every <KeyFrame>. Move it into one.")
+        self.nodes.add(node := int(attributes["id"]))
+        if len(self.nodes) > limits.MAX_NODES:
+            self.refuse(f"the graph is past the limit of {limits.MAX_NODES:,} nodes. A node is a whole object.")
+        if "pos_X" in attributes:
+            position = float(attributes["pos_X"]), float(attributes["pos_Y"]), float(attributes.get("pos_Z", 0))
+            if math.isfinite(sum(position)):
+                self.positions[node] = position
+
+    def add_edge(self, attributes: dict[str, str]) -> None:
+        if self.frame is None:
+            self.refuse("an <Edge> lies outside every <KeyFrame>. Move it into one.")
+        relation = attributes["relation"].strip().lower()
+        if relation not in _RELATIONS:
+            self.refuse(f"{attributes['relation']!r} is no relation. Use Touching, NoConnection or Overlapping.")
+        source, target = int(attributes["source"]), int(attributes["target"])
+        if relation != "noconnection" and source != target:
+            self.edges.add(pair := (min(source, target), max(source, target)))
+            if relation == "overlapping":
+                self.overlapping.add(pair)
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+        if tag != "KeyFrame" or self.frame is None:
+            return
+        # A missing node is absent, whatever an edge says of it.
+        edges = frozenset(edge for edge in self.edges if self.nodes.issuperset(edge))
+        graph = SceneGraph(self.frame, frozenset(self.nodes), edges, self.positions, edges & self.overlapping)
+        earlier = self.graphs.setdefault(self.frame, graph)
+        if (earlier.nodes, earlier.edges) != (graph.nodes, graph.edges):
+            self.refuse(f"key frame {self.frame} comes twice, with different graphs. Renumber one of them.")
+        self.frame = None
+
+
+def read_file(path: Path) -> GraphFile:
+    """Read the graphs and the names in one pass."""
+    reader = _Reader(path)
+    with reading(path), path.open("rb") as file:
+        limits.check_file_size(path, limits.MAX_XML_BYTES)
+        try:
+            while chunk := file.read(limits.MAX_XML_TAG_BYTES):
+                reader.parser.Parse(chunk)
+                if file.tell() - reader.parser.CurrentByteIndex > 2 * limits.MAX_XML_TAG_BYTES:
+                    reader.refuse(f"a tag is past the limit of {limits.MAX_XML_TAG_BYTES:,} bytes.")
+            reader.parser.Parse(b"", True)
+        except (expat.ExpatError, LookupError, ValueError) as error:
+            fault = f"is cut short or is not XML ({error})" if file.tell() else "is empty"
+            raise BenchError(f"{path} {fault}. Copy or fetch it again.") from error
+    if not reader.graphs:
+        raise BenchError(f"{path} holds no <KeyFrame>. It must be in ManiAc's format, not standard GraphML.")
+    return GraphFile([reader.graphs[frame] for frame in sorted(reader.graphs)], reader.names)
+
+
+def read_graphs(path: Path) -> list[SceneGraph]:
+    """The graphs in frame order, with the file's own frame numbers."""
+    return read_file(path).graphs
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """The names that the file gives its nodes."""
+    return read_file(path).names
+
+
+def write_graphs(path: Path, graphs: Iterable[SceneGraph], names: Mapping[int, str] | None = None) -> None:
+    """Write graphs that `read_graphs` reads back unchanged. Pairs that do not touch are left out."""
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<GraphML>\n')
+        if names:
+            objects = "".join(f'  <Object id="{node}" obj={quoteattr(name)}/>\n' for node, name in names.items())
+            file.write(f" <ReplaceObject>\n{objects} </ReplaceObject>\n")
+        for graph in graphs:
+            file.write(f' <KeyFrame ID="{graph.frame}">\n')
+            for node in sorted(graph.nodes):
+                axes = zip("XYZ", graph.positions.get(node, ()), strict=False)
+                position = "".join(f' pos_{axis}="{float(value)}"' for axis, value in axes)
+                file.write(f'  <Node id="{node}"{position}/>\n')
+            for edge in sorted(graph.edges):
+                relation = "Overlapping" if edge in graph.overlapping else "Touching"
+                file.write(f'  <Edge source="{edge[0]}" target="{edge[1]}" relation="{relation}"/>\n')
+            file.write(" </KeyFrame>\n")
+        file.write("</GraphML>\n")

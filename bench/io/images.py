@@ -1,0 +1,95 @@
+"""Single frames on disk: colour pictures, and matrices of depths or object ids."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from bench.core.errors import BenchError
+from bench.io.files import read_text, reading
+from bench.io.limits import MAX_FRAME_FILE_BYTES, MAX_FRAME_PIXELS, check_file_size, check_frame_size
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"})
+TEXT_SUFFIXES = frozenset({".dat", ".txt", ".csv"})
+MATRIX_SUFFIXES = IMAGE_SUFFIXES | TEXT_SUFFIXES | {".npy"}
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+
+
+def read_colour(path: Path) -> NDArray[np.uint8]:
+    """An upright RGB picture."""
+    with _opened(path, str(path)) as image:
+        if image.mode.startswith(("I", "F")):
+            raise BenchError(f"{path} is not an 8-bit picture. Depth images belong in a folder called depth.")
+        ImageOps.exif_transpose(image, in_place=True)
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def read_matrix(path: Path) -> NDArray[Any]:
+    """The numbers in a picture, a `.npy` file or a text file. A palette picture gives its indices."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        with _opened(path, str(path)) as image:
+            return np.array(image)
+    with reading(path):
+        check_file_size(path, MAX_FRAME_FILE_BYTES)
+    matrix = read_array(path) if path.suffix.lower() == ".npy" else read_text_matrix(path)
+    if matrix.ndim < 2:
+        raise BenchError(f"{path} holds an array of shape {matrix.shape}. A frame needs rows and columns.")
+    check_frame_size(path, matrix.shape[1], matrix.shape[0])
+    return np.array(matrix)
+
+
+def decode_matrix(content: bytes, name: str) -> NDArray[Any]:
+    """The numbers in a picture that is already in memory."""
+    with _opened(io.BytesIO(content), name) as image:
+        return np.array(image)
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    """A `.npy` file of numbers, memory-mapped. Pickles are never loaded."""
+    try:
+        with reading(path):
+            array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OverflowError) as error:
+        raise BenchError(f"{path} is cut short or is no .npy array of numbers ({error}).") from error
+    if array.dtype.kind not in "biuf":
+        raise BenchError(f"{path} holds {array.dtype}. Save a plain array of numbers with numpy.save.")
+    return np.asarray(array)
+
+
+def read_text_matrix(path: Path) -> NDArray[np.float64]:
+    """Rows of numbers, separated by spaces, tabs, commas or semicolons."""
+    text = read_text(path, MAX_FRAME_FILE_BYTES)
+    if "," in text and re.search(r"\d,\d+[ \t;]+[-\d]", text):
+        raise BenchError(f"{path} has decimal commas, or two kinds of separator. Write 0.5 for a half.")
+    return parse_numbers(text.replace(",", " ").replace(";", " "), path)
+
+
+def parse_numbers(text: str, path: Path) -> NDArray[np.float64]:
+    """Rows of numbers separated by white space, as a matrix; `path` is for messages."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return np.loadtxt(text.split("\n"), ndmin=2)
+    except ValueError as error:
+        reason = str(error).split(";")[0].rstrip(".")
+        raise BenchError(f"{path} is no matrix of numbers: {reason}.") from error
+
+
+@contextmanager
+def _opened(source: Path | io.BytesIO, name: str) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(source, formats=_FORMATS)
+        with image:
+            check_frame_size(name, *image.size)
+            yield image
+    except Image.DecompressionBombError as error:
+        raise BenchError(f"{name} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BenchError(f"{name} is damaged or is no picture ({error}). Copy it again.") from error

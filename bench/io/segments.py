@@ -1,0 +1,166 @@
+"""Annotations and predictions: one table format for both."""
+
+import csv
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError
+from bench.core.segment import Segment
+from bench.io.atomic import replacing
+from bench.io.tables import Report, Row, Table, guarded, read_table, refuse, unguarded
+
+_COLUMNS = ("recording", "start", "stop", "label")
+_DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
+_ALIASES = {
+    "recording_id": "recording",
+    "start_frame": "start",
+    "stop_frame": "stop",
+    "subject_id": "subject",
+    "participant": "subject",
+    "participant_id": "subject",
+}
+# Passing over one of these would silently drop the timing, or split a subject between folds.
+_LOOKALIKES = {
+    "start": re.compile(r"(.*_)?(start|begin|onset)(_?(frame|time|sec).*|_.*|\(.*)?|from|first(_?frame)?"),
+    "stop": re.compile(r"(.*_)?(stop|end|offset)(_?(frame|time|sec).*|_.*|\(.*)?|to|last(_?frame)?"),
+    "subject": re.compile(r"(subj|participant|person|actor|performer).*"),
+    "fold": re.compile(r"(.*_)?folds?(_.*)?"),
+    "split": re.compile(r"(.*_)?splits?(_.*)?|subset|partition"),
+}
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One row. If it is `whole`, it gave no frames, and its segment's are a stand-in: 0 to 1.
+
+    `segment` is None in the row that stands for a recording without any: no label, frames 0 to 0.
+    """
+
+    recording: str
+    segment: Segment | None
+    whole: bool
+    row: Row
+
+    def covering(self, n_frames: int) -> Segment | None:
+        """The segment, given the recording's length."""
+        if self.whole and self.segment:
+            return Segment(**{**vars(self.segment), "stop": n_frames})
+        return self.segment
+
+
+def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool = False) -> list[Annotation]:
+    """The rows in file order. Faulty rows go to `report` and are left out."""
+    table = read_table(path, ("recording", "label"), _ALIASES)
+    _check_columns(table)
+    annotations = []
+    for row in table.rows(report):
+        if (row.text("recording").lower(), row.text("label").lower()) == ("recording", "label"):
+            continue  # The header again, where files were joined.
+        try:
+            annotations.append(_annotation(row, stop_inclusive))
+        except BenchError as error:
+            report(str(error))
+    return annotations
+
+
+def read_segments(path: Path, n_frames: Mapping[str, int] | None = None) -> dict[str, list[Segment]]:
+    """Each recording's segments, in file order.
+
+    A row without frames covers its recording's `n_frames`, or a single frame if that is not given.
+    """
+    segments: dict[str, list[Segment]] = {}
+    for annotation in read_annotations(path):
+        found = segments.setdefault(annotation.recording, [])
+        if segment := annotation.covering((n_frames or {}).get(annotation.recording, 1)):
+            found.append(segment)
+    return segments
+
+
+def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]]) -> None:
+    """Write a table that `read_segments` reads back unchanged. Columns that no segment fills are left out."""
+    rows = [
+        {"recording": guarded(recording), **cells}
+        for recording, found in segments.items()
+        for cells in [_cells(segment) for segment in found] or [{"start": "0", "stop": "0"}]
+    ]
+    columns = [*_COLUMNS, *(name for name in _DETAILS if any(row.get(name) for row in rows))]
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _cells(segment: Segment) -> dict[str, str]:
+    lists = {
+        "secondary": list(segment.secondary),
+        "key_frames": [int(frame) for frame in segment.key_frames],
+        "class_scores": {label: float(score) for label, score in segment.class_scores.items()},
+    }
+    texts = {"label": segment.label, "hand": segment.hand, "primary": segment.primary}
+    return {
+        "start": str(segment.start),
+        "stop": str(segment.stop),
+        "score": "" if segment.score is None else repr(float(segment.score)),
+        **{name: guarded(text) for name, text in texts.items() if text is not None},
+        **{name: json.dumps(value, ensure_ascii=False) for name, value in lists.items() if value},
+    }
+
+
+def _check_columns(table: Table) -> None:
+    where = f"{table.path}, line {table.header_line}"
+    for wanted, pattern in _LOOKALIKES.items():
+        lookalike = next(filter(pattern.fullmatch, table.columns), None)
+        if lookalike and wanted not in table.columns:
+            note = " It counts frames from 0, and stop is the frame after the last." * (wanted in _COLUMNS)
+            raise BenchError(
+                f"{where}: there is a column {lookalike!r} but none called {wanted!r}. Rename it to "
+                f"{wanted!r} if that is what it holds, and to something unlike it if not.{note}"
+            )
+    if ("start" in table.columns) != ("stop" in table.columns):
+        raise BenchError(f"{where}: give both of the columns start and stop, or neither.")
+
+
+def _annotation(row: Row, stop_inclusive: bool) -> Annotation:
+    if not row.text("recording"):
+        raise BenchError(f"{row.where}: the recording is blank. Name it in every row.")
+    recording = unguarded(row.text("recording"))
+    whole = not (row.text("start") or row.text("stop"))
+    start, stop = (0, 1) if whole else (row.frame("start"), row.frame("stop") + stop_inclusive)
+    if not row.text("label"):
+        if stop == 0:
+            return Annotation(recording, None, False, row)
+        raise BenchError(f"{row.where}: the label is blank. Give one, or remove the row.")
+    if stop <= start:
+        raise BenchError(
+            f"{row.where}: start {start} and stop {stop} hold no frame. stop is the frame after the last."
+        )
+    segment = Segment(
+        start,
+        stop,
+        unguarded(row.text("label")),
+        score=row.number("score") if row.text("score") else None,
+        hand=unguarded(row.text("hand")) if row.text("hand") else None,
+        primary=unguarded(row.text("primary")) if row.text("primary") else None,
+        **_lists(row),
+    )
+    return Annotation(recording, segment, whole, row)
+
+
+def _lists(row: Row) -> dict[str, Any]:
+    secondary, key_frames, class_scores = (row.text(name) for name in _DETAILS[3:])
+    try:
+        names = json.loads(secondary) if secondary.startswith("[") else filter(None, [secondary])
+        return {
+            "secondary": tuple(map(str, names)),
+            "key_frames": tuple(map(int, json.loads(key_frames))) if key_frames else (),
+            "class_scores": {k: float(v) for k, v in json.loads(class_scores).items()} if class_scores else {},
+        }
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise BenchError(
+            f"{row.where}: secondary, key_frames and class_scores are JSON, "
+            'as in ["3", "4"], [10, 25] and {"cut": 0.9}.'
+        ) from None

@@ -1,0 +1,184 @@
+"""Tables as people save them: any common separator, a title above the header, blank rows, loose headers.
+
+Cells stay text until a caller asks for a number, so `null`, `NA` and `007` are labels like any other.
+"""
+
+import csv
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from bench.core.errors import BenchError
+from bench.io.files import reading
+from bench.io.limits import MAX_FRAME, MAX_LINE_CHARACTERS, MAX_TEXT_BYTES, check_file_size
+
+Report = Callable[[str], None]
+"""Takes a faulty row's message. If it returns, reading goes on, so that all faults can be listed."""
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 50
+_WHOLE = re.compile(r"\+?([0-9]{1,30})(?:[.,](?:0|00|0000+))?")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def refuse(message: str) -> NoReturn:
+    """The `Report` that stops at the first fault."""
+    raise BenchError(message)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells by column name, without surrounding space. A column that is not there is blank."""
+
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    def text(self, column: str) -> str:
+        """The cell, with accents in their composed form."""
+        return unicodedata.normalize("NFC", self.cells.get(column, ""))
+
+    def frame(self, column: str) -> int:
+        """The cell as a frame number. `12.0` is 12; `1.000` and `1,000` could be 1 or 1000 and are refused."""
+        cell = self.text(column)
+        if not (match := _WHOLE.fullmatch(cell)):
+            raise BenchError(
+                f"{self.where}: {column} is {cell!r}, which is no frame number. Give a whole number from 0, "
+                "in frames rather than time, and without a thousands separator."
+            )
+        if (frame := int(match[1])) > MAX_FRAME:
+            raise BenchError(
+                f"{self.where}: {column} is {frame}, past the limit of {MAX_FRAME:,} frames. "
+                "Give frame numbers, not timestamps."
+            )
+        return frame
+
+    def number(self, column: str, decimal_comma: bool = False) -> float:
+        """The cell as a number. `0,5` is a half; `1,234` is refused unless `decimal_comma` is known."""
+        cell = self.text(column).replace("\N{MINUS SIGN}", "-")
+        if _GROUPED.fullmatch(cell) and ("," in cell) != decimal_comma:
+            raise BenchError(
+                f"{self.where}: {column} is {cell!r}, whose mark could be for decimals or for thousands. "
+                "Write numbers with a decimal point and no thousands separator."
+            )
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            raise BenchError(f"{self.where}: {column} is {cell!r}. Give a plain number, such as 0.25.") from None
+
+    def finite(self, column: str, decimal_comma: bool = False) -> float:
+        """As `number`, refusing `nan` and `inf`."""
+        if not math.isfinite(number := self.number(column, decimal_comma)):
+            raise BenchError(f"{self.where}: {column} is {self.text(column)!r}. Give a finite number.")
+        return number
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table whose header has been found. Its rows are read when they are asked for."""
+
+    path: Path
+    columns: tuple[str, ...]
+    separator: str
+    header_line: int
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.rows()
+
+    def rows(self, report: Report = refuse) -> Iterator[Row]:
+        """The rows that hold anything."""
+        return (self.row(line, cells) for line, cells in self.records(report))
+
+    def row(self, line: int, cells: Sequence[str]) -> Row:
+        """One of `records` as a row."""
+        return Row(self.path, line, dict(zip(self.columns, map(str.strip, cells), strict=True)))
+
+    def records(self, report: Report = refuse) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and raw cells, one per column: the quick way through a long table."""
+        width = len(self.columns)
+        lines = islice(_lines(self.path), self.header_line, None)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        line = self.header_line + 1
+        try:
+            for cells in reader:
+                if len(cells) == width and cells[0].strip():
+                    yield line, cells
+                elif "".join(cells[width:]).strip():
+                    report(
+                        f"{self.path}, line {line}: {len(cells)} cells under {width} headers. "
+                        f"Put quotes around a cell that holds {self.separator!r}."
+                    )
+                elif "".join(cells).strip():
+                    yield line, (cells + [""] * width)[:width]
+                line = self.header_line + reader.line_num + 1
+        except csv.Error as error:
+            raise BenchError(f"{self.path}, line {line}: {error}. Check the row's quotation marks.") from error
+
+
+def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table:
+    """Find the first line that names all `required` columns, under any separator.
+
+    Headers are compared in lower case with `_` for spaces and hyphens, then renamed through `aliases`.
+    """
+    nearest: list[str] = []
+    for number, line in enumerate(islice(_lines(path), _TITLE_LINES), 1):
+        for separator in _SEPARATORS:
+            columns = [(aliases or {}).get(name, name) for name in _headers(line, separator)]
+            if set(required) <= set(columns):
+                if twice := [name for name in set(columns) if name and columns.count(name) > 1]:
+                    raise BenchError(f"{path}, line {number}: two columns are {min(twice)!r}. Remove one.")
+                while not columns[-1]:
+                    columns.pop()
+                return Table(path, tuple(columns), separator, number)
+            nearest = max(nearest, columns, key=lambda names: len(set(required) & set(names)))
+    missing = ", ".join(name for name in required if name not in nearest)
+    found = f" Its columns are {', '.join(filter(None, nearest))[:200]}." if nearest else ""
+    raise BenchError(
+        f"{path} has no column {missing}.{found} It needs a header row with {', '.join(required)}, "
+        "separated by commas, semicolons or tabs."
+    )
+
+
+def _headers(line: str, separator: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [re.sub(r"[\s-]+", "_", cell.strip().lstrip("#").strip().lower()) for cell in cells]
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+        check_file_size(path, MAX_TEXT_BYTES)
+        while line := file.readline(MAX_LINE_CHARACTERS + 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise BenchError(f"{path} has a line past the limit of {MAX_LINE_CHARACTERS:,} characters.")
+            if "\0" in line:
+                raise BenchError(f"{path} is not UTF-8 text. Save it again as CSV UTF-8.")
+            yield line
+
+
+def guarded(text: str) -> str:
+    """Text as a cell that a spreadsheet will not run as a formula, and that keeps its outer spaces."""
+    if not _needs_guard(text):
+        return text
+    return f"'{text}'" if text.endswith("'") or text != text.rstrip() else f"'{text}"
+
+
+def unguarded(cell: str) -> str:
+    """The inverse of `guarded`. Other cells that begin with an apostrophe keep it."""
+    inner = cell[1:].removesuffix("'")
+    return inner if cell.startswith("'") and _needs_guard(inner) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    return not text or text[0] in "=+-@'" or text != text.strip()
