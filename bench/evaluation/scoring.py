@@ -88,8 +88,9 @@ def confusion(
             for true, guess in zip(truth[name], predicted[name], strict=True):
                 counts[codes[true.label], codes[guess.label]] += 1
         else:
-            sides = (runs_of(side[name], n_frames[name], codes, background) for side in (truth, predicted))
-            counts += confuse_frames(next(sides), next(sides), len(codes), background)
+            true_runs = runs_of(truth[name], n_frames[name], codes, background)
+            runs = runs_of(predicted[name], n_frames[name], codes, background)
+            counts += confuse_frames(true_runs, runs, len(codes), background)
     used = counts.any(axis=0) | counts.any(axis=1)
     return [label for label, code in codes.items() if used[code]], counts[np.ix_(used, used)]
 
@@ -117,7 +118,7 @@ def _aligned(
         name for name in truth if [s.span for s in truth[name]] != [s.span for s in predicted[name]]
     ]:
         raise BenchError(
-            f"protocol '{protocol.name}' classifies given spans, but the predicted spans of {some_of(unlike)} "
+            f"protocol '{protocol.name}' classifies given spans, but those predicted for {some_of(unlike)} "
             "are not the true ones. Give one prediction for each true span, with its start and stop."
         )
     return truth, predicted

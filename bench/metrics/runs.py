@@ -65,7 +65,7 @@ def expand(first: Ints, last: Ints) -> tuple[Ints, Ints]:
 
 
 def meetings(truth: Runs, predicted: Runs) -> tuple[Ints, Ints, Ints, Ints]:
-    """Where runs of one class share frames: the true run, the predicted run, and the shared start and stop."""
+    """Where runs of a class share frames: the true run, the predicted run, and the shared start and stop."""
     true_low, true_high = truth.end_to_end()
     low, high = predicted.end_to_end()
     guess, true = expand(np.searchsorted(true_high, low, "right"), np.searchsorted(true_low, high, "left"))
