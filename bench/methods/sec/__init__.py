@@ -1,0 +1,1 @@
+"""Semantic event chains (Aksoy et al.): from contact graphs to recognised actions."""

@@ -1,0 +1,93 @@
+"""Cutting a hand's contacts into manipulations (section 3.5.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.core.segment import Span
+from bench.methods.sec.runs import hull, share, total, unite
+from bench.methods.sec.scene import Scene
+
+_STEADY = 0.8
+
+
+@dataclass(frozen=True)
+class Grasp:
+    """`hand` manipulates `primary` during `span`."""
+
+    span: Span
+    hand: int
+    primary: int
+
+
+def merge_overlapping(spans: Sequence[Span], min_share: float = 0.6) -> list[Span]:
+    """Fuse spans that share at least `min_share` of the shorter one (Fig. 6), covered ones included."""
+    merged: list[Span] = []
+    for span in sorted(spans):
+        while merged and 0 < merged[-1].overlap(span) >= min_share * min(merged[-1].length, span.length):
+            span = hull([merged.pop(), span])
+        merged.append(span)
+    return merged
+
+
+def decompose(scene: Scene, hand: int) -> list[Grasp]:
+    """The hand's manipulations in time order. The primary object is the one that it touches most."""
+    candidates = [
+        span
+        for thing in scene.tracks.partners[hand]
+        if thing not in scene.hands
+        for span in _candidates(scene, hand, thing)
+    ]
+    grasps = (grasp_in(scene, hand, span) for span in merge_overlapping(candidates, scene.parsing.merge))
+    return [grasp for grasp in grasps if grasp]
+
+
+def grasp_in(scene: Scene, hand: int, window: Span) -> Grasp | None:
+    """The hand's one manipulation in `window`: from its first touch of the primary object to its last."""
+    touched = {k: runs for k, runs in scene.tracks.touching(hand, window).items() if k not in scene.hands}
+    if not touched:
+        return None
+    primary = max(touched, key=lambda thing: total(touched[thing]))
+    return Grasp(hull(touched[primary]), hand, primary)
+
+
+def _candidates(scene: Scene, hand: int, thing: int) -> list[Span]:
+    """The low-pass filtered contacts of one row whose confidence (Eq. 13) is high enough."""
+    runs = scene.tracks.partners[hand][thing]
+    spans: list[Span] = []
+    for span in unite(runs, scene.flicker_frames):
+        if share(runs, span) < scene.parsing.confidence:
+            continue
+        if spans and scene.parsing.rejoin_grasps and _never_let_go(scene, hand, thing, spans[-1], span):
+            span = hull([spans.pop(), span])
+        spans.append(span)
+    return [span for span in spans if span.length >= scene.parsing.min_grasp_s * scene.fps]
+
+
+def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Span) -> bool:
+    """Whether the tracker, and not the hand, lost the object between two contacts.
+
+    The hand must stay in view and take nothing else. Then the object gives itself away by being out of
+    sight, by changing its contacts unaided or by working on something steadied; or the break is short
+    and one of the two contacts would be an action in which nothing happens.
+    """
+    tracks, gap = scene.tracks, Span(earlier.stop, later.start)
+    others = [
+        runs for other, runs in tracks.touching(hand, gap).items() if not scene.beside(other, thing, gap)
+    ]
+    if share(tracks.presence[hand], gap) < _STEADY or any(total(runs) > gap.length / 2 for runs in others):
+        return False
+    if share(tracks.presence[thing], gap) < 1 - _STEADY:
+        return True
+    if gap.length <= scene.settle_frames and not (
+        scene.changes(thing, earlier) and scene.changes(thing, later)
+    ):
+        return True
+    if gap.length > 2 * (earlier.length + later.length) + scene.settle_frames:
+        return False
+    if scene.changes(thing, gap, unaided=True):
+        return True
+    return any(
+        total(runs) >= _STEADY * gap.length and scene.steadier(other, gap, thing, earlier.start) is not None
+        for other, runs in tracks.touching(thing, gap).items()
+        if other not in scene.hands
+    )

@@ -1,0 +1,219 @@
+"""`sec`: recognition by similarity to learned model chains."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from bench.core.errors import BenchError
+from bench.core.segment import UNKNOWN, Segment, Span
+from bench.methods.method import Arrays, Features, Shown, Training
+from bench.methods.sec.chain import Rows
+from bench.methods.sec.hypotheses import best_hypothesis
+from bench.methods.sec.learning import Model, estimate_threshold, learn_batch, learn_online
+from bench.methods.sec.manipulations import all_manipulations, manipulation_in
+from bench.methods.sec.roles import Manipulation, Secondary
+from bench.methods.sec.scene import Scene, read_scene
+from bench.methods.sec.settings import Parsing
+from bench.methods.sec.similarity import similarity
+from bench.methods.sec.sources import ReadsContacts
+from bench.methods.sec.tracks import decode
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One action's share of a manipulation: the hand, the primary object and some secondary objects."""
+
+    scene: Scene
+    manipulation: Manipulation
+    secondaries: tuple[Secondary, ...]
+
+    @property
+    def chain(self) -> Rows:
+        return self.manipulation.chain(self.secondaries)
+
+
+@dataclass
+class Sec(ReadsContacts):
+    """Semantic event chains (Aksoy et al.), from contacts and their timing alone.
+
+    learning       `online` finds the models without labels, which only name them afterwards
+    threshold      the similarity below which an action is Unknown; estimated in training if not given
+    variant_share  the share of a class's samples from which another chain gets a model of its own
+    """
+
+    parsing: Parsing = field(default_factory=Parsing)
+    learning: Literal["batch", "online"] = "batch"
+    threshold: float | None = None
+    variant_share: float = 0.15
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise BenchError(f"threshold is a similarity from 0 to 1, not {self.threshold}: 72% is 0.72")
+        self.models: list[Model] = []
+        self.limit = 0.0
+
+    def scene(self, features: Features, hand_ids: Collection[int] = ()) -> Scene:
+        """The recording's mended tracks and its hands."""
+        return read_scene(decode(features.arrays), features.fps, self.parsing, hand_ids)
+
+    def fit(self, training: Training) -> None:
+        samples = self._samples(training)
+        if not samples:
+            raise BenchError("no hand touches anything in any training segment: check the contacts")
+        self.learn([stream for stream, _ in samples], [label for _, label in samples], training.seed)
+
+    def learn(self, streams: Sequence[Stream], labels: Sequence[str], seed: int) -> None:
+        chains = [stream.chain for stream in streams]
+        if self.learning == "batch":
+            self.models = learn_batch(chains, labels, self.variant_share)
+        else:
+            order = np.random.default_rng(seed).permutation(len(chains)).tolist()
+            models, taken = learn_online([chains[index] for index in order], self.threshold)
+            votes = [Counter[str]() for _ in models]
+            for index, model in zip(order, taken, strict=True):
+                votes[model][labels[index]] += 1
+            self.models = [
+                replace(model, label=max(sorted(vote), key=vote.__getitem__))
+                for model, vote in zip(models, votes, strict=True)
+            ]
+        within, between = [], []
+        for chain, label in zip(chains, labels, strict=True):
+            scores = self.similarities(chain)
+            within.append(scores.pop(label, 0.0))
+            between += scores.values()
+        self.limit = estimate_threshold(within, between) if self.threshold is None else self.threshold
+
+    def similarities(self, chain: Rows) -> dict[str, float]:
+        """Each class's best similarity to `chain`. Of equals, the model learned from more samples is first."""
+        scores: dict[str, float] = {}
+        scored = [(similarity(model.rows, chain), model) for model in self.models]
+        for score, model in sorted(scored, key=lambda item: (-item[0], -item[1].support)):
+            scores.setdefault(model.label, score)
+        return scores
+
+    def name(self, stream: Stream) -> tuple[str, dict[str, float]]:
+        """The stream's class, and the score of every class."""
+        scores = self.similarities(stream.chain)
+        label = next(iter(scores))
+        return label if scores[label] >= self.limit else UNKNOWN, scores
+
+    def classify(self, features: Features, spans: Sequence[Span]) -> list[Segment]:
+        scene = self.scene(features)
+        segments = []
+        asked = Counter[Span]()
+        for span in spans:
+            manipulation = manipulation_in(scene, span)
+            actions = self.recognise(scene, manipulation) if manipulation else [Segment(*span, UNKNOWN, 0.0)]
+            # A span given twice holds two parallel actions.
+            action = actions[min(asked[span], len(actions) - 1)]
+            asked[span] += 1
+            segments.append(replace(action, start=span.start, stop=span.stop))
+        return segments
+
+    def segment(self, features: Features) -> list[Segment]:
+        return self.parse(self.scene(features))
+
+    def parse(self, scene: Scene) -> list[Segment]:
+        """All the scene's actions in time order. Time without one is idle."""
+        return [action for found in all_manipulations(scene) for action in self.recognise(scene, found)]
+
+    def recognise(self, scene: Scene, manipulation: Manipulation) -> list[Segment]:
+        """The best hypothesis's parallel actions, the most salient first.
+
+        Streams of one class are one action, such as stirring that touches both milk and bowl. Beside a
+        recognised stream, one that resembles nothing is taken for noise, unless it is the more salient.
+        """
+        actions: dict[str, Segment] = {}
+        for stream in self.parallel_streams(scene, manipulation):
+            action = self._action(stream)
+            if same := actions.get(action.label):
+                actions[action.label] = replace(same, secondary=same.secondary + action.secondary)
+            elif action.label != UNKNOWN or not actions:
+                actions[action.label] = action
+        return list(actions.values())
+
+    def parallel_streams(self, scene: Scene, manipulation: Manipulation) -> list[Stream]:
+        secondaries = manipulation.secondaries
+
+        def stream(indices: tuple[int, ...]) -> Stream:
+            return Stream(scene, manipulation, tuple(secondaries[index] for index in indices))
+
+        def score(indices: tuple[int, ...]) -> float:
+            return max(self.similarities(stream(indices).chain).values())
+
+        if len(secondaries) < 2 or not self.parsing.secondary_objects:
+            return [Stream(scene, manipulation, secondaries)]
+        return [stream(indices) for indices in best_hypothesis(len(secondaries), score)]
+
+    def _action(self, stream: Stream) -> Segment:
+        grasp = stream.manipulation.grasp
+        label, scores = self.name(stream)
+
+        def known_as(node: int) -> str:
+            return str(stream.scene.tracks.tracker_id(node, grasp.span))
+
+        return Segment(
+            *grasp.span,
+            label,
+            score=max(scores.values()),
+            hand=known_as(grasp.hand),
+            primary=known_as(grasp.primary),
+            secondary=tuple(known_as(secondary.node) for secondary in stream.secondaries),
+            key_frames=stream.manipulation.key_frames(stream.secondaries),
+            class_scores=scores,
+        )
+
+    def _samples(self, training: Training) -> list[tuple[Stream, str]]:
+        """A stream for each labelled action.
+
+        Where labels overlap, nothing says which stream is which, so such samples serve only the classes
+        that have no other.
+        """
+        alone: list[tuple[Stream, str]] = []
+        parallel: list[tuple[Stream, str]] = []
+        for example in training.examples:
+            scene = self.scene(example.features)
+            for segment, is_alone in _with_solitude(example.segments):
+                if training.task == "segment" and segment.label == training.background:
+                    continue
+                if found := manipulation_in(scene, segment.span):
+                    sample = Stream(scene, found, found.secondaries[:1]), segment.label
+                    (alone if is_alone else parallel).append(sample)
+        covered = {label for _, label in alone}
+        return alone + [sample for sample in parallel if sample[1] not in covered]
+
+    def state(self) -> Arrays:
+        return {
+            "models": np.array(json.dumps([asdict(m) for m in self.models])),
+            "limit": np.array(self.limit),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        self.models = TypeAdapter(list[Model]).validate_json(state["models"].item())
+        self.limit = float(state["limit"].item())
+
+    def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:
+        from bench.methods.sec.figures import draw_chain, draw_models
+
+        draw_models(self.models, self.limit).savefig(folder / "models.png")
+        if test:
+            shown = max(test, key=lambda shown: len(shown.segments))
+            draw_chain(self.scene(shown.features), shown.segments).savefig(folder / "chain.png")
+
+
+def _with_solitude(segments: Sequence[Segment]) -> Iterator[tuple[Segment, bool]]:
+    """Each segment, and whether no other covers over half of it."""
+    ordered = sorted(segments, key=lambda segment: segment.span)
+    shared: set[int] = set()
+    for index, segment in enumerate(ordered):
+        for later in range(index + 1, len(ordered)):
+            if not (common := segment.span.overlap(ordered[later].span)):
+                break
+            shared |= {k for k in (index, later) if 2 * common > ordered[k].span.length}
+        yield segment, index not in shared

@@ -1,0 +1,131 @@
+"""Object permanence (section 5.3): one node per thing, whatever ids the tracker gave it."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from bench.core.scene import Pair
+from bench.core.segment import Span
+from bench.methods.sec.runs import Runs, hull, intersect, total, unite
+from bench.methods.sec.tracks import Tracks, pair
+
+ATTACHED = 0.85
+"""The share of their common time for which a fragment touches its host."""
+
+_EDGE_FRAMES = 3
+
+
+def bind_fragments(tracks: Tracks, hands: Collection[int] = ()) -> Tracks:
+    """Merge each node that appears touching another, and never parts from it, into that one.
+
+    An arm that follows the hand into view is such a fragment, and so is a cup's rim that a hand cuts off.
+    An object uncovered on a plate looks the same, except that it also appears touching the cover. So a
+    node that appears or vanishes against a third one is left alone, unless one of the two is in `hands`.
+    """
+    links = []
+    for node in tracks.presence:
+        life = tracks.life(node)
+        if life.start == tracks.extent.start:
+            continue
+        hosts = [
+            other
+            for other in tracks.partners[node]
+            if (tracks.life(other).start, other) < (life.start, node) and _attached(tracks, node, other)
+        ]
+        witnesses = tracks.touching_at(node, life.start)
+        if life.stop < tracks.extent.stop:
+            witnesses |= tracks.touching_at(node, life.stop - 1)
+        if not witnesses <= {*hosts, *hands}:
+            hosts = [host for host in hosts if host in hands]
+        if hosts:
+            links.append((node, max(hosts, key=lambda host: total(tracks.partners[node][host]))))
+    return merge_nodes(tracks, links)
+
+
+def _attached(tracks: Tracks, first: int, second: int) -> bool:
+    together = intersect(tracks.presence[first], tracks.presence[second])
+    touching = tracks.partners[first][second]
+    if not together:
+        return False
+    common, touched = hull(together), hull(touching)
+    at_both_ends = max(touched.start - common.start, common.stop - touched.stop) <= _EDGE_FRAMES
+    return at_both_ends and total(touching) >= ATTACHED * total(together)
+
+
+def recognise_returns(tracks: Tracks, gap_frames: float) -> Tracks:
+    """Merge each node that appears within `gap_frames` of another's last sighting, in its stead, into it.
+
+    Candidates must agree in what they touch. The nearest in time wins; where positions are known, the
+    nearest in space, which must be within the scene's spread.
+    """
+    gone = sorted((tracks.life(node).stop, node) for node in tracks.presence)
+    gone = [(frame, node) for frame, node in gone if frame < tracks.extent.stop]
+    options = []
+    for node in tracks.presence:
+        born = tracks.life(node).start
+        if born == tracks.extent.start:
+            continue
+        company = tracks.touching_at(node, born)
+        recent = gone[bisect_left(gone, (born - gap_frames,)) : bisect_right(gone, (born + 1,))]
+        for frame, lost in recent:
+            former = tracks.touching_at(lost, frame - 1)
+            if frame == born or company == former:
+                distance = _relative_distance(tracks, lost, node)
+                if distance < 1:
+                    options.append((len(company ^ former), distance, born - frame, lost, node))
+    links: list[Pair] = []
+    ended, begun = set(), set()
+    for *_, lost, node in sorted(options):
+        if lost not in ended and node not in begun:
+            ended.add(lost)
+            begun.add(node)
+            links.append((node, lost))
+    return merge_nodes(tracks, links)
+
+
+def _relative_distance(tracks: Tracks, lost: int, node: int) -> float:
+    """How far `node` appears from where `lost` was last, in units of the scene's spread; 0 if unknown."""
+    if lost not in tracks.positions or node not in tracks.positions:
+        return 0.0
+    last, first = tracks.positions[lost][-1], tracks.positions[node][0]
+    if last[0] < tracks.life(lost).stop - _EDGE_FRAMES or not tracks.spread:
+        return 0.0
+    return float(np.linalg.norm(first[1:] - last[1:])) / tracks.spread
+
+
+def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
+    """Make one node of each linked group. It takes the number, and the path, of its oldest member."""
+    if not links:
+        return tracks
+    groups = DisjointSet(tracks.presence)
+    for link in links:
+        groups.merge(*link)
+    parts = {min(group): sorted(group) for group in groups.subsets()}
+    whole = {part: node for node, group in parts.items() for part in group}
+
+    def joined(relation: Mapping[Pair, Runs]) -> dict[Pair, Runs]:
+        spans: dict[Pair, list[Span]] = defaultdict(list)
+        for (first, second), runs in relation.items():
+            if whole[first] != whole[second]:
+                spans[pair(whole[first], whole[second])] += runs
+        return {key: unite(runs) for key, runs in sorted(spans.items())}
+
+    positions = {}
+    for node, group in parts.items():
+        if paths := [tracks.positions[part] for part in group if part in tracks.positions]:
+            rows = np.concatenate(paths)
+            positions[node] = rows[np.unique(rows[:, 0], return_index=True)[1]]
+    parts = dict(sorted(parts.items()))
+    return Tracks(
+        extent=tracks.extent,
+        presence={n: unite(run for p in group for run in tracks.presence[p]) for n, group in parts.items()},
+        contacts=joined(tracks.contacts),
+        members={
+            n: {i: r for p in group for i, r in tracks.members[p].items()} for n, group in parts.items()
+        },
+        overlaps=joined(tracks.overlaps),
+        positions=positions,
+    )

@@ -1,0 +1,44 @@
+"""What may be set about reading actions out of tracks."""
+
+from dataclasses import dataclass
+
+from bench.core.errors import BenchError
+
+
+@dataclass(frozen=True)
+class Parsing:
+    """Times are in seconds, so that they hold at any frame rate.
+
+    hands        the number of manipulators in view at once; 0 estimates it
+    flicker_s    a contact that breaks for no longer than this has not broken
+    min_grasp_s  a shorter touch of the hand is no manipulation
+    settle_s     how long before and after a manipulation the scene is watched
+    confidence, merge   the paper's tau_conf and tau_merge
+    brush_share  a passing contact shorter than this share of the manipulation is an accident
+
+    The switches turn off one departure from the paper each; docs/methods/sec.md measures them.
+    `secondary_objects` is the paper's own ablation (Table 2).
+    """
+
+    hands: int = 0
+    flicker_s: float = 0.3
+    min_grasp_s: float = 0.35
+    settle_s: float = 1.5
+    confidence: float = 0.6
+    merge: float = 0.6
+    brush_share: float = 0.3
+    secondary_objects: bool = True
+    bind_fragments: bool = True
+    recognise_returns: bool = True
+    weigh_manipulator: bool = True
+    rejoin_grasps: bool = True
+    settle_rows: bool = True
+    steadying_row: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("hands", "flicker_s", "min_grasp_s", "settle_s"):
+            if not 0 <= getattr(self, name) < float("inf"):
+                raise BenchError(f"parsing.{name} must be 0 or more, not {getattr(self, name)}")
+        for name in ("confidence", "merge", "brush_share"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise BenchError(f"parsing.{name} must be from 0 to 1, not {getattr(self, name)}")

@@ -1,0 +1,200 @@
+"""A graph sequence, stored by its changes: when each object is present, and when each pair touches."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.scene import Pair, SceneGraph
+from bench.core.segment import Span
+from bench.methods.method import Arrays
+from bench.methods.sec.runs import Runs, clip, holds, intersect, total
+
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+def pair(first: int, second: int) -> Pair:
+    return (first, second) if first < second else (second, first)
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Nodes are numbered by their history, so the tracker's numbering decides nothing.
+
+    `extent` runs from the first graph to the end of the recording.
+    `members` gives the tracker's ids that make up each node, with their presence, for reporting alone.
+    `positions` has rows of frame, x, y, z.
+    """
+
+    extent: Span
+    presence: Mapping[int, Runs]
+    contacts: Mapping[Pair, Runs]
+    members: Mapping[int, Mapping[int, Runs]]
+    overlaps: Mapping[Pair, Runs] = field(default_factory=dict)
+    positions: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
+
+    @cached_property
+    def partners(self) -> dict[int, dict[int, Runs]]:
+        """For each node, the nodes that it ever touches, and when."""
+        partners: dict[int, dict[int, Runs]] = {node: {} for node in self.presence}
+        for (first, second), runs in sorted(self.contacts.items()):
+            partners[first][second] = partners[second][first] = runs
+        return partners
+
+    @cached_property
+    def _contact_table(self) -> dict[int, NDArray[np.int64]]:
+        return {node: _table(partners).T.copy() for node, partners in self.partners.items()}
+
+    @cached_property
+    def spread(self) -> float:
+        """How far apart the objects lie, in the unit of the positions: a length that is free of that unit."""
+        places = np.array([path[0, 1:] for path in self.positions.values()]).reshape(-1, 3)
+        return float(np.median(np.linalg.norm(places - np.median(places, 0), axis=1))) if len(places) else 0.0
+
+    def touching(self, node: int, window: Span) -> dict[int, list[Span]]:
+        """What `node` touches during `window`, and when."""
+        other, start, stop = self._contact_table[node]
+        found = sorted(set(other[(start < window.stop) & (stop > window.start)].tolist()))
+        return {partner: clip(self.partners[node][partner], window) for partner in found}
+
+    def touching_at(self, node: int, frame: int) -> set[int]:
+        return set(self.touching(node, Span(frame, frame + 1)))
+
+    def relation(self, first: int, second: int, frame: int) -> str:
+        """Touching, Not touching or Absent, as its initial."""
+        if not (holds(self.presence[first], frame) and holds(self.presence[second], frame)):
+            return "A"
+        return "T" if holds(self.partners[first].get(second, ()), frame) else "N"
+
+    def unbroken(self, first: int, second: int, runs: Runs, flicker_frames: float) -> list[Span]:
+        """`runs` of contact, joined wherever the two were seen apart for `flicker_frames` at most."""
+        joined: list[Span] = []
+        for run in runs:
+            if joined:
+                gap = Span(joined[-1].stop, run.start)
+                seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
+                if total(seen) <= flicker_frames:
+                    run = Span(joined.pop().start, run.stop)
+            joined.append(run)
+        return joined
+
+    def life(self, node: int) -> Span:
+        """From the node's first appearance to its last."""
+        return Span(self.presence[node][0].start, self.presence[node][-1].stop)
+
+    def tracker_id(self, node: int, window: Span) -> int:
+        """The id under which the tracker knew `node` for most of `window`."""
+        members = self.members[node]
+        return max(members, key=lambda member: total(clip(members[member], window)))
+
+    def node_of(self, tracker_id: int) -> int | None:
+        return next((node for node, members in self.members.items() if tracker_id in members), None)
+
+
+class _Changes(Generic[_Key]):
+    """Turns a set that changes over time into the runs of each of its members."""
+
+    def __init__(self) -> None:
+        self._current: frozenset[_Key] = frozenset()
+        self._since: dict[_Key, int] = {}
+        self.runs: dict[_Key, list[Span]] = defaultdict(list)
+
+    def update(self, frame: int, members: frozenset[_Key]) -> None:
+        if members == self._current:
+            return
+        for key in self._current - members:
+            if (start := self._since.pop(key)) < frame:
+                self.runs[key].append(Span(start, frame))
+        for key in members - self._current:
+            self._since[key] = frame
+        self._current = members
+
+
+def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = False) -> Arrays:
+    """Graphs, of every frame or of key frames, as the arrays that `decode` reads."""
+    present, touching, inside = _Changes[int](), _Changes[Pair](), _Changes[Pair]()
+    first: int | None = None
+    keys: list[tuple[int, int]] = []
+    places: list[tuple[float, float, float]] = []
+    for graph in graphs:
+        first = graph.frame if first is None else first
+        present.update(graph.frame, graph.nodes)
+        touching.update(graph.frame, graph.edges)
+        inside.update(graph.frame, graph.overlapping)
+        if with_positions:
+            keys += [(node, graph.frame) for node in graph.positions]
+            places += graph.positions.values()
+    for changes in (present, touching, inside):
+        changes.update(n_frames, frozenset())
+    return {
+        "extent": np.array([first or 0, n_frames]),
+        "presence": _table(present.runs),
+        "contacts": _pair_table(touching.runs),
+        "overlaps": _pair_table(inside.runs),
+        "positions": np.hstack([np.reshape(keys, (-1, 2)), np.reshape(places, (-1, 3))]),
+    }
+
+
+def decode(arrays: Arrays) -> Tracks:
+    presence: dict[int, list[Span]] = defaultdict(list)
+    for node, start, stop in arrays["presence"].tolist():
+        presence[node].append(Span(start, stop))
+    contacts = _pair_runs(arrays["contacts"], presence)
+    number = _number_by_history(presence, contacts)
+
+    def renumbered(runs: Mapping[Pair, Runs]) -> dict[Pair, Runs]:
+        return dict(sorted((pair(number[a], number[b]), spans) for (a, b), spans in runs.items()))
+
+    rows = np.asarray(arrays["positions"])
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    ids, firsts = np.unique(rows[:, 0], return_index=True)
+    paths = zip(ids.astype(int).tolist(), np.split(rows[:, 1:], firsts[1:]), strict=False)
+    return Tracks(
+        extent=Span(*arrays["extent"].tolist()),
+        presence={number[node]: presence[node] for node in number},
+        contacts=renumbered(contacts),
+        members={number[node]: {node: presence[node]} for node in number},
+        overlaps=renumbered(_pair_runs(arrays["overlaps"], presence)),
+        positions={number[node]: path for node, path in paths if node in number},
+    )
+
+
+def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = False) -> Tracks:
+    return decode(encode(graphs, n_frames, with_positions))
+
+
+def _table(runs: Mapping[int, Runs]) -> NDArray[np.int64]:
+    return np.array([(key, *run) for key, spans in runs.items() for run in spans], np.int64).reshape(-1, 3)
+
+
+def _pair_table(runs: Mapping[Pair, Runs]) -> NDArray[np.int64]:
+    return np.array([(*key, *run) for key, spans in runs.items() for run in spans], np.int64).reshape(-1, 4)
+
+
+def _pair_runs(table: NDArray[np.int64], presence: Mapping[int, Runs]) -> dict[Pair, list[Span]]:
+    runs: dict[Pair, list[Span]] = defaultdict(list)
+    for first, second, start, stop in table.tolist():
+        if first != second and first in presence and second in presence:
+            runs[first, second].append(Span(start, stop))
+    return runs
+
+
+def _number_by_history(presence: Mapping[int, Runs], contacts: Mapping[Pair, Runs]) -> dict[int, int]:
+    """Order nodes by their presence, their contacts, and those of their partners (colour refinement)."""
+    partners: dict[int, list[tuple[Runs, int]]] = {node: [] for node in presence}
+    for (first, second), runs in contacts.items():
+        partners[first].append((tuple(runs), second))
+        partners[second].append((tuple(runs), first))
+    rank = dict.fromkeys(presence, 0)
+    for _ in range(3):
+        history = {
+            node: (tuple(runs), tuple(sorted((times, rank[other]) for times, other in partners[node])))
+            for node, runs in presence.items()
+        }
+        order = {key: index for index, key in enumerate(sorted(set(history.values())))}
+        rank = {node: order[key] for node, key in history.items()}
+    return {node: index for index, node in enumerate(sorted(rank, key=rank.__getitem__))}
