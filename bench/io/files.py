@@ -69,4 +69,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BenchError(f"{path} is not valid TOML: {error}. Text needs quotes, and numbers none.") from error
+        raise BenchError(
+            f"{path} is not valid TOML: {error}. Text needs quotes, and numbers none."
+        ) from error

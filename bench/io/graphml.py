@@ -76,7 +76,9 @@ class _Reader:
         if self.frame is not None:
             self.refuse("a <KeyFrame> lies inside another. Close the one before it.")
         if not 0 <= frame <= limits.MAX_FRAME:
-            self.refuse(f"key frame {frame} is outside the limit of 0 to {limits.MAX_FRAME:,}. Give frame numbers.")
+            self.refuse(
+                f"key frame {frame} is outside the limit of 0 to {limits.MAX_FRAME:,}. Give frame numbers."
+            )
         self.frame = frame
         self.nodes, self.edges, self.overlapping, self.positions = set(), set(), set(), {}
 
@@ -85,9 +87,15 @@ class _Reader:
             self.refuse("a <Node> lies outside every <KeyFrame>. Move it into one.")
         self.nodes.add(node := int(attributes["id"]))
         if len(self.nodes) > limits.MAX_NODES:
-            self.refuse(f"the graph is past the limit of {limits.MAX_NODES:,} nodes. A node is a whole object.")
+            self.refuse(
+                f"the graph is past the limit of {limits.MAX_NODES:,} nodes. A node is a whole object."
+            )
         if "pos_X" in attributes:
-            position = float(attributes["pos_X"]), float(attributes["pos_Y"]), float(attributes.get("pos_Z", 0))
+            position = (
+                float(attributes["pos_X"]),
+                float(attributes["pos_Y"]),
+                float(attributes.get("pos_Z", 0)),
+            )
             if math.isfinite(sum(position)):
                 self.positions[node] = position
 
@@ -96,7 +104,9 @@ class _Reader:
             self.refuse("an <Edge> lies outside every <KeyFrame>. Move it into one.")
         relation = attributes["relation"].strip().lower()
         if relation not in _RELATIONS:
-            self.refuse(f"{attributes['relation']!r} is no relation. Use Touching, NoConnection or Overlapping.")
+            self.refuse(
+                f"{attributes['relation']!r} is no relation. Use Touching, NoConnection or Overlapping."
+            )
         source, target = int(attributes["source"]), int(attributes["target"])
         if relation != "noconnection" and source != target:
             self.edges.add(pair := (min(source, target), max(source, target)))
@@ -150,7 +160,9 @@ def write_graphs(path: Path, graphs: Iterable[SceneGraph], names: Mapping[int, s
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n<GraphML>\n')
         if names:
-            objects = "".join(f'  <Object id="{node}" obj={quoteattr(name)}/>\n' for node, name in names.items())
+            objects = "".join(
+                f'  <Object id="{node}" obj={quoteattr(name)}/>\n' for node, name in names.items()
+            )
             file.write(f" <ReplaceObject>\n{objects} </ReplaceObject>\n")
         for graph in graphs:
             file.write(f' <KeyFrame ID="{graph.frame}">\n')

@@ -90,6 +90,8 @@ def _opened(source: Path | io.BytesIO, name: str) -> Iterator[Image.Image]:
             check_frame_size(name, *image.size)
             yield image
     except Image.DecompressionBombError as error:
-        raise BenchError(f"{name} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down.") from error
+        raise BenchError(
+            f"{name} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down."
+        ) from error
     except (OSError, SyntaxError, ValueError) as error:
         raise BenchError(f"{name} is damaged or is no picture ({error}). Copy it again.") from error

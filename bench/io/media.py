@@ -32,7 +32,9 @@ def frame_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> lis
     files = entries(folder, suffixes)
     files = [file for file in files if re.search(r"\d", file.stem)] or files
     if not files:
-        raise BenchError(f"{folder} holds no frames. Give it a file per frame: {', '.join(sorted(suffixes))}.")
+        raise BenchError(
+            f"{folder} holds no frames. Give it a file per frame: {', '.join(sorted(suffixes))}."
+        )
     series = {re.sub(r"[\d.]+", "0", file.stem.lower()) + file.suffix.lower(): file.name for file in files}
     if len(series) > 1:
         first, second, *_ = series.values()

@@ -42,7 +42,9 @@ def read_file(path: Path) -> ChainFile:
         pair, relations = _row(cells, where)
         width = width or len(relations)
         if len(relations) != width:
-            raise BenchError(f"{where}: {len(relations)} key frames, but {width} above. Fill in every column.")
+            raise BenchError(
+                f"{where}: {len(relations)} key frames, but {width} above. Fill in every column."
+            )
         if rows.setdefault(pair, relations) != relations:
             raise BenchError(f"{where}: objects {pair[0]} and {pair[1]} have another row. Keep one.")
     if not rows:
@@ -69,7 +71,9 @@ def _whole(cell: str) -> bool:
 def _frames(cells: list[str], where: str) -> list[int]:
     frames = [int(cell) for cell in cells if _whole(cell)]
     if not frames or len(frames) < len(cells) or any(a >= b for a, b in pairwise([*frames, MAX_FRAME + 1])):
-        raise BenchError(f"{where}: give a rising frame number per key frame, up to the limit of {MAX_FRAME:,}.")
+        raise BenchError(
+            f"{where}: give a rising frame number per key frame, up to the limit of {MAX_FRAME:,}."
+        )
     return frames
 
 

@@ -157,7 +157,9 @@ def _lists(row: Row) -> dict[str, Any]:
         return {
             "secondary": tuple(map(str, names)),
             "key_frames": tuple(map(int, json.loads(key_frames))) if key_frames else (),
-            "class_scores": {k: float(v) for k, v in json.loads(class_scores).items()} if class_scores else {},
+            "class_scores": {k: float(v) for k, v in json.loads(class_scores).items()}
+            if class_scores
+            else {},
         }
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         raise BenchError(

@@ -73,7 +73,9 @@ class Row:
         try:
             return float(cell.replace(",", "."))
         except ValueError:
-            raise BenchError(f"{self.where}: {column} is {cell!r}. Give a plain number, such as 0.25.") from None
+            raise BenchError(
+                f"{self.where}: {column} is {cell!r}. Give a plain number, such as 0.25."
+            ) from None
 
     def finite(self, column: str, decimal_comma: bool = False) -> float:
         """As `number`, refusing `nan` and `inf`."""
@@ -96,11 +98,12 @@ class Table:
 
     def rows(self, report: Report = refuse) -> Iterator[Row]:
         """The rows that hold anything."""
-        return (self.row(line, cells) for line, cells in self.records(report))
+        for line, cells in self.records(report):
+            yield Row(self.path, line, dict(zip(self.columns, map(str.strip, cells), strict=True)))
 
-    def row(self, line: int, cells: Sequence[str]) -> Row:
-        """One of `records` as a row."""
-        return Row(self.path, line, dict(zip(self.columns, map(str.strip, cells), strict=True)))
+    def cell(self, line: int, column: str, raw: str) -> Row:
+        """One raw cell of `records` as a row, to be read with care."""
+        return Row(self.path, line, {column: raw.strip()})
 
     def records(self, report: Report = refuse) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and raw cells, one per column: the quick way through a long table."""
@@ -121,7 +124,9 @@ class Table:
                     yield line, (cells + [""] * width)[:width]
                 line = self.header_line + reader.line_num + 1
         except csv.Error as error:
-            raise BenchError(f"{self.path}, line {line}: {error}. Check the row's quotation marks.") from error
+            raise BenchError(
+                f"{self.path}, line {line}: {error}. Check the row's quotation marks."
+            ) from error
 
 
 def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table:

@@ -99,7 +99,10 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
                 raise _damaged(path, "it has no video stream that can be decoded")
             check_frame_size(path, stream.width, stream.height)
             stream.codec_context.thread_count = 1
-            stream.codec_context.options = {"err_detect": "crccheck+explode", "max_pixels": options["max_pixels"]}
+            stream.codec_context.options = {
+                "err_detect": "crccheck+explode",
+                "max_pixels": options["max_pixels"],
+            }
             yield container, stream
     except av.FFmpegError as error:
         raise _damaged(path, str(error.strerror).lower()) from error
@@ -122,12 +125,16 @@ def _probe(path: Path, _size: int, _modified_ns: int) -> MediaInfo:
     if not countable:
         with _opened(path) as (container, stream):
             n_frames = sum(1 for _ in container.decode(stream))
-    width, height = (first.height, first.width) if round(first.rotation / 90) % 2 else (first.width, first.height)
+    width, height = (
+        (first.height, first.width) if round(first.rotation / 90) % 2 else (first.width, first.height)
+    )
     check_frame_size(path, width, height)
     return MediaInfo(n_frames, float(rate) if rate else None, width, height)
 
 
-def _whole_packets(path: Path, container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+def _whole_packets(
+    path: Path, container: InputContainer, stream: VideoStream
+) -> Iterator["av.Packet[VideoStream]"]:
     """The stream's packets, checked against all that the container says about them."""
     count = last_tick = 0
     with _logged_errors() as errors:

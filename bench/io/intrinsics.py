@@ -1,0 +1,34 @@
+"""`intrinsics.txt`: a pinhole camera."""
+
+import math
+import re
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.core.scene import Intrinsics
+from bench.io.files import read_text
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NAMES = ("fx", "fy", "cx", "cy")
+
+
+def read_intrinsics(path: Path) -> Intrinsics:
+    """Read a 3 x 3 or 4 x 4 camera matrix, the numbers `fx fy cx cy`, or lines such as `fx = 525`."""
+    text = re.sub(r"#.*", "", read_text(path, 2**14)).lower()
+    named = dict(re.findall(rf"\b(fx|fy|cx|cy)[\"']?[ \t:=]+({_NUMBER})(?![\d.]|,\d)", text))
+    numbers = [float(number) for number in re.findall(_NUMBER, text)]
+    values: list[float] = []
+    if named:
+        values = [float(named[name]) for name in _NAMES if name in named]
+    elif len(numbers) == 4 and re.findall(r"\b[fc][xy]\b", text) in ([], list(_NAMES)):
+        values = numbers
+    elif len(numbers) in (9, 16):
+        side = math.isqrt(len(numbers))
+        if numbers[2 * side : 2 * side + 3] == [0, 0, 1]:
+            values = [numbers[0], numbers[side + 1], numbers[2], numbers[side + 2]]
+    if len(values) != 4 or min(values[:2]) <= 0 or not math.isfinite(sum(values)):
+        raise BenchError(
+            f"{path} is no camera. Give the matrix (fx 0 cx, 0 fy cy, 0 0 1) or the four numbers "
+            "fx fy cx cy, in pixels and with decimal points."
+        )
+    return Intrinsics(*values)
