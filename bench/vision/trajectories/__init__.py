@@ -1,0 +1,18 @@
+"""Dense Trajectories and Improved Dense Trajectories, with the original programs' columns."""
+
+from bench.vision.trajectories.extraction import dense_trajectories, improved_trajectories
+from bench.vision.trajectories.settings import TrackSettings, descriptor_columns, row_width
+from bench.vision.trajectories.text import format_rows
+
+VERSION = 1
+"""Part of the feature cache's key: raised whenever the output changes."""
+
+__all__ = [
+    "VERSION",
+    "TrackSettings",
+    "dense_trajectories",
+    "descriptor_columns",
+    "format_rows",
+    "improved_trajectories",
+    "row_width",
+]

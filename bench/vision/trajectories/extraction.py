@@ -1,0 +1,158 @@
+"""The stream of frames in, the stream of rows out."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bench.core.errors import BenchError
+from bench.vision.trajectories.backlog import Backlog
+from bench.vision.trajectories.camera import Stabiliser
+from bench.vision.trajectories.corners import Corners
+from bench.vision.trajectories.flow import Farneback
+from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
+from bench.vision.trajectories.pyramid import Level, pyramid_levels
+from bench.vision.trajectories.settings import DEFAULTS, TrackSettings
+from bench.vision.trajectories.tracks import Tracker
+
+_LARGEST_SHARE = 0.999
+
+
+def dense_trajectories(
+    frames: Iterable[Bytes], n_frames: int, settings: TrackSettings = DEFAULTS
+) -> Iterator[Floats]:
+    """Dense Trajectories (Wang et al. 2013) of RGB or grey uint8 `frames`, in the original's order.
+
+    Each chunk holds the tracks that end at one frame, as (rows, 436) under the default settings, and
+    is never empty. `n_frames` only scales the relative time in column 9.
+    """
+    return _extract(frames, n_frames, settings, None)
+
+
+def improved_trajectories(
+    frames: Iterable[Bytes],
+    n_frames: int,
+    settings: TrackSettings = DEFAULTS,
+    people: Mapping[int, ArrayLike] | None = None,
+) -> Iterator[Floats]:
+    """Improved Dense Trajectories (Wang and Schmid 2013): `dense_trajectories` less the camera's motion.
+
+    `people` maps frame numbers to boxes (n, 4) of left, top, right and bottom in pixels, inside which
+    nothing counts as evidence of the camera's motion. ORB stands in for the original's SURF.
+    """
+    return _extract(frames, n_frames, settings, {})
+
+
+class _Extractor:
+    """The state between frames, which are counted from the first one read."""
+
+    def __init__(self, levels: Sequence[Level], settings: TrackSettings, stabilised: bool) -> None:
+        self._levels, self._settings = levels, settings
+        self._farneback = Farneback(levels)
+        self._corners = [Corners(level) for level in levels]
+        self._trackers = [Tracker(level, settings, stabilised) for level in levels]
+        self._backlogs = [Backlog(level, settings) for level in levels]
+        self._earlier, self._later = self._farneback.new_terms(), self._farneback.new_terms()
+        # Rings of the frames, and of the flows out of them, that are not described yet.
+        self._greys = [[self._new_grey(level) for level in levels] for _ in range(settings.length + 1)]
+        self._flows = [self._farneback.new_flows() for _ in range(settings.length)]
+        self._stabiliser = Stabiliser(levels[0].height, levels[0].width) if stabilised else None
+        if stabilised:
+            self._followed, self._warped_terms = self._farneback.new_flows(), self._farneback.new_terms()
+            self._warped = self._new_grey(levels[0])
+
+    @staticmethod
+    def _new_grey(level: Level) -> Bytes:
+        return planes(level.height, 1, width=level.width, dtype=np.uint8)
+
+    def _greys_at(self, time: int) -> list[Bytes]:
+        return self._greys[time % len(self._greys)]
+
+    def read(self, time: int, frame: Bytes) -> None:
+        """Move the tracks into `frame`, and seed new ones there."""
+        greys, finer = self._greys_at(time), None
+        for level, grey in zip(self._levels, greys, strict=True):
+            image = pixels(grey[:, 0], level.width)
+            if finer is not None:
+                cv2.resize(finer, (level.width, level.height), image, interpolation=cv2.INTER_LINEAR)
+            elif frame.ndim == 3:
+                cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY, image)
+            else:
+                image[:] = frame
+            mirror_border(grey, 0, level.height, level.width)
+            finer = image
+        self._earlier, self._later = self._later, self._earlier
+        self._farneback.expand(greys[0], self._later)
+        if time:
+            self._follow(time)
+        for tracker, corners, grey in zip(self._trackers, self._corners, greys, strict=True):
+            corners.measure(grey)
+            if time % self._settings.seed_every == 0:
+                tracker.seed(corners)
+
+    def _follow(self, time: int) -> None:
+        described = self._flows[(time - 1) % len(self._flows)]
+        followed = self._followed if self._stabiliser else described
+        self._farneback.flow(self._earlier, self._later, followed)
+        if self._stabiliser:
+            pair = self._greys_at(time - 1)[0], self._greys_at(time)[0]
+            self._stabiliser(*pair, self._corners[0], followed[0], None, self._warped)
+            self._farneback.expand(self._warped, self._warped_terms)
+            self._farneback.flow(self._earlier, self._warped_terms, described)
+        for tracker, backlog, *flows in zip(self._trackers, self._backlogs, followed, described, strict=True):
+            if accepted := tracker.advance(*flows):
+                backlog.add(time - self._settings.length, *accepted)
+
+    def describe(self, time: int) -> list[Floats]:
+        """Describe the step out of frame `time`. Gives each level's rows of the tracks that it ends."""
+        images = zip(self._backlogs, self._greys_at(time), self._flows[time % len(self._flows)], strict=True)
+        completed = [backlog.describe(time, grey, flow) for backlog, grey, flow in images]
+        return [rows for rows in completed if rows is not None and len(rows)]
+
+
+def _checked(frames: Iterable[Bytes], settings: TrackSettings) -> Iterator[Bytes]:
+    size, stop = None, None if settings.end_frame is None else settings.end_frame + 1
+    for number, frame in islice(enumerate(frames), settings.start_frame, stop):
+        if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (3,)):
+            raise BenchError(
+                f"frame {number} is {frame.dtype} of shape {frame.shape}: "
+                "give uint8 frames, (height, width, 3) RGB or (height, width) grey"
+            )
+        size = size or frame.shape[:2]
+        if frame.shape[:2] != size:
+            raise BenchError(
+                f"frame {number} is {frame.shape[1]}x{frame.shape[0]}, but those before it are "
+                f"{size[1]}x{size[0]}: resize the frames to one size"
+            )
+        yield frame
+
+
+def _extract(
+    frames: Iterable[Bytes], n_frames: int, settings: TrackSettings, people: Mapping[int, Floats] | None
+) -> Iterator[Floats]:
+    frames = _checked(frames, settings)
+    if (first := next(frames, None)) is None:
+        return
+    height, width = first.shape[:2]
+    if not (levels := pyramid_levels(height, width, settings.patch, settings.scales)):
+        return
+    extractor = _Extractor(levels, settings, people is not None)
+    stop = n_frames if settings.end_frame is None else min(n_frames, settings.end_frame + 1)
+    duration = max(stop - settings.start_frame, 1)
+
+    def finish(step: int) -> Iterator[Floats]:
+        if step >= 0 and (parts := extractor.describe(step)):
+            rows = np.concatenate(parts)
+            rows[:, 0] = settings.start_frame + step + 1
+            rows[:, 7:9] = rows[:, 1:3] / np.array([width, height], np.float32)
+            rows[:, 9] = (step + 1 - settings.length / 2) / duration
+            rows[:, 7:10] = rows[:, 7:10].clip(0, _LARGEST_SHARE)
+            yield rows
+
+    for time, frame in enumerate(chain([first], frames)):
+        extractor.read(time, frame)
+        yield from finish(time - settings.length)
+    for step in range(time - settings.length + 1, time):
+        yield from finish(step)
