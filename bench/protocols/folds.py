@@ -2,9 +2,11 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from bench.core.errors import BenchError
+from bench.core.paths import shipped
+from bench.io.files import read_toml
 from bench.protocols.protocol import Fold
 
 
@@ -13,6 +15,27 @@ def held_out(name: str, subjects: Mapping[str, str], tested: Collection[str]) ->
     ids = sorted(subjects)
     train = tuple(recording for recording in ids if subjects[recording] not in tested)
     return Fold(name, train, tuple(recording for recording in ids if subjects[recording] in tested))
+
+
+def tested_subjects(fold_file: str) -> dict[str, list[str]]:
+    """Each fold's test subjects in `protocols/FOLD_FILE.toml`."""
+    return dict(read_toml(shipped("protocols") / f"{fold_file}.toml")["test_subjects"])
+
+
+def fixed_folds(fold_file: str, subjects: Mapping[str, str]) -> tuple[Fold, ...]:
+    """The folds of a fold file, over the recordings in `subjects`."""
+    return tuple(held_out(name, subjects, tested) for name, tested in tested_subjects(fold_file).items())
+
+
+def restricted(folds: Iterable[Fold], present: Container[str]) -> tuple[Fold, ...]:
+    """The folds over the recordings that are `present`, without those that lose a whole side."""
+    kept = (
+        Fold(
+            fold.name, *(tuple(name for name in side if name in present) for side in (fold.train, fold.test))
+        )
+        for fold in folds
+    )
+    return tuple(fold for fold in kept if fold.train and fold.test)
 
 
 def grouped_folds(

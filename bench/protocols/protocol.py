@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from itertools import pairwise
 from typing import Literal
 
 from bench.core.errors import BenchError
@@ -32,6 +33,7 @@ class Protocol:
     drop_background   whether edit and F1 leave the background's segments out
     overlapping  whether actions run in parallel, which adds the metrics for overlapping labels
     average_precision   whether mean average precision is scored
+    fill_gaps    whether each true segment runs on until the next one begins
     """
 
     name: str
@@ -45,6 +47,7 @@ class Protocol:
     convention: Convention = "pooled"
     overlapping: bool = False
     average_precision: bool = False
+    fill_gaps: bool = False
 
     @property
     def background_label(self) -> str:
@@ -65,7 +68,7 @@ def check_protocol(protocol: Protocol, subjects: Mapping[str, str | None]) -> No
     """Refuse folds that leak or cannot be run. `subjects` has a key for each recording that is present."""
     where = f"protocol '{protocol.name}'"
     if not protocol.folds:
-        raise BenchError(f"{where} has no folds")
+        raise BenchError(f"{where} has no fold with recordings both to train on and to test on")
     missing = {name for fold in protocol.folds for name in (*fold.train, *fold.test)} - subjects.keys()
     if missing:
         raise BenchError(
@@ -104,4 +107,8 @@ def renamed(segments: Iterable[Segment], names: Mapping[str, str]) -> tuple[Segm
 
 def relabelled(protocol: Protocol, segments: Iterable[Segment]) -> tuple[Segment, ...]:
     """A dataset's segments at the protocol's label level."""
+    if protocol.fill_gaps:
+        ordered = sorted(segments, key=lambda segment: segment.span)
+        filled = [replace(now, stop=max(now.stop, then.start)) for now, then in pairwise(ordered)]
+        segments = filled + ordered[-1:]
     return renamed(segments, protocol.relabel)

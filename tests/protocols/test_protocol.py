@@ -21,6 +21,7 @@ BASE = Protocol("p", "segment", (Fold("1", ("a", "b"), ("c",)),))
         {"convention": "per-video"},
         {"overlapping": True},
         {"average_precision": True},
+        {"fill_gaps": True},
     ],
     ids=lambda change: next(iter(change)),
 )

@@ -1,0 +1,111 @@
+"""What the loaders of other people's layouts share: finding files, headerless rows and cut streams."""
+
+import filecmp
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording, Stream
+from bench.core.segment import Segment
+from bench.datasets.card import Card
+from bench.datasets.dataset import Dataset
+from bench.datasets.problems import Problems
+from bench.io.files import read_text
+from bench.io.media import MediaInfo, read_frames
+from bench.io.tables import Row
+from bench.protocols.folds import restricted
+from bench.protocols.protocol import Protocol
+
+
+def chosen_settings(card: Card, options: Mapping[str, str]) -> dict[str, Any]:
+    """The card's settings with the user's `options` in their place, each of its default's type."""
+    from pydantic import TypeAdapter, ValidationError
+
+    settings = dict(card.settings)
+    for key, text in options.items():
+        if key not in settings:
+            raise BenchError(f"{card.name} has no setting data.{key}. Choose from {', '.join(settings)}.")
+        try:
+            settings[key] = TypeAdapter(type(settings[key])).validate_python(text)
+        except ValidationError as error:
+            raise BenchError(f"data.{key} is {text!r}. {error.errors()[0]['msg']}.") from None
+        if not isinstance(settings[key], str) and not 0 <= settings[key] < np.inf:
+            raise BenchError(f"data.{key} is {text!r}. Give a number from 0.")
+    return settings
+
+
+def find_files(paths: Iterable[Path], pattern: str, problems: Problems) -> dict[str, Path]:
+    """The paths whose names match `pattern`, by its first group. Two that differ are a problem."""
+    found: dict[str, Path] = {}
+    matches = re.compile(pattern, re.IGNORECASE).fullmatch
+    for path in paths:
+        if not (match := matches(path.name)):
+            continue
+        first = found.setdefault(match[1], path)
+        nested = first in path.parents  # An archive unpacked into a folder of its own name.
+        if nested:
+            found[match[1]] = path
+        elif first != path and not (first.is_file() and path.is_file() and filecmp.cmp(first, path)):
+            problems.add(
+                f"{first} and {path} are both for {match[1]}. Remove one, or name a folder that holds one."
+            )
+    return found
+
+
+def spaced_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """The rows of a file without a header, split at white space. The last column takes the rest."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if cells := line.strip().split(maxsplit=len(columns) - 1):
+            yield Row(path, number, dict(zip(columns, cells, strict=False)))
+
+
+def colour_stream(source: Path, start: int, stop: int) -> Stream[Iterator[NDArray[np.uint8]]]:
+    """Frames `start` to `stop - 1` of a video or an image folder."""
+    return Stream(partial(_read_colour, source, start, stop), (source,), f"frames {start}:{stop}")
+
+
+def _read_colour(source: Path, start: int, stop: int) -> Iterator[NDArray[np.uint8]]:
+    return islice(read_frames(source), start, stop)
+
+
+def at_colour_size(depth: NDArray[np.float32], colour: MediaInfo | None, name: str) -> NDArray[np.float32]:
+    """Registered depth on the colour image's pixels, by the nearest sample so that holes stay holes."""
+    height, width = depth.shape
+    if colour is None or (height, width) == (colour.height, colour.width):
+        return depth
+    if height * colour.width != width * colour.height:
+        raise BenchError(
+            f"{name} is {width} x {height} and the colour {colour.width} x {colour.height}, so they cannot be "
+            "registered. Use --set data.depth_registered=false to work without depth."
+        )
+    rows, columns = np.arange(colour.height), np.arange(colour.width)
+    return depth[np.ix_(rows * height // colour.height, columns * width // colour.width)]
+
+
+def assembled(
+    card: Card,
+    settings: Mapping[str, Any],
+    takes: Sequence[tuple[Recording, Sequence[Segment]]],
+    protocols: Iterable[Protocol],
+) -> Dataset:
+    """The dataset of these takes. With the setting `partial`, folds keep only the recordings among them."""
+    recordings = {recording.id: recording for recording, _ in takes}
+    if settings["partial"]:
+        protocols = (
+            replace(protocol, folds=restricted(protocol.folds, recordings)) for protocol in protocols
+        )
+    return Dataset(
+        card.name,
+        recordings,
+        {recording.id: tuple(segments) for recording, segments in takes},
+        {protocol.name: protocol for protocol in protocols},
+        options={key: str(value).lower() for key, value in settings.items() if value != card.settings[key]},
+    )
