@@ -1,51 +1,103 @@
 """The camera's motion between two frames, as a homography, and its removal (Wang and Schmid 2013)."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from bench.core.jit import kernel
+from bench.core.errors import BenchError
 from bench.vision.trajectories.corners import Corners
-from bench.vision.trajectories.planes import MARGIN, Bytes, Floats, pixels
+from bench.vision.trajectories.matches import (
+    find_keypoints,
+    flow_matches,
+    keypoint_matches,
+    strongest_corners,
+)
+from bench.vision.trajectories.planes import Bytes, Floats, pixel_kernel
 
-_MOST_CORNERS, _CORNER_QUALITY, _CORNER_DISTANCE = 1000, 0.001, 3
-_KEYPOINTS, _SEARCH_PX = 500, 25
+Doubles = NDArray[np.float64]
+
 _LEAST_MATCHES, _LEAST_INLIERS, _INLIER_PX = 50, 25, 1.0
 _BORDER_PX = 5
 
 
-class Stabiliser:
-    def __init__(self, height: int, width: int) -> None:
-        self._width = width
-        self._orb = cv2.ORB.create(_KEYPOINTS)
-        self._before = None
+def checked_boxes(people: Mapping[int, ArrayLike]) -> dict[int, Doubles]:
+    """Each frame's boxes as (n, 4)."""
+    if not isinstance(people, Mapping):
+        raise BenchError("person boxes must be a mapping from frame numbers to boxes")
+    checked = {}
+    for frame, given in people.items():
+        remedy = f"person boxes of frame {frame!r}: give a frame number rows of left, top, right and bottom"
+        try:
+            boxes = np.array(given, np.float64, ndmin=2)
+        except (TypeError, ValueError) as error:
+            raise BenchError(remedy) from error
+        if not isinstance(frame, int | np.integer) or (boxes.size and boxes.shape[1:] != (4,)):
+            raise BenchError(remedy)
+        boxes = boxes.reshape(-1, 4)
+        if not np.isfinite(boxes).all() or (boxes[:, 2:] < boxes[:, :2]).any():
+            raise BenchError(f"{remedy}, finite and in that order (not width and height)")
+        checked[int(frame)] = boxes
+    return checked
 
-    def __call__(self, earlier, later, corners, flow, mask, out):
-        earlier, later, out = (pixels(each[:, 0], self._width) for each in (earlier, later, out))
-        found = cv2.goodFeaturesToTrack(earlier, _MOST_CORNERS, _CORNER_QUALITY, _CORNER_DISTANCE, mask=mask)
-        homography = np.eye(3)
-        if found is not None and len(found) > _LEAST_MATCHES:
-            points = found[:, 0] if found.ndim == 3 else found
-            x, y = points.astype(int).T
-            fitted, inliers = cv2.findHomography(
-                points, points + flow[y, :, MARGIN + x], cv2.RANSAC, _INLIER_PX
-            )
-            if fitted is not None and inliers.sum() > _LEAST_INLIERS:
-                homography = fitted
-        _warp(earlier, later, homography, out)
+
+def background_mask(height: int, width: int, boxes: Doubles | None) -> Bytes | None:
+    """255 outside the boxes, which include their edges; None without any."""
+    if boxes is None or not len(boxes):
+        return None
+    mask = np.full((height, width), 255, np.uint8)
+    corners = np.hstack([np.ceil(boxes[:, :2]), np.floor(boxes[:, 2:]) + 1])
+    for left, top, right, bottom in corners.clip(0, max(height, width)).astype(int):
+        mask[top:bottom, left:right] = 0
+    return mask
 
 
-@kernel()
-def _warp(earlier: Bytes, later: Bytes, h: NDArray[np.float64], out: Bytes) -> None:
-    height, width = later.shape
+def fit_homography(earlier: Floats, later: Floats) -> Doubles:
+    """From `earlier` points to `later` ones by RANSAC, or the identity if too few agree.
+
+    OpenCV seeds RANSAC afresh in every call, so equal points give equal results.
+    """
+    if len(earlier) > _LEAST_MATCHES:
+        homography, inliers = cv2.findHomography(earlier, later, cv2.RANSAC, _INLIER_PX)
+        if homography is not None and np.count_nonzero(inliers) > _LEAST_INLIERS:
+            return np.asarray(homography, np.float64)
+    return np.eye(3)
+
+
+@pixel_kernel
+def _fill_unseen(earlier: Bytes, homography: Doubles, warped: Bytes) -> None:
+    """Copy the pixels whose source is near or past the border. In a row they run in from the two ends."""
+    height, width = warped.shape
     for y in range(height):
-        for x in range(width):
-            w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
-            u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) / w, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) / w
-            if _BORDER_PX < u < width - 1 - _BORDER_PX and _BORDER_PX < v < height - 1 - _BORDER_PX:
-                (i, a), (j, b) = divmod(round(u * 32), 32), divmod(round(v * 32), 32)
-                top = later[j, i] * (32 - a) + later[j, i + 1] * a
-                bottom = later[j + 1, i] * (32 - a) + later[j + 1, i + 1] * a
-                out[y, x] = (top * (32 - b) + bottom * b + 512) >> 10
-            else:
-                out[y, x] = earlier[y, x]
+        for start, direction in ((0, 1), (width - 1, -1)):
+            x = start
+            while 0 <= x < width:
+                depth = homography[2, 0] * x + homography[2, 1] * y + homography[2, 2]
+                to_x = (homography[0, 0] * x + homography[0, 1] * y + homography[0, 2]) / depth
+                to_y = (homography[1, 0] * x + homography[1, 1] * y + homography[1, 2]) / depth
+                if _BORDER_PX < to_x < width - 1 - _BORDER_PX and _BORDER_PX < to_y < height - 1 - _BORDER_PX:
+                    break
+                warped[y, x] = earlier[y, x]
+                x += direction
+
+
+def warp_back(earlier: Bytes, later: Bytes, homography: Doubles, warped: Bytes) -> None:
+    """Fill `warped` with `later` as the camera of `earlier` would have seen it."""
+    cv2.warpPerspective(later, homography, later.shape[::-1], warped, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    _fill_unseen(earlier, homography, warped)
+
+
+class View:
+    """What one frame offers for matching. `image` must outlive it; `corners` need not."""
+
+    def __init__(self, image: Bytes, corners: Corners, people: Doubles | None) -> None:
+        mask = background_mask(*image.shape, people)
+        self.image = image
+        self._keypoints = find_keypoints(image, mask)
+        self._corners = strongest_corners(corners.strength, corners.strongest, image.shape[1], mask)
+
+    def motion_to(self, later: "View", flow: Floats) -> Doubles:
+        """The homography to the next frame, given the full-size flow to it."""
+        matches = keypoint_matches(self._keypoints, later._keypoints), flow_matches(self._corners, flow)
+        return fit_homography(*(np.concatenate(side) for side in zip(*matches, strict=True)))

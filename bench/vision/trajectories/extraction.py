@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories.backlog import Backlog
-from bench.vision.trajectories.camera import Stabiliser
+from bench.vision.trajectories.camera import Doubles, View, checked_boxes, warp_back
 from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.flow import Farneback
 from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
@@ -42,7 +42,7 @@ def improved_trajectories(
     `people` maps frame numbers to boxes (n, 4) of left, top, right and bottom in pixels, inside which
     nothing counts as evidence of the camera's motion. ORB stands in for the original's SURF.
     """
-    return _extract(frames, n_frames, settings, {})
+    return _extract(frames, n_frames, settings, checked_boxes({} if people is None else people))
 
 
 class _Extractor:
@@ -58,7 +58,8 @@ class _Extractor:
         # Rings of the frames, and of the flows out of them, that are not described yet.
         self._greys = [[self._new_grey(level) for level in levels] for _ in range(settings.length + 1)]
         self._flows = [self._farneback.new_flows() for _ in range(settings.length)]
-        self._stabiliser = Stabiliser(levels[0].height, levels[0].width) if stabilised else None
+        self._stabilised = stabilised
+        self._view: View | None = None
         if stabilised:
             self._followed, self._warped_terms = self._farneback.new_flows(), self._farneback.new_terms()
             self._warped = self._new_grey(levels[0])
@@ -70,7 +71,7 @@ class _Extractor:
     def _greys_at(self, time: int) -> list[Bytes]:
         return self._greys[time % len(self._greys)]
 
-    def read(self, time: int, frame: Bytes) -> None:
+    def read(self, time: int, frame: Bytes, people: Doubles | None) -> None:
         """Move the tracks into `frame`, and seed new ones there."""
         greys, finer = self._greys_at(time), None
         for level, grey in zip(self._levels, greys, strict=True):
@@ -85,20 +86,25 @@ class _Extractor:
             finer = image
         self._earlier, self._later = self._later, self._earlier
         self._farneback.expand(greys[0], self._later)
-        if time:
-            self._follow(time)
-        for tracker, corners, grey in zip(self._trackers, self._corners, greys, strict=True):
+        for corners, grey in zip(self._corners, greys, strict=True):
             corners.measure(grey)
-            if time % self._settings.seed_every == 0:
+        earlier_view = self._view
+        if self._stabilised:
+            self._view = View(pixels(greys[0][:, 0], self._levels[0].width), self._corners[0], people)
+        if time:
+            self._follow(time, earlier_view)
+        if time % self._settings.seed_every == 0:
+            for tracker, corners in zip(self._trackers, self._corners, strict=True):
                 tracker.seed(corners)
 
-    def _follow(self, time: int) -> None:
+    def _follow(self, time: int, earlier_view: View | None) -> None:
         described = self._flows[(time - 1) % len(self._flows)]
-        followed = self._followed if self._stabiliser else described
+        followed = self._followed if self._stabilised else described
         self._farneback.flow(self._earlier, self._later, followed)
-        if self._stabiliser:
-            pair = self._greys_at(time - 1)[0], self._greys_at(time)[0]
-            self._stabiliser(*pair, self._corners[0], followed[0], None, self._warped)
+        if earlier_view and self._view:
+            homography = earlier_view.motion_to(self._view, followed[0])
+            warped = pixels(self._warped[:, 0], self._levels[0].width)
+            warp_back(earlier_view.image, self._view.image, homography, warped)
             self._farneback.expand(self._warped, self._warped_terms)
             self._farneback.flow(self._earlier, self._warped_terms, described)
         for tracker, backlog, *flows in zip(self._trackers, self._backlogs, followed, described, strict=True):
@@ -130,7 +136,7 @@ def _checked(frames: Iterable[Bytes], settings: TrackSettings) -> Iterator[Bytes
 
 
 def _extract(
-    frames: Iterable[Bytes], n_frames: int, settings: TrackSettings, people: Mapping[int, Floats] | None
+    frames: Iterable[Bytes], n_frames: int, settings: TrackSettings, people: Mapping[int, Doubles] | None
 ) -> Iterator[Floats]:
     frames = _checked(frames, settings)
     if (first := next(frames, None)) is None:
@@ -152,7 +158,7 @@ def _extract(
             yield rows
 
     for time, frame in enumerate(chain([first], frames)):
-        extractor.read(time, frame)
+        extractor.read(time, frame, (people or {}).get(settings.start_frame + time))
         yield from finish(time - settings.length)
     for step in range(time - settings.length + 1, time):
         yield from finish(step)

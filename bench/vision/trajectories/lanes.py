@@ -64,6 +64,7 @@ class Value:
     __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", swapped=True)
     __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", swapped=True)
     __and__ = _arithmetic("", "and_")
+    __xor__ = _arithmetic("", "xor")
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
 
     def __init__(self, code: Any) -> None:
@@ -94,6 +95,14 @@ class Value:
 
     def all(self) -> "Value":
         return self._call("vector.reduce.and", self.element)
+
+    def bits(self) -> "Value":
+        """A vector of comparisons as an int64, the first lane lowest."""
+        packed = _builder.get().bitcast(self.code, ir.IntType(self.lanes))
+        return Value(_builder.get().zext(packed, _INT64))
+
+    def bit_count(self) -> "Value":
+        return self._call("ctpop", self.code.type)
 
     def single(self) -> "Value":
         """As float32."""
