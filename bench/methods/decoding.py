@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from bench.core.jit import kernel
 from bench.methods.method import Arrays
 from bench.methods.windows_spans import runs
+from bench.metrics.runs import Runs
+from bench.metrics.segmental import count_hits, f1_score
 
 _STEPS_PER_SEGMENT = 40
 _MAX_STEPS = 600
@@ -115,7 +117,21 @@ def calibrate(
 
 
 def _merit(decoder: Decoder, held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]]) -> float:
-    return float(sum((decoder.decode(margins) == truth).sum() for truth, margins in held_out))
+    """Frame accuracy plus F1@50, both in percent."""
+    right = hits = n_true = n_predicted = 0
+    for truth, margins in held_out:
+        path = np.where(truth < 0, -1, decoder.decode(margins))
+        true, predicted = _as_runs(truth), _as_runs(path)
+        right += int((path == truth).sum())
+        hits += count_hits(true, predicted, [50])[0]
+        n_true, n_predicted = n_true + len(true.code), n_predicted + len(predicted.code)
+    return 100 * right / sum(len(truth) for truth, _ in held_out) + f1_score(hits, n_true, n_predicted)
+
+
+def _as_runs(path: NDArray[np.intp]) -> Runs:
+    start, stop = np.array(runs(path)).T
+    order = np.argsort(path[start], kind="stable")
+    return Runs(start[order], stop[order], path[start][order], len(path)).without(-1)
 
 
 def _order(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.methods.svm_solver import Solver
+from bench.protocols.folds import grouped_folds
 
 Kernel = Literal["linear", "chi2"]
 
@@ -76,7 +77,7 @@ def train_svm(
     costs = sorted(settings.costs)
     fold_of = inner_folds(subjects, members, settings.inner_folds)
     cost, inner = costs[len(costs) // 2], []
-    if len(fold_of) > 1 and (held_out or len(costs) > 1):
+    if fold_of and (held_out or len(costs) > 1):
         folds = np.array([fold_of[subject] for subject in subjects])
         cost, inner = _tune(solver, space.coordinates, members, folds, costs)
     planes = solver.train(np.arange(len(mapped)), members, cost, np.mean(inner, axis=0) if inner else None)
@@ -85,17 +86,14 @@ def train_svm(
 
 
 def inner_folds(subjects: Sequence[str], members: NDArray[np.bool_], n_folds: int) -> dict[str, int]:
-    """A fold for each subject: the largest first, each to the fold that has least of its classes."""
-    names, subject_of = np.unique(subjects, return_inverse=True)
-    shares = np.zeros((len(names), members.shape[1]))
-    np.add.at(shares, subject_of, members / np.maximum(members.sum(axis=0), 1))
-    held = np.zeros((min(n_folds, len(names)), members.shape[1]))
-    fold_of = {}
-    for index in np.argsort(-shares.sum(axis=1), kind="stable"):
-        fold = int(np.lexsort((held.sum(axis=1), held @ shares[index]))[0])
-        held[fold] += shares[index]
-        fold_of[str(names[index])] = fold
-    return fold_of
+    """The fold that holds each subject out, with the classes spread evenly; none for a single subject."""
+    labels: dict[str, list[str]] = {subject: [] for subject in subjects}
+    for row, column in np.argwhere(members):
+        labels[subjects[row]].append(str(column))
+    if len(labels) < 2:
+        return {}
+    folds = grouped_folds({subject: subject for subject in labels}, n_folds, 0, labels)
+    return {subject: index for index, fold in enumerate(folds) for subject in fold.test}
 
 
 def _tune(

@@ -1,6 +1,6 @@
 """From frames to the rows that the original program writes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -56,6 +56,13 @@ def _rows(levels: dict[int, Level], size: Sequence[int]) -> Iterator[NDArray[np.
         chunks.append(rows)
     if chunks:
         yield np.concatenate(chunks)
+
+
+def points_between(rows: NDArray[np.float32]) -> Callable[[int, int], NDArray[np.float32]]:
+    """A function from a start and a stop to the rows of the points in those frames."""
+    order = np.argsort(rows[:, 6], kind="stable")
+    frames = rows[order, 6].astype(np.int64)
+    return lambda start, stop: rows[order[slice(*np.searchsorted(frames, [start, stop]))]]
 
 
 def text_header(name: str) -> str:

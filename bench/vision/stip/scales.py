@@ -153,7 +153,7 @@ class Level:
     def _tensors(
         self, ring: Floats, tau: TemporalScale, frames: range, around: range
     ) -> tuple[Floats, Floats]:
-        """Gradients (rows, 3, around, columns), and their products' integral over time (frames, rows, 6, ...)."""
+        """Gradients (rows, 3, around, columns), and tensors (frames, rows, 6, columns) integrated in time."""
         rows, _, _, columns = ring.shape
         filters = _band(tau.filters, np.array(around), self._slots)
         integration = _band(tau.integration, np.array(frames) - around.start, len(around))

@@ -1,0 +1,1 @@
+"""Bag-of-features baselines: local space-time features, a vocabulary and SVMs."""

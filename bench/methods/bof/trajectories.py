@@ -1,0 +1,58 @@
+"""The DT and IDT baselines."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.recording import Recording
+from bench.methods.bof.bag import BagOfFeatures, RowsBetween, frame_pixels
+from bench.methods.bof.vocabulary import Floats
+from bench.methods.method import Shown
+from bench.vision import trajectories
+from bench.vision.trajectories import TrackSettings
+
+# Of the seeds that the grid could hold on all scales. A fixed camera keeps far fewer than a moving one.
+_TRACKS_PER_SEED_AND_FRAME = 0.03
+
+
+@dataclass(kw_only=True)
+class Trajectories(BagOfFeatures):
+    """Dense Trajectories; `improved` removes the camera's motion. A track belongs to its middle frame."""
+
+    improved: bool = False
+    tracks: TrackSettings = field(default_factory=TrackSettings)
+
+    def columns(self) -> Mapping[str, slice]:
+        return trajectories.descriptor_columns(self.tracks)
+
+    def rows(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
+        if self.improved:
+            return trajectories.improved_trajectories(frames, n_frames, self.tracks)
+        return trajectories.dense_trajectories(frames, n_frames, self.tracks)
+
+    def rows_between(self, rows: Floats) -> RowsBetween:
+        last_frames, half = rows[:, 0], self.tracks.length // 2
+        # Unlike np.searchsorted, bisect does not copy the column out of gigabytes on disk.
+        return lambda start, stop: rows[
+            bisect_left(last_frames, start + half) : bisect_left(last_frames, stop + half)
+        ]
+
+    def extraction_key(self) -> Mapping[str, Any]:
+        name = "idt" if self.improved else "dt"
+        return {"extractor": name, "version": trajectories.VERSION, **asdict(self.tracks)}
+
+    def estimate_bytes(self, recording: Recording) -> int:
+        seeds = 2 * frame_pixels(recording) / self.tracks.step**2
+        return int(_TRACKS_PER_SEED_AND_FRAME * seeds * recording.n_frames) * self.row_width * 4
+
+    def format_rows(self, rows: Floats) -> str:
+        """The original programs' text."""
+        return trajectories.format_rows(rows, self.tracks)
+
+    def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
+        assert shown.recording.colour is not None
+        return trajectories.draw_tracks(shown.recording.colour(), shown.features.arrays["rows"], self.tracks)
