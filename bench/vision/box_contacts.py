@@ -11,6 +11,9 @@ from skimage.filters import apply_hysteresis_threshold
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, Pair, SceneGraph
 
+VERSION = 1
+"""Raised whenever the same boxes and settings give other graphs."""
+
 
 @dataclass(frozen=True)
 class BoxContact:

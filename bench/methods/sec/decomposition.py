@@ -8,6 +8,7 @@ from bench.methods.sec.runs import hull, share, total, unite
 from bench.methods.sec.scene import Scene
 
 _STEADY = 0.8
+_SLIP = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _candidates(scene: Scene, hand: int, thing: int) -> list[Span]:
     for span in unite(runs, scene.flicker_frames):
         if share(runs, span) < scene.parsing.confidence:
             continue
-        if spans and scene.parsing.rejoin_grasps and _never_let_go(scene, hand, thing, spans[-1], span):
+        while spans and scene.parsing.rejoin_grasps and _never_let_go(scene, hand, thing, spans[-1], span):
             span = hull([spans.pop(), span])
         spans.append(span)
     return [span for span in spans if span.length >= scene.parsing.min_grasp_s * scene.fps]
@@ -67,8 +68,8 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     """Whether the tracker, and not the hand, lost the object between two contacts.
 
     The hand must stay in view and take nothing else. Then the object gives itself away by being out of
-    sight, by changing its contacts unaided or by working on something steadied; or the break is short
-    and one of the two contacts would be an action in which nothing happens.
+    sight, by changing its contacts unaided or by working on something steadied; or the break is tiny
+    beside the contacts; or it is short, and one of them would be an action in which nothing happens.
     """
     tracks, gap = scene.tracks, Span(earlier.stop, later.start)
     others = [
@@ -77,6 +78,8 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     if share(tracks.presence[hand], gap) < _STEADY or any(total(runs) > gap.length / 2 for runs in others):
         return False
     if share(tracks.presence[thing], gap) < 1 - _STEADY:
+        return True
+    if gap.length <= min(_SLIP * (earlier.length + later.length), 2 * scene.settle_frames):
         return True
     if gap.length <= scene.settle_frames and not (
         scene.changes(thing, earlier) and scene.changes(thing, later)

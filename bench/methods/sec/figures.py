@@ -75,6 +75,25 @@ def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
     return figure
 
 
+def draw_layers(
+    layers: Sequence[tuple[Sequence[str], Sequence[Sequence[float]]]], cues: Sequence[str]
+) -> Figure:
+    """For each family of classes, the weight that each class gives to each standardised cue."""
+    layers = layers[:4]
+    figure = Figure(figsize=(4.8 * len(layers), 4.2), dpi=90, layout="constrained")
+    for axes, (classes, weights) in zip(
+        figure.subplots(1, len(layers), squeeze=False)[0], layers, strict=True
+    ):
+        step = 0.8 / len(classes)
+        bars = [axes.barh(np.arange(len(cues)) + step * i, row, step) for i, row in enumerate(weights)]
+        axes.set_yticks(np.arange(len(cues)) + 0.4 - step / 2, cues, size=8)
+        axes.invert_yaxis()
+        axes.set_xlabel("weight")
+        for text in axes.legend(bars, classes, fontsize=8).get_texts():
+            text.set_parse_math(False)
+    return figure
+
+
 def _cells(axes: Axes, rows: Rows, headings: Sequence[str]) -> None:
     if rows:
         codes = [[_SYMBOLS.index(symbol) for symbol in row] for row in rows]

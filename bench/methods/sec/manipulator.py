@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
+from statistics import median
 
 from bench.core.segment import Span
 from bench.methods.sec.chain import key_frames
@@ -11,7 +12,8 @@ from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks
 
 SECOND_HAND = 0.3
-"""A node that never enters or leaves is a further hand if it scores this share of the first one's score."""
+"""A further hand needs a block this share of the first hand's usual one and, unless it enters and leaves
+the view, this share of the first hand's score."""
 
 Blocks = dict[int, list[tuple[Span, int]]]
 """For each node, its [N, T, ..., T, N] blocks (Eq. 1) with the other node of their row."""
@@ -58,15 +60,17 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
     hands: dict[int, float] = {}
     held: dict[int, list[Span]] = defaultdict(list)
 
+    shortest = 0.0
+
     def score(node: int) -> float:
         own = [
             span
             for span, other in blocks[node]
             if other not in hands and max(share(held[node], span), share(held[other], span)) < 0.5
-            if not hands or span.length >= parsing.min_grasp_s * fps
+            if span.length >= shortest and not (hands and _mostly_touch(tracks, node, other))
         ]
         covered = unite(own)
-        crowded = _overlaps([span for span, _ in blocks[node]])
+        crowded = _overlaps([run for runs in tracks.partners[node].values() for run in runs])
         return (total(covered) - total(intersect(covered, crowded)) / 2) * (1 + visits[node])
 
     # Scores only fall as hands are found, so a stale one is an upper bound and few need renewing.
@@ -88,6 +92,9 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
             beside = sum(bool(intersect(tracks.presence[node], tracks.presence[hand])) for hand in hands)
             plausible = len(hands) < parsing.hands or (plausible and beside < parsing.hands)
         if plausible:
+            if not hands:
+                typical = median(span.length for span, _ in _grasps(blocks[node]))
+                shortest = max(parsing.min_grasp_s * fps, SECOND_HAND * typical)
             hands[node] = value
             for span, other in _grasps(blocks[node]):
                 near = [
@@ -104,6 +111,14 @@ def _grasps(blocks: list[tuple[Span, int]]) -> list[tuple[Span, int]]:
         if not kept or span.stop > kept[-1][0].stop:
             kept.append((span, other))
     return kept
+
+
+def _mostly_touch(tracks: Tracks, first: int, second: int) -> bool:
+    """Whether two nodes that were there from the start nearly always touch: a flickering stack."""
+    if max(tracks.life(first).start, tracks.life(second).start) > tracks.extent.start:
+        return False
+    together = intersect(tracks.presence[first], tracks.presence[second])
+    return total(tracks.partners[first][second]) >= 0.8 * total(together)
 
 
 def _visits(tracks: Tracks, node: int) -> int:

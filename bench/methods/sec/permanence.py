@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from bench.core.scene import Pair
 from bench.core.segment import Span
-from bench.methods.sec.runs import Runs, hull, intersect, total, unite
+from bench.methods.sec.runs import Runs, clip, hull, intersect, total, unite
 from bench.methods.sec.tracks import Tracks, pair
 
 ATTACHED = 0.85
@@ -42,6 +42,32 @@ def bind_fragments(tracks: Tracks, hands: Collection[int] = ()) -> Tracks:
             hosts = [host for host in hosts if host in hands]
         if hosts:
             links.append((node, max(hosts, key=lambda host: total(tracks.partners[node][host]))))
+    return merge_nodes(tracks, links)
+
+
+def bind_limbs(tracks: Tracks, within_frames: float) -> Tracks:
+    """Merge each node that meets another, touches nothing that the other does not, and leaves with it.
+
+    A forearm is often seen apart from its hand for a while. Objects that lay there before do not qualify.
+    """
+    links = []
+    for node, partners in tracks.partners.items():
+        life = tracks.life(node)
+        if not tracks.extent.start < life.start < life.stop < tracks.extent.stop:
+            continue
+        company = tracks.touching_at(node, life.start)
+        for other in partners:
+            visit = clip(tracks.presence[other], Span(life.start, tracks.extent.stop))[:1]
+            leaves_too = visit and life.stop - within_frames <= visit[0].stop <= life.stop + within_frames
+            if (
+                leaves_too
+                and visit[0].stop < tracks.extent.stop
+                and tracks.life(other).start > tracks.extent.start
+                and (not company or other in company)
+                and partners.keys() - {other} <= tracks.touching(other, life).keys()
+            ):
+                links.append((node, other))
+                break
     return merge_nodes(tracks, links)
 
 

@@ -77,7 +77,9 @@ def assign_roles(scene: Scene, grasp: Grasp) -> Manipulation:
         for node, runs in touched.items()
         if (secondary := describe(scene, grasp, parts, node, runs))
     ]
-    found = _adopt_offspring(scene, found)
+    found = [_demote_part(scene, grasp, secondary, found) for secondary in _adopt_offspring(scene, found)]
+    if not found and scene.parsing.unseen_contacts:
+        found = _unseen(scene, grasp)
     if any(secondary.salience for secondary in found):
         found = [secondary for secondary in found if secondary.salience]
     return Manipulation(grasp, tuple(sorted(found, key=lambda s: (-s.salience, -s.contact.length, s.node))))
@@ -184,3 +186,37 @@ def _adopt_offspring(scene: Scene, found: list[Secondary]) -> list[Secondary]:
             secondary = replace(secondary, offspring=tuple(offspring))
         result.append(secondary)
     return [secondary for secondary in result if secondary.node not in adopted]
+
+
+def _demote_part(scene: Scene, grasp: Grasp, secondary: Secondary, found: list[Secondary]) -> Secondary:
+    """What comes into or goes out of view on another secondary object may be just a face of that object."""
+    if "A" not in (secondary.before, secondary.after):
+        return secondary
+    bases = (s.node for s in found if {s.before, s.after} == {"N", "T"})
+    if any(scene.beside(secondary.node, base, grasp.span) for base in bases):
+        return replace(secondary, salience=_SALIENCE["NT"] * secondary.salience)
+    return secondary
+
+
+def _unseen(scene: Scene, grasp: Grasp) -> list[Secondary]:
+    """The one untouched object that vanishes or appears during a grasp in which nothing else happens.
+
+    A cover touches what it hides for a few frames only, which a tracker can miss.
+    """
+    tracks, span = scene.tracks, grasp.span
+    window = _watched(scene, grasp, grasp.primary)
+    found = []
+    for node in tracks.coming_or_going(Span(span.start + 2, span.stop - 2)):
+        seen = clip(tracks.presence[node], window)
+        if node in scene.hands or node == grasp.primary or len(seen) > 1 or tracks.touching(node, window):
+            continue
+        start, stop = seen[0]
+        if start == window.start and stop < span.stop - 1:
+            states, contact = "NA", Span(stop - 1, stop)
+        elif stop == window.stop and start > span.start:
+            states, contact = "AN", Span(start, start + 1)
+        else:
+            continue
+        row = ((_EVER, states[0]), (contact.start, "T"), (contact.stop, states[1]))
+        found.append(Secondary(node, states[0], states[1], contact, _SALIENCE[states] / 2, (row,)))
+    return found if len(found) == 1 else []

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bench.core.segment import Span
 from bench.methods.sec.manipulator import find_hands
-from bench.methods.sec.permanence import bind_fragments, recognise_returns
+from bench.methods.sec.permanence import bind_fragments, bind_limbs, recognise_returns
 from bench.methods.sec.runs import Runs, clip, intersect, total, unite
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks
@@ -80,22 +80,30 @@ class Scene:
     def steadier(self, thing: int, work: Span, tool: int, since: int) -> int | None:
         """The node that holds `thing` while `tool`, taken up at `since`, touches it during `work`.
 
-        It has hold before the work begins. It is a known hand, or it lets go and leaves the view.
+        It has hold before the work begins. It is a known hand, or it lets go afterwards, as no bowl does.
         """
         tracks = self.tracks
         lead = Span(min(since, work.start - self.settle_frames), work.start + 1)
         seen = total(clip(tracks.presence[thing], work))
         for other in tracks.touching(thing, lead):
             holding = total(clip(tracks.partners[thing][other], work)) >= seen / 2
-            if other != tool and holding and (other in self.hands or self._withdraws(other, thing)):
+            if other != tool and holding and (other in self.hands or self._withdraws(other, thing, work)):
                 return other
         return None
 
-    def _withdraws(self, node: int, thing: int) -> bool:
-        """Whether `node` is last seen apart from `thing`, and then leaves."""
-        life = self.tracks.life(node)
-        last_touch = self.tracks.partners[node][thing][-1].stop
-        return life.stop < self.tracks.extent.stop and last_touch < life.stop
+    def _withdraws(self, node: int, thing: int, work: Span) -> bool:
+        """Whether `node` lets go of `thing` for good: soon after `work`, or before it leaves the view."""
+        tracks = self.tracks
+        last_touch = tracks.partners[node][thing][-1].stop
+        if last_touch < tracks.life(node).stop < tracks.extent.stop:
+            return True
+        around = Span(last_touch - 1, last_touch + 1)
+        return (
+            work.stop <= last_touch < min(tracks.life(thing).stop, work.stop + 3 * work.length)
+            and last_touch < tracks.extent.stop - self.flicker_frames
+            and not clip(self.handled[thing], around)
+            and not clip(self.handled[node], around)
+        )
 
 
 def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collection[int] = ()) -> Scene:
@@ -109,6 +117,6 @@ def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collectio
     if parsing.recognise_returns:
         tracks = recognise_returns(tracks, parsing.flicker_s * fps)
     if parsing.bind_fragments:
-        tracks = bind_fragments(tracks)
+        tracks = bind_limbs(bind_fragments(tracks), parsing.settle_s * fps)
         tracks = bind_fragments(tracks, hands_in(tracks))
     return Scene(tracks, {hand: rank for rank, hand in enumerate(hands_in(tracks))}, fps, parsing)

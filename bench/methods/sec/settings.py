@@ -34,6 +34,7 @@ class Parsing:
     rejoin_grasps: bool = True
     settle_rows: bool = True
     steadying_row: bool = True
+    unseen_contacts: bool = True
 
     def __post_init__(self) -> None:
         for name in ("hands", "flicker_s", "min_grasp_s", "settle_s"):

@@ -1,5 +1,6 @@
 """A graph sequence, stored by its changes: when each object is present, and when each pair touches."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -60,6 +61,15 @@ class Tracks:
         other, start, stop = self._contact_table[node]
         found = sorted(set(other[(start < window.stop) & (stop > window.start)].tolist()))
         return {partner: clip(self.partners[node][partner], window) for partner in found}
+
+    @cached_property
+    def _presence_edges(self) -> list[tuple[int, int]]:
+        return sorted((frame, node) for node, runs in self.presence.items() for run in runs for frame in run)
+
+    def coming_or_going(self, window: Span) -> list[int]:
+        """The nodes that appear or vanish during `window`."""
+        first, last = (bisect_left(self._presence_edges, (frame,)) for frame in window)
+        return sorted({node for _, node in self._presence_edges[first:last]})
 
     def touching_at(self, node: int, frame: int) -> set[int]:
         return set(self.touching(node, Span(frame, frame + 1)))

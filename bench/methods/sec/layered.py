@@ -1,0 +1,134 @@
+"""`sec-layered`: the chain names a family of actions, and a learned layer looks deeper (section 5.3)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+from scipy.special import softmax
+
+from bench.core.errors import BenchError
+from bench.core.segment import UNKNOWN
+from bench.methods.method import Arrays, Shown
+from bench.methods.sec import cues
+from bench.methods.sec.method import Sec, Stream
+
+_MAX_DEVIATIONS = 3.0
+"""Standardised cues are cut off here, so that one far outside the training range cannot decide alone."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A logistic regression over the cues, between the classes that share one model chain."""
+
+    classes: list[str]
+    mean: list[float]
+    scale: list[float]
+    weights: list[list[float]]
+    bias: list[float]
+
+    def probabilities(self, measured: NDArray[np.float64]) -> dict[str, float]:
+        logits = np.dot(self.weights, _standardised(measured, self.mean, self.scale)) + self.bias
+        return dict(zip(self.classes, softmax(logits).tolist(), strict=True))
+
+
+@dataclass
+class LayeredSec(Sec):
+    """SEC with a second layer, which is trained on the samples that each model chain attracts.
+
+    cues      the groups of cues that the layer may use
+    strength  the inverse of the layer's regularisation
+    """
+
+    cues: tuple[Literal["duration", "rhythm", "support", "motion"], ...] = (
+        "duration",
+        "rhythm",
+        "support",
+        "motion",
+    )
+    strength: float = 0.3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.strength > 0:
+            raise BenchError(f"strength must be above 0, not {self.strength}")
+        self.layers: dict[str, Layer] = {}
+
+    @property
+    def reads_positions(self) -> bool:
+        return True
+
+    def learn(self, streams: Sequence[Stream], labels: Sequence[str], seed: int) -> None:
+        super().learn(streams, labels, seed)
+        families: dict[str, list[tuple[Stream, str]]] = {}
+        for stream, label in zip(streams, labels, strict=True):
+            families.setdefault(Sec.name(self, stream)[0], []).append((stream, label))
+        families.pop(UNKNOWN, None)
+        self.layers = {}
+        for family, samples in families.items():
+            # A stray sample of another class is tracker noise, not a second meaning of the chain.
+            counts = Counter(label for _, label in samples)
+            members = {
+                label for label, n in counts.items() if n >= max(2, self.variant_share * labels.count(label))
+            }
+            if len(members) > 1:
+                kept = [(self._measure(stream), label) for stream, label in samples if label in members]
+                self.layers[family] = _fit_layer(
+                    np.array([x for x, _ in kept]), [y for _, y in kept], self.strength
+                )
+
+    def name(self, stream: Stream) -> tuple[str, dict[str, float]]:
+        family, scores = super().name(stream)
+        if family not in self.layers:
+            return family, scores
+        chances = self.layers[family].probabilities(self._measure(stream))
+        label = max(chances, key=chances.__getitem__)
+        return label, scores | {name: scores[family] * p / chances[label] for name, p in chances.items()}
+
+    def _measure(self, stream: Stream) -> NDArray[np.float64]:
+        measured = cues.measure(stream.scene, stream.manipulation, next(iter(stream.secondaries), None))
+        wanted = [name for group in self.cues for name in cues.CUES[group]]
+        return np.where(np.isin(cues.NAMES, wanted), measured, np.nan)
+
+    def state(self) -> Arrays:
+        return {**super().state(), "layers": np.array(_LAYERS.dump_json(self.layers).decode())}
+
+    def restore(self, state: Arrays) -> None:
+        super().restore(state)
+        self.layers = _LAYERS.validate_json(state["layers"].item())
+
+    def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:
+        from bench.methods.sec.figures import draw_layers
+
+        super().explain(folder, train, test)
+        weights = [(layer.classes, layer.weights) for layer in self.layers.values()]
+        if weights:
+            draw_layers(weights, cues.NAMES).savefig(folder / "layers.png")
+
+
+_LAYERS = TypeAdapter(dict[str, Layer])
+
+
+def _standardised(
+    measured: NDArray[np.float64], mean: list[float], scale: list[float]
+) -> NDArray[np.float64]:
+    """A cue that was not measured counts as the mean."""
+    return np.nan_to_num((measured - mean) / scale).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+
+
+def _fit_layer(measured: NDArray[np.float64], labels: list[str], strength: float) -> Layer:
+    from sklearn.linear_model import LogisticRegression
+
+    known = np.ma.masked_invalid(measured)
+    mean = known.mean(axis=0).filled(0).tolist()
+    deviation = known.std(axis=0).filled(0)
+    scale = np.where(deviation > 1e-6, deviation, 1).tolist()
+    fitted = LogisticRegression(C=strength, max_iter=1000).fit(_standardised(measured, mean, scale), labels)
+    weights, bias = fitted.coef_, fitted.intercept_
+    if len(fitted.classes_) == 2:
+        weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
+    return Layer(fitted.classes_.tolist(), mean, scale, weights.tolist(), bias.tolist())
