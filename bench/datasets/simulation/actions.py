@@ -41,10 +41,14 @@ def _lay_back(stage: Stage, step: Step, start: int, hanging_m: float) -> None:
 
 
 def _push(stage: Stage, step: Step) -> None:
+    """Push with the fingertips, or, where the wrist would not bend that far, slide it in a grip."""
     form, place, track = stage.forms[step.held], stage.places[step.held], stage.tracks[step.held]
-    goal, heading = stage.layout.free_run(step.held, form, place, stage.zone(step.hand))
+    goal, heading = stage.layout.free_run(step.held, form, place, stage.zone(step.held))
     start, stop = _frames(step, stage.rng.uniform(0.03, 0.12), stage.rng.uniform(0.88, 0.97))
     glide(track, start, stop, stage.settle(step.held, goal))
+    if abs(heading - stage.facing) > 0.9:
+        stage.hold(step)
+        return
     solid, to_side_m = form.parts[0].solid, form.footprint[0][2]
     if solid[KIND] == BOX:
         slant = np.abs([math.cos(heading - place[2]), math.sin(heading - place[2])])
@@ -67,7 +71,7 @@ def _put(stage: Stage, step: Step) -> None:
 
 def _take(stage: Stage, step: Step) -> None:
     form, near = stage.forms[step.held], stage.places[step.held]
-    _move(stage, step, stage.layout.free_place(step.held, form, stage.zone(step.hand), near), 0.0)
+    _move(stage, step, stage.layout.free_place(step.held, form, stage.zone(step.held), near), 0.0)
 
 
 def _stir(stage: Stage, step: Step) -> None:

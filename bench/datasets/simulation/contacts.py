@@ -28,9 +28,11 @@ Flags = NDArray[np.bool_]
 
 CONTACT_GAP_M = 0.01
 _MIN_SEEN_M2 = 2e-4
-_TURNS = np.arange(6) * 2.4
-_PROBES = np.column_stack([np.cos(_TURNS), np.sin(_TURNS), np.linspace(-0.85, 0.85, 6)])
-"""Points on a spiral through a solid, in its half extents, at which it is looked for."""
+_N_PROBES = 12
+_TURNS, _LEVELS = 2.4 * np.arange(_N_PROBES), np.linspace(-0.9, 0.9, _N_PROBES)
+_ON_WALL = np.column_stack([0.98 * np.cos(_TURNS), 0.98 * np.sin(_TURNS), _LEVELS])
+_INSIDE = _ON_WALL * np.column_stack([*[0.85 * np.sqrt(1 - _LEVELS**2)] * 2, np.ones(_N_PROBES)])
+"""Spirals of points, in a solid's half extents, at which a hollow or a full one is looked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +89,13 @@ def mark_first_hits(
 
 
 def _probes(solids: Floats) -> tuple[Floats, Floats]:
-    """Points (frames, n, 6, 3) inside the solids, and the area (frames, n) that each stands for."""
+    """Points (frames, n, probes, 3) inside the solids, and the area (frames, n) that each stands for."""
     half = half_extents(solids)
     hollow = (solids[..., KIND] == TUBE) & (solids[..., 1] > 0)
-    spread = half.copy()
-    spread[..., :2] *= np.where(hollow, 0.98, 0.6)[..., None]
-    points = (_PROBES * spread[..., None, :]) @ np.swapaxes(rotations_of(solids), -1, -2)
+    axes = np.swapaxes(rotations_of(solids), -1, -2) * half[..., None]
+    points = np.where(hollow[..., None, None], _ON_WALL, _INSIDE) @ axes
     area = 3 * half.prod(axis=-1) / half.min(axis=-1) * (solids[..., KIND] != ABSENT)
-    return points + solids[..., None, CENTRE], area / len(_PROBES)
+    return points + solids[..., None, CENTRE], area / _N_PROBES
 
 
 def observe(world: World, studio: Studio) -> Sightings:
@@ -111,9 +112,9 @@ def observe(world: World, studio: Studio) -> Sightings:
     hits = np.zeros(framed.shape, dtype=np.int64)
     nearest = np.where(framed, MISS, 0.0)
     mark_first_hits(world.solids, studio.eye, points - studio.eye, nearest, hits)
-    aimed_at = np.repeat(regions, len(_PROBES), axis=1)
+    aimed_at = np.repeat(regions, _N_PROBES, axis=1)
     reached = framed & (nearest < MISS) & (np.take_along_axis(regions, hits, axis=1) // 2 == aimed_at // 2)
-    weights = np.repeat(area, len(_PROBES), axis=1) * reached
+    weights = np.repeat(area, _N_PROBES, axis=1) * reached
     bins = (aimed_at + n_regions * np.arange(n_frames)[:, None]).ravel()
 
     def total(values: Floats) -> Floats:

@@ -35,11 +35,11 @@ class Layout:
         self._tops_m[prop] = floor_m + form.height_m
 
     def room(self, prop: int, form: Form, places: Floats, zone: tuple[float, float]) -> Floats:
-        """The room around `prop` at each place. `zone` bounds x."""
+        """The room around `prop` at each place. `zone` bounds how far to the subject's left it lies."""
         discs = _discs(form, places)
-        x, radius = discs[..., 0], discs[..., 2]
+        radius, leftwards = discs[..., 2], discs[..., :2] @ (-np.sin(self.facing), np.cos(self.facing))
         inside = np.min(_HALF_AREA_M - np.abs(discs[..., :2]), axis=-1)
-        room = np.minimum(inside, np.minimum(x - zone[0], zone[1] - x)) - radius + _ROOM_M
+        room = np.minimum(inside, np.minimum(leftwards - zone[0], zone[1] - leftwards)) - radius + _ROOM_M
         for other, footprint in self._footprints.items():
             if other != prop:
                 apart = np.linalg.norm(discs[..., None, :2] - footprint[:, :2], axis=-1) - footprint[:, 2]
@@ -66,16 +66,14 @@ class Layout:
         self, prop: int, form: Form, place: Floats, zone: tuple[float, float]
     ) -> tuple[Floats, float]:
         """Where `prop` can be pushed to, with room for the hand behind it, and the heading of the push."""
-        turn = self.rng.uniform(-2.0, 2.0, _TRIES)
-        heading, length = self.facing + turn, self.rng.uniform(0.07, 0.24, _TRIES)
+        heading = self.facing + self.rng.triangular(-np.pi, 0, np.pi, _TRIES)
+        length = self.rng.uniform(0.06, 0.26, _TRIES)
         direction = np.column_stack([np.cos(heading), np.sin(heading), np.zeros(_TRIES)])
         along = np.linspace(0.3, 1, 6)[:, None, None] * length[:, None] * direction
         ahead = self.room(prop, form, place + along, zone).min(axis=0)
         behind = self.room(prop, form, place - 0.06 * direction, (-1, 1)) + 0.02
         merit = np.minimum(np.minimum(ahead, behind), 0.035)
-        best = np.argmax(
-            merit - 0.01 * np.maximum(np.abs(turn) - 1.1, 0) - 0.1 * np.maximum(0.15 - length, 0)
-        )
+        best = np.argmax(merit - 0.15 * np.maximum(0.16 - length, 0))
         return place + along[-1, best], float(heading[best])
 
     def top_between(self, start: Floats, end: Floats, skip: int | None = None) -> float:

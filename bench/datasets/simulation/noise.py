@@ -147,7 +147,7 @@ class _Tracker:
         return heir
 
     def give_new_ids(self, lineages: Mapping[int, list[int]]) -> None:
-        """Renumber the share `new_ids` of the objects, hands apart, in the middle 60% of their time in view."""
+        """Renumber the share `new_ids` of the objects (no hand), in the middle 60% of their time in view."""
         frames = {
             node: np.flatnonzero(np.any([self.there[heir] for heir in heirs], axis=0))
             for node, heirs in lineages.items()

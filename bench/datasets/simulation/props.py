@@ -43,7 +43,7 @@ class Form:
     """A prop as it lies on the table at the origin, to be reached for along the x axis.
 
     grip       the point between the fingertips, which are `grip_half_m` to either side
-    footprint  discs (x, y, radius) that cover it
+    footprint  discs (x, y, radius) that cover it, and the room that working on it takes
     tip        its working point: a blade's edge, a spoon's head, the middle of a rim
     filling    the liquid in it
     slices     the parts that can be cut off, the outermost first
@@ -190,8 +190,8 @@ class Workshop:
 
     def _mug(self) -> Form:
         radius, height, paint = self.rng.uniform(0.032, 0.038), 0.08 + 0.02 * self.shifted, self._paint()
-        grip = (-radius - 0.03, 0.0, 0.6 * height)
-        ear = _part(TUBE, (0.016, 0.024, 0.006), (-radius - 0.014, 0, grip[2]), paint, _ALONG_Y)
+        grip = (-radius - 0.044, 0.0, 0.6 * height)
+        ear = _part(TUBE, (0.019, 0.027, 0.006), (-radius - 0.023, 0, grip[2]), paint, _ALONG_Y)
         milk = _part(
             TUBE, (0, radius - _WALL_M, 0.002), (0, 0, height - 0.016), Paint((0.97, 0.96, 0.92), grain=0.05)
         )
@@ -224,7 +224,7 @@ class Workshop:
         )
 
     def _blade(self, role: Role) -> Form:
-        length, radius = self.rng.uniform(0.11, 0.13) + 0.015 * self.shifted, 0.011
+        length, radius = self.rng.uniform(0.11, 0.13) + 0.015 * self.shifted, 0.013
         width = self.rng.uniform(0.028, 0.034) if role == "knife" else self.rng.uniform(0.06, 0.07)
         handle = _part(CAPSULE, (0, radius, 0.038), (0, 0, radius), self._paint(False), _ALONG_X)
         steel = Paint((0.8, 0.82, 0.86), grain=0.12)
@@ -250,7 +250,9 @@ class Workshop:
         if not self.shifted:
             parts.append(_part(CAPSULE, (0, radius, 0), (0, -0.09 * side, radius), Paint(colour)))
         slices = tuple(length_of(stump - 0.09 + i * SLICE_M, SLICE_M) for i in reversed(range(MAX_SLICES)))
-        footprint = tuple((0.0, side * y, 0.045) for y in np.linspace(-0.075, 0.1, 5))
+        body = ((0.0, side * y, 0.04) for y in np.linspace(-0.08, 0.1, 5))
+        elbow_room = ((x, side * 0.05, 0.035) for x in (0.05, -0.07, -0.13, -0.18))
+        footprint = (*body, *elbow_room, (-0.06, -0.12 * side, 0.03))
         grip = (0.0, -0.075 * side, 1.3 * radius)
         name = "Loaf" if self.shifted else "Sausage"
         return Form(name, tuple(parts), 2 * radius, footprint, grip, radius, slices=slices)

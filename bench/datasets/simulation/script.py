@@ -44,6 +44,8 @@ _CLUTTER: tuple[Role, ...] = (
 )
 MAX_SLICES = 4
 _STEADIED_SHARE = 0.8
+_BLOW_SHARES = (0.6, 0.3, 0.1)
+"""How often chopping takes one, two and three blows. ManiAc's subjects mostly press the cleaver down once."""
 
 
 def generator(*keys: int | str) -> np.random.Generator:
@@ -144,7 +146,7 @@ class _Writer:
             labels, start, start + self.frames(60 * self.pace, 84 * self.pace), hand, held, tuple(others)
         )
         if labels[0] in ("Cutting", "Chopping"):
-            strokes = 1 if labels[0] == "Cutting" else int(self.rng.integers(2, 4))
+            strokes = 1 if labels[0] == "Cutting" else 1 + int(self.rng.choice(3, p=_BLOW_SHARES))
             step = replace(
                 step,
                 slices=min(strokes, MAX_SLICES - self.slices_of(others[0])),
@@ -168,6 +170,8 @@ class _Writer:
             and self.props_after(labels, hand) <= max_props
         ] or [("Pushing",)]
         weights = np.array([0.2 ** done.count(labels) / len(labels) for labels in fitting])
+        # Tools take room, so they fit less often; and only the better hand uses them.
+        weights[[labels[0] in _WITH_TOOLS for labels in fitting]] *= 2.5
         return fitting[self.rng.choice(len(fitting), p=weights / weights.sum())]
 
     def finish(self, clutter: int) -> Script:

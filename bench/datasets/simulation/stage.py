@@ -52,6 +52,7 @@ class Stage:
         self.pours: list[Pour] = []
         self.hands = [np.tile(self._rest(hand), (script.n_frames, 1)) for hand in (0, 1)]
         self._let_go: list[int | None] = [None, None]
+        self._props = {prop.id: prop for prop in script.props}
         self._set_table()
 
     def side(self, hand: int) -> int:
@@ -60,12 +61,17 @@ class Stage:
     def shoulder(self, hand: int) -> Floats:
         return turned((self.facing, 0, 0)) @ np.array([-1.05, 0.33 * self.side(hand), 0.58])
 
-    def zone(self, hand: int) -> tuple[float, float]:
-        """The stretch of x that a hand works in, so that two hands at work keep out of each other's way."""
-        if not self.script.two_handed:
-            return -1.0, 1.0
-        border = -0.11 * self.person.side
-        return (border + 0.03, 1.0) if self.side(hand) > 0 else (-1.0, border - 0.03)
+    def zone(self, prop: int) -> tuple[float, float]:
+        """How far to the subject's left a prop may lie, so that the two arms need not cross."""
+        hand, border = self._props[prop].hand, -1.0
+        if self.script.two_handed:
+            border = 0.15 if hand else -0.07
+        elif steadied := [step.others[0] for step in self.script.steps if step.steadied]:
+            if prop in steadied:
+                return (-1.0, 0.16) if self.person.side > 0 else (-0.16, 1.0)
+            if self._props[prop].role in ("knife", "cleaver"):
+                border = 0.0
+        return (border, 1.0) if self.side(hand) > 0 else (-1.0, -border)
 
     def settle(self, prop: int, place: Floats, floor_m: float = 0.0) -> Floats:
         """Note that `prop` comes to lie at `place` (x, y, yaw), and give its track's row there."""
@@ -128,7 +134,7 @@ class Stage:
     def _set_table(self) -> None:
         """Lay out what is used before the clutter, large things first, and piles from the bottom up."""
         used = {prop for step in self.script.steps for prop in (step.held, *step.others)}
-        props = {prop.id: prop for prop in self.script.props}
+        props = self._props
 
         def depth(prop: Prop) -> int:
             return 0 if prop.base is None else 1 + depth(props[prop.base])
@@ -145,7 +151,7 @@ class Stage:
             else:
                 near = last if prop.id in used and len(self.script.steps) == 1 else None
                 place, floor_m = (
-                    self.layout.free_place(prop.id, self.forms[prop.id], self.zone(prop.hand), near),
+                    self.layout.free_place(prop.id, self.forms[prop.id], self.zone(prop.id), near),
                     0.0,
                 )
                 last = place
