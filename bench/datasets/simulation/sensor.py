@@ -15,7 +15,8 @@ DISPARITY_STEP = 2.85e-3
 """In 1/m: an eighth of a pixel at a focal length of 585 pixels. It is 2.85 mm at 1 m."""
 _COLOUR_SIGMA = 1.5
 _GRAZING_SLOPE = 5.0
-_SPARE = 1 << 16
+_SPARE = 1 << 21
+"""So large that two frames all but never get the same noise a few pixels apart, which would look like flow."""
 
 
 @lru_cache(maxsize=4)

@@ -23,7 +23,7 @@ from bench.datasets.simulation.stage import Stage
 from bench.datasets.simulation.studio import Studio, intrinsics_for, make_studio
 from bench.datasets.simulation.world import World, assemble
 
-VERSION = 2
+VERSION = 3
 """Raised whenever the same options give other data, so that no cached feature outlives its input."""
 
 _Content = TypeVar("_Content")
