@@ -1,34 +1,51 @@
 """Contact graphs from the most refined stream that a recording has."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
-from bench.methods.method import Arrays, Method
-from bench.methods.sec.tracks import encode
+from bench.methods.method import Arrays, Features, Method, Shown
+from bench.methods.sec.tracks import Tracks, decode, encode
 from bench.vision.box_contacts import BoxContact, graphs_from_boxes
+from bench.vision.contacts.settings import Contact
+from bench.vision.tracking.settings import Tracking
 
-VERSION = 1
+if TYPE_CHECKING:
+    from bench.vision.tracking.tracker import Tracked
+
+VERSION = 2
 """Raised whenever the same stream and settings give other graphs."""
 
-Source = Literal["auto", "graphs", "boxes"]
+Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "rgbd"]
 _STREAMS: dict[Source, tuple[tuple[StreamName, ...], ...]] = {
     "graphs": (("graphs",),),
+    "clouds": (("clouds",),),
+    "masks": (("masks", "depth"), ("masks",)),
+    "masks-2d": (("masks",),),
     "boxes": (("boxes",),),
+    "rgbd": (("colour", "depth"),),
 }
 
 
 @dataclass
 class ReadsContacts(Method):
-    """A method whose features are a recording's contact graphs. `source` forces one kind of stream."""
+    """A method whose features are a recording's contact graphs. `source` forces one kind of stream.
+
+    The modules that read pixels are imported only when needed, so that given graphs are read at once.
+    """
 
     source: Source = "auto"
     boxes: BoxContact = field(default_factory=BoxContact)
+    contact: Contact = field(default_factory=Contact)
+    tracking: Tracking = field(default_factory=Tracking)
 
-    needs = tuple(streams for choices in _STREAMS.values() for streams in choices)
+    needs = tuple(dict.fromkeys(streams for choices in _STREAMS.values() for streams in choices))
 
     def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
         if self.source == "auto":
@@ -37,7 +54,8 @@ class ReadsContacts(Method):
             if set(wanted) <= set(available):
                 return wanted
         raise BenchError(
-            f"source={self.source} is set, but there is only: {', '.join(available) or 'labels'}"
+            f"source={self.source} needs {' with '.join(wanted)}, "
+            f"but there is only: {', '.join(available) or 'labels'}"
         )
 
     @property
@@ -45,19 +63,61 @@ class ReadsContacts(Method):
         return False
 
     def extraction_key(self) -> dict[str, Any]:
-        return {
-            "extractor": "contacts",
-            "version": VERSION,
-            "positions": self.reads_positions,
-            "boxes": asdict(self.boxes),
-        }
+        """`source` is left out: it only chooses the streams, which the cache knows."""
+        settings = {name: asdict(getattr(self, name)) for name in ("boxes", "contact", "tracking")}
+        return {"extractor": "contacts", "version": VERSION, "positions": self.reads_positions, **settings}
 
     def extract(self, recording: Recording) -> Arrays:
         return encode(self.graphs(recording), recording.n_frames, self.reads_positions)
 
+    def tracks(self, features: Features) -> Tracks:
+        """What `extract` gave, without the positions unless the method reads them."""
+        tracks = decode(features.arrays)
+        return tracks if self.reads_positions else replace(tracks, positions={})
+
     def graphs(self, recording: Recording) -> Iterator[SceneGraph]:
+        """The recording's graphs, from the streams that `source` chooses."""
         chosen = self.streams(recording.streams)
         if "graphs" in chosen and recording.graphs:
             return recording.graphs()
-        assert recording.boxes
-        return graphs_from_boxes(recording.boxes(), recording.n_frames, recording.fps, self.boxes)
+        if "boxes" in chosen and recording.boxes:
+            return graphs_from_boxes(recording.boxes(), recording.n_frames, recording.fps, self.boxes)
+        if "clouds" in chosen and recording.clouds:
+            from bench.vision.contacts.graphs import graphs_from_clouds
+
+            return graphs_from_clouds(recording.clouds(), self.contact)
+        if "masks" in chosen and recording.masks:
+            from bench.vision.contacts.masks import graphs_from_masks, graphs_from_masks_with_depth
+
+            if "depth" in chosen and recording.depth:
+                return graphs_from_masks_with_depth(
+                    recording.masks(), recording.depth(), recording.intrinsics, self.contact
+                )
+            return graphs_from_masks(recording.masks(), self.contact)
+        return (tracked.graph for tracked in self._tracked(recording))
+
+    def _tracked(self, recording: Recording) -> Iterator["Tracked"]:
+        from bench.vision.tracking.tracker import track
+
+        assert recording.colour
+        assert recording.depth
+        return track(
+            recording.colour(),
+            recording.depth(),
+            recording.intrinsics,
+            recording.fps,
+            self.tracking,
+            self.contact,
+        )
+
+    def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
+        """The video with the segments or boxes that were read, their contacts, and the actions."""
+        from bench.methods.sec import preview
+
+        recording = shown.recording
+        chosen = self.streams(recording.streams)
+        if "colour" in chosen:
+            scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
+        else:
+            scenes = preview.scenes_of(recording, chosen, self.graphs(recording))
+        return preview.draw(recording, scenes, shown.segments)

@@ -1,0 +1,1 @@
+"""Contact graphs from labelled points and label maps. `settings` imports nothing heavy."""

@@ -1,0 +1,86 @@
+"""Contact graphs from label maps: in 3D where there is depth, and by nearness in the image where not."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.scene import Intrinsics, Pair, SceneGraph
+from bench.vision.contacts.graphs import ContactGraphs, by_label
+from bench.vision.contacts.settings import Contact
+from bench.vision.plane import back_project, usual_intrinsics
+
+Labels = NDArray[np.int32]
+Depth = NDArray[np.float32]
+
+_GRID_PIXELS = 320 * 240
+_DEPTH_STEP = 0.025
+_SPILL = np.ones((5, 5), np.uint8)
+
+
+class DepthContacts:
+    """Contacts between the visible surfaces in each label map. Positions are in the camera's axes."""
+
+    def __init__(self, contact: Contact) -> None:
+        self._graphs, self._gap = ContactGraphs(contact.release), contact.gap
+
+    def __call__(
+        self, frame: int, labels: Labels, depth_m: Depth, camera: Intrinsics, kept: Collection[Pair] = ()
+    ) -> SceneGraph:
+        pixels = np.flatnonzero((labels != 0) & (depth_m > 0))
+        y, x = np.divmod(pixels, labels.shape[1])
+        objects = by_label(labels.take(pixels), back_project(x, y, depth_m.take(pixels), camera))
+        gaps = {node: self._gap * float(points[:, 2].mean()) for node, points in objects.items()}
+        return self._graphs(frame, objects, gaps, kept)
+
+
+def graphs_from_masks_with_depth(
+    masks: Iterable[Labels], depths_m: Iterable[Depth], intrinsics: Intrinsics | None, contact: Contact
+) -> Iterator[SceneGraph]:
+    """A graph for each frame. An object that is seen without any depth keeps the contacts that it had."""
+    contacts, edges = DepthContacts(contact), frozenset[Pair]()
+    for frame, (labels, depth_m) in enumerate(zip(masks, depths_m, strict=True)):
+        height, width = depth_m.shape
+        camera = intrinsics or usual_intrinsics(width, height)
+        if labels.shape != depth_m.shape:
+            labels = np.asarray(cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
+        step = max(round((labels.size / _GRID_PIXELS) ** 0.5), 1)
+        camera = Intrinsics(camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+        labels, depth_m = labels[::step, ::step].copy(), depth_m[::step, ::step].copy()
+        graph = contacts(frame, labels, without_spill(labels, depth_m), camera)
+        nodes = frozenset(np.unique(labels[labels != 0]).tolist())
+        edges = graph.edges | {pair for pair in edges if nodes.issuperset(pair) and set(pair) - graph.nodes}
+        yield replace(graph, nodes=nodes, edges=edges)
+
+
+def without_spill(labels: Labels, depth_m: Depth) -> Depth:
+    """The depth, with holes where a mask may have spilled over its object's outline onto another object.
+
+    Spilled pixels would touch whatever they lie on. They show as a step in depth within one label, close
+    to another label.
+    """
+    steps, borders = np.zeros(labels.shape, np.uint8), np.zeros(labels.shape, np.uint8)
+    for here, there in ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])):
+        near = np.minimum(depth_m[here], depth_m[there])
+        alike = labels[here] == labels[there]
+        inside = (labels[here] != 0) & (labels[there] != 0)
+        step = inside & alike & (near > 0) & (np.abs(depth_m[here] - depth_m[there]) > _DEPTH_STEP * near)
+        for side in (here, there):
+            steps[side] |= step
+            borders[side] |= inside & ~alike
+    doubtful = cv2.dilate(steps, _SPILL) & cv2.dilate(borders, _SPILL)
+    return np.where(doubtful, np.float32(0), depth_m)
+
+
+def graphs_from_masks(masks: Iterable[Labels], contact: Contact) -> Iterator[SceneGraph]:
+    """A graph for each frame, with positions in pixels. What passes in front of an object touches it."""
+    graphs = ContactGraphs(contact.release)
+    for frame, labels in enumerate(masks):
+        pixels = np.flatnonzero(labels)
+        y, x = np.divmod(pixels, labels.shape[1])
+        objects = by_label(labels.take(pixels), np.column_stack([x, y, np.zeros(len(pixels))]))
+        gap = max(contact.gap_2d * math.hypot(*labels.shape), 1.5)
+        yield graphs(frame, objects, dict.fromkeys(objects, gap))

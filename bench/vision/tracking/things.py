@@ -1,0 +1,126 @@
+"""What the tracker remembers of one object."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from bench.vision.tracking.pieces import Flags, Floats, Pieces
+from bench.vision.tracking.view import View
+
+_DISPLACED = 0.12
+_SETTLED_FRAMES = 3
+_PALETTE_SIZE = 48
+_CORE_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Imprint:
+    """The pixels that a thing covered where it last came to lie, with their depth and tone."""
+
+    pixels: NDArray[np.intp]
+    depth_m: Floats
+    tone: Floats
+
+    @classmethod
+    def of(cls, pixels: NDArray[np.intp], view: View, pieces: Pieces) -> "Imprint":
+        return cls(pixels, view.depth_m.take(pixels), pieces.tone.take(pieces.index.take(pixels), axis=0))
+
+    def joined(self, other: "Imprint") -> "Imprint":
+        """With the pixels of `other` that are not yet in it."""
+        new = ~np.isin(other.pixels, self.pixels, kind="table")
+        return Imprint(
+            np.concatenate([self.pixels, other.pixels[new]]),
+            np.concatenate([self.depth_m, other.depth_m[new]]),
+            np.concatenate([self.tone, other.tone[new]]),
+        )
+
+
+def _no_tones() -> Floats:
+    return np.empty((0, 4), np.float32)
+
+
+@dataclass(eq=False)
+class Thing:
+    """A thing lies where its `imprint` is, hidden or not, until the camera sees through that.
+
+    palette     its colours, learned only while nothing else could have been taken for it
+    centre_m    with `tone`, the pieces that it had when it was last `seen`
+    velocity_m  its step in that frame
+    rested      the number of frames for which the imprint has held
+    vacated     the share of the imprint that is now seen through, and `covered` that behind something else
+    parent      the thing that it broke off from
+    """
+
+    id: int
+    born: int
+    seen: int
+    entered: bool = False
+    parent: int | None = None
+    palette: Floats = field(default_factory=_no_tones)
+    tone: Floats = field(default_factory=_no_tones)
+    centre_m: Floats = field(default_factory=lambda: np.empty((0, 3), np.float32))
+    velocity_m: Floats = field(default_factory=lambda: np.zeros(3, np.float32))
+    imprint: Imprint | None = None
+    rested: int = 0
+    vacated: float = 0.0
+    covered: float = 0.0
+    matched: int = 0
+    at_rim: bool = False
+
+    @property
+    def resting(self) -> bool:
+        return self.rested >= _SETTLED_FRAMES
+
+    @property
+    def mobility(self) -> float:
+        """From 0 for a thing that lies still to 1 for one that is on its way."""
+        return min(self.vacated / _DISPLACED, 1.0) if self.resting else 1.0
+
+    def look_for(self, view: View, pieces: Pieces, colour_sigma: float) -> NDArray[np.float64]:
+        """The share of each piece that is as the imprint has it. An imprint that is seen through is dropped."""
+        count = len(pieces.area)
+        if (imprint := self.imprint) is None:
+            return np.zeros(count)
+        change = view.depth_m.take(imprint.pixels) / imprint.depth_m - 1
+        piece = pieces.index.take(imprint.pixels)
+        level = np.flatnonzero((np.abs(change) < view.clearance) & (piece >= 0))
+        difference = pieces.tone.take(piece[level], axis=0) - imprint.tone.take(level, axis=0)
+        same = piece[level[np.einsum("ij,ij->i", difference, difference) < (2 * colour_sigma) ** 2]]
+        gone = np.count_nonzero(view.free_m.take(imprint.pixels) > imprint.depth_m)
+        self.matched = len(same)
+        self.vacated = gone / max(gone + len(same), 0.3 * len(change))
+        self.covered = 1 - (gone + len(same)) / len(change)
+        self.rested += 1
+        if self.vacated > _DISPLACED:
+            self.lift()
+        return np.bincount(same, minlength=count) / pieces.area
+
+    def lift(self) -> None:
+        """Forget where it lay."""
+        self.imprint, self.rested, self.covered = None, 0, 0.0
+
+    def see(self, frame: int, own: Flags, pixels: NDArray[np.intp], view: View, pieces: Pieces) -> None:
+        """Take the `own` pieces, which cover `pixels`, for its present look."""
+        area = pieces.area[own]
+        self.seen, self.at_rim = frame, bool(pieces.at_rim[own].any())
+        self.centre_m, self.tone = pieces.centre_m[own], pieces.tone[own]
+        self.velocity_m = area @ (self.centre_m - pieces.earlier_m[own]) / area.sum()
+        if self.imprint is None:
+            self.imprint = Imprint.of(pixels, view, pieces)
+        elif self.resting and len(pixels) > 1.15 * self.matched:
+            steady = pieces.steady.take(pieces.index.take(pixels)) > 0.8
+            self.imprint = self.imprint.joined(Imprint.of(pixels[steady], view, pieces))
+
+    def learn(self, tones: Floats, area: Floats, colour_sigma: float) -> None:
+        """Add the new colours among pieces, largest first. Small pieces are mostly blends of two surfaces."""
+        order = np.argsort(-area, kind="stable")
+        tones = tones[order[area[order] >= _CORE_SHARE * (area @ area) / area.sum()]]
+        while len(tones := tones[self.colour_distance(tones) > 0.6 * colour_sigma]):
+            self.palette = np.vstack([self.palette[1 - _PALETTE_SIZE :], tones[:1]])
+            tones = tones[1:]
+
+    def colour_distance(self, tones: Floats) -> NDArray[np.float64]:
+        """From each tone to the nearest in the palette."""
+        return np.asarray(cdist(tones, self.palette).min(axis=1, initial=np.inf))

@@ -1,0 +1,60 @@
+"""One frame as the tracker sees it: what stands on the table, and where the camera sees empty space."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.scene import Intrinsics
+from bench.vision.plane import WorkSurface, back_project
+
+_NOISE_SIGMAS = 5
+_CLEARANCES = (0.006, 0.015)
+_LINE = np.linspace(0, 1, 24)[:, None, None]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`clearance` is the least difference in depth that is no noise, as a share of the depth."""
+
+    colour: NDArray[np.uint8]
+    depth_m: NDArray[np.float32]
+    superpixels: NDArray[np.int32]
+    flow: NDArray[np.float32]
+    camera: Intrinsics
+    surface: WorkSurface
+    clearance: float
+
+    @cached_property
+    def raised(self) -> NDArray[np.bool_]:
+        """The pixels that are clear of the table."""
+        a, b, c, d = self.surface.plane.tolist()
+        y, x = (np.arange(side, dtype=np.float32) for side in self.depth_m.shape)
+        across, down = a / self.camera.fx * (x - self.camera.cx), b / self.camera.fy * (y - self.camera.cy)
+        slope = across + (down + c - self.clearance)[:, None]
+        return np.asarray((self.depth_m * slope > -d) & (self.depth_m > 0))
+
+    @cached_property
+    def free_m(self) -> NDArray[np.float32]:
+        """The depth up to which each pixel's ray is surely empty, even if an outline jitters by a pixel."""
+        return np.asarray(cv2.erode(self.depth_m, np.ones((3, 3), np.uint8)) * (1 - 1.5 * self.clearance))
+
+    def sees_between(self, starts_m: NDArray[np.floating], ends_m: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Whether the camera sees through each straight line between two points (n, 3)."""
+        x, y, z = np.moveaxis(starts_m + _LINE * (ends_m - starts_m), -1, 0)
+        columns = np.rint(x / z * self.camera.fx + self.camera.cx).astype(np.intp)
+        rows = np.rint(y / z * self.camera.fy + self.camera.cy).astype(np.intp)
+        free = self.free_m.take(rows * self.free_m.shape[1] + columns, mode="clip")
+        return np.asarray((free > z).any(axis=0))
+
+
+def measured_clearance(depth_m: NDArray[np.float32], camera: Intrinsics, surface: WorkSurface) -> float:
+    """A height that the table's noise and warping seldom reach, as a share of the depth."""
+    y, x = np.nonzero(depth_m[::4, ::4])
+    points = back_project(4 * x, 4 * y, depth_m[4 * y, 4 * x], camera)
+    heights = np.abs(surface.height_m(points)) / points[:, 2]
+    near = heights[heights < _CLEARANCES[1]]
+    sigma = 1.48 * float(np.median(near)) if len(near) else 1.0
+    return min(max(_NOISE_SIGMAS * sigma, _CLEARANCES[0]), _CLEARANCES[1])
