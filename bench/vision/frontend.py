@@ -117,7 +117,7 @@ def superpixel_frames(
     colour: Iterable[NDArray[np.uint8]],
     depth_m: Iterable[NDArray[np.float32]] | None = None,
     intrinsics: Intrinsics | None = None,
-    settings: FrontEndSettings = FrontEndSettings(),  # noqa: B008
+    settings: FrontEndSettings = FrontEndSettings(),
 ) -> Iterator[SuperpixelFrame]:
     """Describe RGB frames one at a time. Until a work surface is found, moving regions are the foreground."""
     front_end = None

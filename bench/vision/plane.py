@@ -17,7 +17,7 @@ _HYPOTHESES = 200
 _MAX_PLANES = 4
 _LEAST_SHARE = 0.08
 _UP = np.array([0.0, -np.cos(np.pi / 6), -np.sin(np.pi / 6)])
-"""Up, for a camera that looks 30 degrees down. From 0 to 90 degrees, no wall comes nearer to it than a table."""
+"""Up, for a camera that looks 30 degrees down. From 0 to 90, no wall comes nearer to it than a table."""
 _PARALLEL = np.cos(np.radians(15))
 _FLOOR_DROP = 1.15
 _RIM_MARGIN = 0.1

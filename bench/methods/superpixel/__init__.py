@@ -1,0 +1,1 @@
+"""Superpixel group mining (Huang and McKenna)."""

@@ -1,0 +1,170 @@
+"""Why the method decides as it does: the mined groups, and the groups that matched them."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.segment import Segment, Span
+from bench.io.tables import guarded
+from bench.methods.method import Features, Shown
+from bench.methods.superpixel.figures import Sighting, Tile, contact_sheet
+from bench.methods.superpixel.pooling import Timeline
+from bench.methods.superpixel.vocabulary import Vocabulary
+
+Evidence = Callable[[Features, Segment], tuple[NDArray[np.float32], Span]]
+
+_BEST_GROUPS = 4
+_DECIDING_GROUPS = 3
+_DRAWN_CLASSES = 24
+_DRAWN_SPANS = 8
+_LISTED_SPANS = 2000
+
+
+class Match(NamedTuple):
+    """A group of a test recording, and the mined group that it matched."""
+
+    sighting: Sighting
+    mined: int
+    similarity: float
+    evidence: float
+
+
+class Decision(NamedTuple):
+    segment: Segment
+    matches: list[Match]
+
+
+def write_explanations(
+    folder: Path,
+    vocabulary: Vocabulary,
+    classes: Sequence[str],
+    evidence: Evidence,
+    train: Sequence[Shown],
+    test: Sequence[Shown],
+) -> None:
+    """Write `mined-groups` and `decisions`, each as a picture and a table, `weights` and `foreground`."""
+    mined = vocabulary.mined
+    names = [classes[index] for index in mined.classes]
+    ranks = np.arange(len(names)) - mined.classes.searchsorted(mined.classes) + 1
+    origins = _origins(vocabulary, train)
+    _write(
+        folder / "weights.csv", [dict(zip(("colour", "motion", "texture"), vocabulary.weights, strict=True))]
+    )
+    _write(folder / "foreground.csv", map(_foreground, (*train, *test)))
+    table = [
+        {"class": names[index], "rank": ranks[index], "discriminability": mined.discriminability[index]}
+        | {"representativeness": mined.representativeness[index]}
+        | (_whereabouts(origins[index]) if origins else {})
+        for index in range(len(names))
+    ]
+    _write(folder / "mined-groups.csv", table)
+    if origins:
+        best: dict[str, list[Tile]] = {}
+        for index in np.flatnonzero(ranks <= _BEST_GROUPS):
+            scores = (
+                f"discr. {mined.discriminability[index]:.2f}, repr. {mined.representativeness[index]:.2f}"
+            )
+            best.setdefault(names[index], []).append(Tile(origins[index], scores))
+        contact_sheet(list(best.items())[:_DRAWN_CLASSES], folder / "mined-groups.png")
+    decisions = [
+        decision for shown in test for decision in _decisions(vocabulary, evidence, shown, len(test))
+    ]
+    table = [
+        {
+            "recording": match.sighting.shown.recording.id,
+            "span_start": segment.start,
+            "span_stop": segment.stop,
+        }
+        | {"label": segment.label, "mined_class": names[match.mined], "mined_rank": ranks[match.mined]}
+        | {"similarity": match.similarity, "evidence": match.evidence, **_whereabouts(match.sighting)}
+        for segment, matches in decisions
+        for match in matches
+    ]
+    _write(folder / "decisions.csv", table)
+    rows = []
+    for segment, matches in _one_per_label(decisions):
+        tiles = []
+        for match in matches:
+            tiles.append(
+                Tile(match.sighting, f"adds {match.evidence:.3f}, similarity {match.similarity:.2f}")
+            )
+            if origins:
+                tiles.append(
+                    Tile(origins[match.mined], f"to {names[match.mined]} {ranks[match.mined]}", True)
+                )
+        rows.append((f"{segment.label}\n{segment.start} to {segment.stop}", tiles))
+    contact_sheet(rows, folder / "decisions.png")
+
+
+def _origins(vocabulary: Vocabulary, train: Sequence[Shown]) -> list[Sighting]:
+    """The training group that each mined one is, found by its descriptor; none unless all are found."""
+    wanted = [descriptor.tobytes() for descriptor in vocabulary.mined.descriptors]
+    found: dict[bytes, Sighting | None] = dict.fromkeys(wanted)
+    for shown in train:
+        for row, descriptor in enumerate(np.asarray(shown.features.arrays["descriptors"])):
+            if (key := descriptor.tobytes()) in found:
+                found[key] = found[key] or Sighting(shown, row)
+    origins = [sighting for key in wanted if (sighting := found[key])]
+    return origins if len(origins) == len(wanted) else []
+
+
+def _decisions(vocabulary: Vocabulary, evidence: Evidence, shown: Shown, n_shown: int) -> Iterator[Decision]:
+    """For the recording's longest spans, the groups whose matches added most, each group once."""
+    timeline = Timeline(shown.features)
+    longest = sorted(shown.segments, key=lambda segment: -segment.span.length)[: _LISTED_SPANS // n_shown + 1]
+    for segment in sorted(longest, key=lambda segment: segment.span):
+        added, seen = evidence(shown.features, segment)
+        rows = timeline.rows_in(seen)
+        strongest = np.argsort(-added, kind="stable")[: min(np.count_nonzero(added > 0), 32)]
+        if not len(rows) or not len(strongest):
+            continue
+        similarity = vocabulary.similarity(timeline.descriptors[rows], strongest)
+        matches: dict[int, Match] = {}
+        for index, column in zip(strongest.tolist(), similarity.T, strict=True):
+            row = int(rows[column.argmax()])
+            matches.setdefault(row, Match(Sighting(shown, row), index, column.max(), float(added[index])))
+        yield Decision(segment, list(matches.values())[:_DECIDING_GROUPS])
+
+
+def _one_per_label(decisions: Sequence[Decision]) -> list[Decision]:
+    """The surest span of each label, for the labels with the surest."""
+    surest: dict[str, Decision] = {}
+    for decision in sorted(decisions, key=lambda decision: -(decision.segment.score or 0)):
+        surest.setdefault(decision.segment.label, decision)
+    return list(surest.values())[:_DRAWN_SPANS]
+
+
+def _foreground(shown: Shown) -> dict[str, Any]:
+    on_surface = np.count_nonzero(shown.features.arrays["on_surface"])
+    return {
+        "recording": shown.recording.id,
+        "frames_above_work_surface": on_surface,
+        "frames_on_moving_regions": shown.features.n_frames - on_surface,
+        "groups": len(shown.features.arrays["frames"]),
+    }
+
+
+def _whereabouts(sighting: Sighting) -> dict[str, Any]:
+    arrays = sighting.shown.features.arrays
+    values = *arrays["frames"][sighting.row].tolist(), *arrays["branchings"][sighting.row].tolist()
+    columns = dict(zip(("group_start", "group_stop", "bifurcations", "loops"), values, strict=True))
+    return {"recording": sighting.shown.recording.id, **columns}
+
+
+def _write(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    if cells:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(cells[0]))
+            writer.writeheader()
+            writer.writerows(cells)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return guarded(value)
+    return f"{value:.4f}" if isinstance(value, float) else value

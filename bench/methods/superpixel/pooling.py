@@ -1,0 +1,66 @@
+"""Max-N pooling: a window is described by how well its groups match each mined group."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.jit import kernel
+from bench.core.segment import Span
+from bench.methods.method import Features
+from bench.methods.superpixel.similarity import Gallery, Weights, weighted
+from bench.vision.group_histograms import UNIT
+
+_BLOCK_GROUPS = 256
+_CACHED_BLOCKS = 64
+
+
+class Timeline:
+    """A recording's groups in the order of their middle frames. A span holds those whose middle it holds."""
+
+    def __init__(self, features: Features) -> None:
+        start, stop = np.asarray(features.arrays["frames"]).T
+        middles = (start + stop - 1) // 2
+        self.descriptors = np.asarray(features.arrays["descriptors"])
+        self.rows = np.argsort(middles, kind="stable")
+        self._middles = middles[self.rows]
+
+    def places(self, span: Span) -> tuple[int, int]:
+        """The stretch of `rows` that `span` holds."""
+        low, high = self._middles.searchsorted(np.array(span, self._middles.dtype)).tolist()
+        return low, high
+
+    def rows_in(self, span: Span) -> NDArray[np.intp]:
+        return self.rows[slice(*self.places(span))]
+
+
+def max_n_pooled(
+    timeline: Timeline, spans: Iterable[Span], mined: Gallery, weights: Weights, top_n: int
+) -> Iterator[NDArray[np.float32]]:
+    """For each span, (top_n, mined) flattened: the highest similarities, in falling order, padded with 0."""
+
+    @lru_cache(_CACHED_BLOCKS)
+    def block(first: int) -> NDArray[np.uint16]:
+        rows = timeline.rows[first : first + _BLOCK_GROUPS]
+        return mined.padded_similarity(weighted(timeline.descriptors[rows], weights))
+
+    for span in spans:
+        low, high = timeline.places(span)
+        best = np.zeros((top_n, mined.size), np.uint16)
+        for first in range(low - low % _BLOCK_GROUPS, high, _BLOCK_GROUPS):
+            _keep_highest(block(first)[max(low - first, 0) : high - first], best)
+        yield best.ravel() * np.float32(1 / UNIT)
+
+
+@kernel()
+def _keep_highest(similarities: NDArray[np.uint16], best: NDArray[np.uint16]) -> None:
+    """Insert each row into `best`, whose columns are kept in falling order."""
+    falling = np.empty(best.shape[1], np.uint16)
+    for index in range(len(similarities)):
+        for column in range(len(falling)):
+            falling[column] = similarities[index, column]
+        for rank in range(len(best)):
+            for column in range(len(falling)):
+                held, new = best[rank, column], falling[column]
+                best[rank, column], falling[column] = max(held, new), min(held, new)
