@@ -54,7 +54,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
             read = partial(read_take, objects, settings.box_unit_m)
             boxes = Stream(read, (objects,), repr(settings.box_unit_m))
             recordings[name] = Recording(name, n_frames, settings.fps or 30.0, subject, boxes=boxes)
-    problems.raise_any()
+    problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings:
         raise missing(card, folder)
     subjects = {name: str(recording.subject) for name, recording in recordings.items()}

@@ -47,7 +47,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
         chained = _read_chained(paths, card, options) or chained
     for name in sorted(chained.recordings.keys() & recordings.keys()):
         problems.add(f"{name} is both a demo and a long sequence below {folder}. Rename the long sequence.")
-    problems.raise_any()
+    problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings and not chained.recordings:
         raise missing(card, folder)
     return Dataset(
@@ -123,7 +123,7 @@ def _protocols(classes: tuple[str, ...], chained: Dataset) -> dict[str, Protocol
             "chained",
             "segment",
             (Fold("test", demos(every), sequences),),
-            "Train on all demos, segment the long sequences, which an annotations.csv below the folder lists.",
+            "Train on all demos, segment the long sequences that an annotations.csv below the folder lists.",
             relabel={label: scored for label, scored in level.items() if label != scored},
             merged=_MERGED,
             background=IDLE,

@@ -1,11 +1,9 @@
 """The own-data format: `annotations.csv` beside a file or folder per recording (docs/own-data.md)."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from bench.core.errors import BenchError
@@ -13,6 +11,7 @@ from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.habits import looks_inclusive
 from bench.datasets.own_layout import Finder, Layout, layout_of, recording_name
 from bench.datasets.own_protocols import Rows, both_tasks, folds_of, has_overlap, per_recording
 from bench.datasets.own_recording import build_recording
@@ -20,6 +19,7 @@ from bench.datasets.own_settings import OwnSettings
 from bench.datasets.problems import Problems
 from bench.io.files import entries
 from bench.io.segments import Annotation, read_annotations
+from bench.io.spelling import near_twins
 
 ANNOTATIONS = "annotations.csv"
 
@@ -38,7 +38,8 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
     dataset = next((folder for folder in path.parents[:3] if (folder / ANNOTATIONS).is_file()), None)
     settings = OwnSettings().in_folder(dataset) if dataset else OwnSettings()
     layout = _with_camera(layout_of([path]), dataset or own)
-    return build_recording(recording_name(path), layout, settings.in_folder(own).with_options(options))[0]
+    settings = settings.in_folder(own).with_options(options)
+    return build_recording(recording_name(path), layout, settings, keep_parsed=True)[0]
 
 
 def annotations_in(folder: Path) -> Path | None:
@@ -76,7 +77,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
             truth[name] = _truth(recording, rows[name], local, problems)
             if names:
                 object_names[name] = names
-    problems.raise_any()
+    problems.raise_any(Dataset(card.name, recordings, truth, {}))
     trimmed = all([s.span for s in truth[name]] == [(0, r.n_frames)] for name, r in recordings.items())
     protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed)
     return Dataset(card.name, recordings, truth, protocols, object_names=object_names, options=dict(options))
@@ -123,15 +124,13 @@ def _truth(
         where, shift = annotation.row.where, 0 if annotation.whole else settings.first_frame
         segment = replace(segment, start=segment.start - shift, stop=segment.stop - shift)
         if annotation.whole and len(rows) > 1 and not all(row.whole for row in rows):
-            problems.add(
-                f"{where}: start and stop are blank, unlike other rows of {recording.id}. Fill them in."
-            )
+            problems.add(f"{where}: start and stop are blank, but not in the other rows. Fill them in.")
         elif segment.start < 0:
             problems.add(f"{where}: start lies before first_frame, which is {shift}. Correct one of the two.")
         elif segment.stop > n_frames and settings.align == "exact":
             problems.add(
-                f"{where}: the row needs {segment.stop} frames, but {recording.id} has {n_frames}. Correct it, "
-                'or set first_frame or align = "trim" in dataset.toml.'
+                f"{where}: the row needs {segment.stop} frames, but {recording.id} has {n_frames}. "
+                'Correct it, or set first_frame or align = "trim" in dataset.toml.'
             )
         elif segment.start < n_frames:
             segment = replace(segment, stop=min(segment.stop, n_frames))
@@ -146,25 +145,14 @@ def _check_wording(
     """Name the habits that would otherwise give a wrong score without a word."""
     labels = {row.segment.label for found in rows.values() for row in found if row.segment}
     for column, values in (("label", labels | {settings.background or ""}), ("subject", subjects.values())):
-        for first, second in _near_twins(values):
+        for first, second in near_twins(values):
             problems.add(
-                f"{path}: the {column}s {first!r} and {second!r} differ only in case, spacing or leading "
-                "zeros. Spell them alike if they are one, and further apart if not."
+                f"{path}: the {column}s {first!r} and {second!r} are nearly the same. "
+                "Spell them alike if they are one, and further apart if not."
             )
-    spans = [sorted(row.segment.span for row in found if row.segment) for found in rows.values()]
-    gaps = [b.start - a.stop for found in spans for a, b in pairwise(found)]
-    if settings.stop_inclusive is None and 0 not in gaps and gaps.count(1) >= max(2, len(gaps) / 2):
+    spans = ([row.segment.span for row in found if row.segment] for found in rows.values())
+    if settings.stop_inclusive is None and looks_inclusive(spans):
         problems.add(
             f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
             "than the one after it. Set stop_inclusive = true in dataset.toml if so, and false if not."
         )
-
-
-def _near_twins(values: Iterable[str]) -> list[tuple[str, str]]:
-    first: dict[str, str] = {}
-    twins = []
-    for value in sorted(set(values)):
-        plain = re.sub(r"^0+(?=\d+$)", "", " ".join(value.casefold().split()))
-        if first.setdefault(plain, value) != value:
-            twins.append((first[plain], value))
-    return twins

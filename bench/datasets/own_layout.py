@@ -1,6 +1,5 @@
 """Which file or folder holds which of a recording's streams."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,13 +8,15 @@ from pathlib import Path, PurePosixPath
 from bench.core.errors import BenchError
 from bench.io.files import entries
 from bench.io.images import IMAGE_SUFFIXES
+from bench.io.spelling import tidied
 from bench.io.video import VIDEO_SUFFIXES
 
 Layout = dict[str, Path]
 """Paths by part: the stream names, with `chain` for a SEC.dat, and `intrinsics`."""
 
-_FOLDERS = {"rgb": "colour", "color": "colour", "colour": "colour", "depth": "depth", "masks": "masks"}
-_FOLDERS["clouds"] = "clouds"
+_FOLDERS = {"rgb": "colour", "color": "colour"} | {
+    name: name for name in ("colour", "depth", "masks", "clouds")
+}
 _FILES = {
     "boxes.csv": "boxes",
     "graphml.xml": "graphs",
@@ -29,7 +30,7 @@ _EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC
 
 
 def recording_name(path: Path) -> str:
-    """The id of a recording given alone. `Cutting_01/GraphML.xml` and `Cutting_01/rgb` take their folder's."""
+    """The id of a recording given alone: `take/GraphML.xml` and `take/rgb` are both `take`."""
     stem = path.name if path.is_dir() else path.stem
     generic = path.name.lower() in _FILES or stem.lower() in _FOLDERS
     return path.parent.name if generic and path.parent.name else stem
@@ -88,7 +89,7 @@ class Finder:
         self._listings: dict[Path, dict[str, list[Path]]] = {}
 
     def find(self, name: str) -> list[Path]:
-        """The folder and the files called `name`, with or without their suffix. It may begin with sub-folders."""
+        """The folder and the files called `name`, which may include sub-folders and the suffix."""
         relative = PurePosixPath(name.replace("\\", "/"))
         if relative.is_absolute() or ".." in relative.parts or not relative.parts:
             raise BenchError(f"the recording {name!r} lies outside {self._folder}. Move or link it there.")
@@ -112,5 +113,5 @@ class Finder:
                 else:
                     names = [path.name, path.stem] if path.suffix.lower() in _SUFFIXES else []
                 for name in names:
-                    listing[unicodedata.normalize("NFC", name)].append(path)
+                    listing[tidied(name)].append(path)
         return self._listings[folder]

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bench.core.errors import BenchError
+from bench.datasets.dataset import Dataset
 
 _SHOWN = 20
 
 
 class DatasetError(BenchError):
-    """One or more problems. The message shows the first of them; `problems` holds all."""
+    """One or more problems. The message shows the first of them; `problems` holds all.
 
-    def __init__(self, *problems: str) -> None:
+    `readable` is the part of the dataset that did open, which `bench data check` goes on to examine.
+    """
+
+    def __init__(self, *problems: str, readable: Dataset | None = None) -> None:
         super().__init__(*problems)
+        self.readable = readable
         self.problems = problems
 
     def __str__(self) -> str:
@@ -43,6 +48,6 @@ class Problems:
         except BenchError as error:
             self.add(str(error))
 
-    def raise_any(self) -> None:
+    def raise_any(self, readable: Dataset | None = None) -> None:
         if self.messages:
-            raise DatasetError(*self.messages)
+            raise DatasetError(*self.messages, readable=readable)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks
 from bench.io.limits import MAX_NODES
+from bench.io.spelling import near_twins, tidied
 from bench.io.tables import Table, read_table
 
 _ALIASES = {
@@ -38,16 +39,15 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
     if track_column is None:
         raise BenchError(f"{path} has no column track. Give each object an id that it keeps across frames.")
     codes: dict[str, int] = {}
-    names: dict[int, str] = {}
+    name_column = next((name for name in ("name", "object") if name in table.columns), None)
+    named: dict[tuple[int, str], None] = {}
     parts = []
     for lines, columns in _chunks(table):
         fresh = [cell for cell in dict.fromkeys(columns[track_column]) if cell not in codes]
         codes.update({cell: code for code, cell in enumerate(fresh, len(codes))})
         track = [codes[cell] for cell in columns[track_column]]
-        named = dict.fromkeys(zip(track, columns.get("name", columns.get("object", ())), strict=False))
-        names = (
-            {code: name.strip() for code, name in reversed(named) if name.strip()} | names if fresh else names
-        )
+        if name_column:
+            named.update(dict.fromkeys(zip(track, columns[name_column], strict=True)))
         numbers = _numbers(table, lines, columns, corners)
         parts.append(np.column_stack([lines, track, _frames(table, lines, columns["frame"]), numbers]))
     rows = np.concatenate(parts) if parts else np.empty((0, 3 + len(corners)))
@@ -58,7 +58,8 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
         raise BenchError(f"{path} holds no boxes. Give a row per object and frame.")
     blank = [code for cell, code in codes.items() if not cell.strip()]
     _refuse(path, rows, np.isin(rows[:, 1], blank), "the track is blank. Name the object in every row.")
-    ids, names = _track_ids(list(codes), names)
+    first_names = {code: tidied(name) for code, name in reversed(named) if name.strip()}
+    ids, names = _track_ids(path, list(codes), first_names)
     rows[:, 1] = ids[rows[:, 1].astype(np.int64)]
     rows[:, 2] -= first_frame
     return _tracks(path, rows, names, unit_m)
@@ -117,12 +118,19 @@ def _numbers(
     ).T
 
 
-def _track_ids(cells: list[str], names: dict[int, str]) -> tuple[NDArray[np.int64], dict[int, str]]:
+def _track_ids(
+    path: Path, cells: list[str], names: dict[int, str]
+) -> tuple[NDArray[np.int64], dict[int, str]]:
     """The id of each distinct cell, and the names by id."""
-    texts = [cell.strip() for cell in cells]
+    texts = [tidied(cell) for cell in cells]
     if all(re.fullmatch(r"(\d{1,9}(\.0)?)?", text) for text in texts):
         ids = [int(float(text or 0)) for text in texts]
     else:
+        if twins := near_twins(texts):
+            raise BenchError(
+                f"{path}: the tracks {twins[0][0]!r} and {twins[0][1]!r} are nearly the same. "
+                "Spell them alike if they are one object, and further apart if not."
+            )
         numbered = {text: number for number, text in enumerate(dict.fromkeys(texts), 1)}
         ids = [numbered[text] for text in texts]
         names = {code: text for code, text in enumerate(texts) if text} | names

@@ -17,13 +17,13 @@ from bench.io.media import frame_files, object_ids
 
 CLOUD_SUFFIXES = TEXT_SUFFIXES | {".pcd", ".ply", ".npy", ".xyz"}
 _PLY_TYPES = {
-    "char": "i1",
-    "uchar": "u1",
-    "short": "i2",
-    "ushort": "u2",
-    "int": "i4",
-    "uint": "u4",
-    "float": "f4",
+    name: kind
+    for kind, word in zip(
+        ("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"),
+        ("char", "uchar", "short", "ushort", "int", "uint", "float", "double"),
+        strict=True,
+    )
+    for name in (word, np.dtype(kind).name)
 }
 _PLY_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 _HEADER_BYTES = 2**16
@@ -110,12 +110,10 @@ def _ply_layout(header: list[list[str]]) -> tuple[list[tuple[str, str, int]], in
     if header[first][1] != "vertex":
         raise ValueError("its first element must be the vertices")
     fields = [
-        (words[2].lower(), _PLY_TYPES.get(words[1]) or np.dtype(words[1]).str[1:], 1)
+        (words[2].lower(), _PLY_TYPES[words[1]], 1)
         for words in header[first : later[0] if later else None]
         if words[0] == "property"
     ]
-    if any(kind[0] not in "iuf" for _, kind, _ in fields):
-        raise ValueError("its properties must be numbers")
     return fields, _count(header[first][2]), _PLY_ORDERS[{words[0]: words for words in header}["format"][1]]
 
 

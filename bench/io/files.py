@@ -33,7 +33,7 @@ def entries(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]
 
 
 def walk(folder: Path, leaves: Collection[str] = ()) -> Iterator[Path]:
-    """Every file and folder below `folder`. Links are followed once; folders named in `leaves` are not entered."""
+    """Everything below `folder`. Links are followed once; folders named in `leaves` are not entered."""
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from bench.core.errors import BenchError
 from bench.io.files import read_text, reading
@@ -35,7 +35,7 @@ def read_matrix(path: Path) -> NDArray[Any]:
     """The numbers in a picture, a `.npy` file or a text file. A palette picture gives its indices."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         with _opened(path, str(path)) as image:
-            return np.array(image)
+            return _stored_values(image)
     with reading(path):
         check_file_size(path, MAX_FRAME_FILE_BYTES)
     matrix = read_array(path) if path.suffix.lower() == ".npy" else read_text_matrix(path)
@@ -48,7 +48,7 @@ def read_matrix(path: Path) -> NDArray[Any]:
 def decode_matrix(content: bytes, name: str) -> NDArray[Any]:
     """The numbers in a picture that is already in memory."""
     with _opened(io.BytesIO(content), name) as image:
-        return np.array(image)
+        return _stored_values(image)
 
 
 def read_array(path: Path) -> NDArray[Any]:
@@ -81,8 +81,26 @@ def parse_numbers(text: str, path: Path) -> NDArray[np.float64]:
         raise BenchError(f"{path} is no matrix of numbers: {reason}.") from error
 
 
+def _stored_values(image: ImageFile.ImageFile) -> NDArray[Any]:
+    """The file's own numbers. Pillow would stretch a PGM to its full range, and cut 16-bit colour to 8."""
+    codec, _, offset, arguments = image.tile[0] if image.tile else ("", None, 0, None)
+    if image.mode.startswith(("RGB", "LA")) and ";16" in str(arguments):
+        raise ValueError("it has several 16-bit channels, where one is needed")
+    if not (codec.startswith("ppm") and image.mode in ("L", "I") and image.fp):
+        return np.array(image)
+    image.fp.seek(offset)
+    content, kind = (
+        image.fp.read(MAX_FRAME_FILE_BYTES),
+        np.dtype(np.uint8 if image.mode == "L" else np.uint16),
+    )
+    if codec == "ppm_plain":
+        return np.array(content.split(), kind).reshape(image.height, image.width)
+    values = np.frombuffer(content, kind.newbyteorder(">"), image.height * image.width)
+    return values.astype(kind).reshape(image.height, image.width)
+
+
 @contextmanager
-def _opened(source: Path | io.BytesIO, name: str) -> Iterator[Image.Image]:
+def _opened(source: Path | io.BytesIO, name: str) -> Iterator[ImageFile.ImageFile]:
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(source, formats=_FORMATS)
@@ -93,5 +111,5 @@ def _opened(source: Path | io.BytesIO, name: str) -> Iterator[Image.Image]:
         raise BenchError(
             f"{name} is past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down."
         ) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, OverflowError) as error:
         raise BenchError(f"{name} is damaged or is no picture ({error}). Copy it again.") from error

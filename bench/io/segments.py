@@ -4,14 +4,14 @@ import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.io.atomic import replacing
-from bench.io.tables import Report, Row, Table, guarded, read_table, refuse, unguarded
+from bench.io.tables import Report, Row, Table, guarded, read_table, refuse
 
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
@@ -48,7 +48,7 @@ class Annotation:
     def covering(self, n_frames: int) -> Segment | None:
         """The segment, given the recording's length."""
         if self.whole and self.segment:
-            return Segment(**{**vars(self.segment), "stop": n_frames})
+            return replace(self.segment, stop=n_frames)
         return self.segment
 
 
@@ -127,7 +127,7 @@ def _check_columns(table: Table) -> None:
 def _annotation(row: Row, stop_inclusive: bool) -> Annotation:
     if not row.text("recording"):
         raise BenchError(f"{row.where}: the recording is blank. Name it in every row.")
-    recording = unguarded(row.text("recording"))
+    recording = row.text("recording")
     whole = not (row.text("start") or row.text("stop"))
     start, stop = (0, 1) if whole else (row.frame("start"), row.frame("stop") + stop_inclusive)
     if not row.text("label"):
@@ -141,17 +141,17 @@ def _annotation(row: Row, stop_inclusive: bool) -> Annotation:
     segment = Segment(
         start,
         stop,
-        unguarded(row.text("label")),
+        row.text("label"),
         score=row.number("score") if row.text("score") else None,
-        hand=unguarded(row.text("hand")) if row.text("hand") else None,
-        primary=unguarded(row.text("primary")) if row.text("primary") else None,
+        hand=row.text("hand") if row.cells.get("hand") else None,
+        primary=row.text("primary") if row.cells.get("primary") else None,
         **_lists(row),
     )
     return Annotation(recording, segment, whole, row)
 
 
 def _lists(row: Row) -> dict[str, Any]:
-    secondary, key_frames, class_scores = (row.text(name) for name in _DETAILS[3:])
+    secondary, key_frames, class_scores = (row.cells.get(name, "") for name in _DETAILS[3:])
     try:
         names = json.loads(secondary) if secondary.startswith("[") else filter(None, [secondary])
         return {

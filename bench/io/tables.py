@@ -6,7 +6,6 @@ Cells stay text until a caller asks for a number, so `null`, `NA` and `007` are 
 import csv
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +15,7 @@ from typing import NoReturn
 from bench.core.errors import BenchError
 from bench.io.files import reading
 from bench.io.limits import MAX_FRAME, MAX_LINE_CHARACTERS, MAX_TEXT_BYTES, check_file_size
+from bench.io.spelling import tidied
 
 Report = Callable[[str], None]
 """Takes a faulty row's message. If it returns, reading goes on, so that all faults can be listed."""
@@ -23,6 +23,8 @@ Report = Callable[[str], None]
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _WHOLE = re.compile(r"\+?([0-9]{1,30})(?:[.,](?:0|00|0000+))?")
+_SCIENTIFIC = re.compile(r"[0-9]\.([0-9]+)[eE]\+?([0-9]{1,2})")
+_SPACED = re.compile(r"[-+]?[0-9]{1,3}( [0-9]{3})+([.,][0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -44,18 +46,21 @@ class Row:
         return f"{self.path}, line {self.line}"
 
     def text(self, column: str) -> str:
-        """The cell, with accents in their composed form."""
-        return unicodedata.normalize("NFC", self.cells.get(column, ""))
+        """The cell, `tidied`. One that was written `guarded` comes back exactly as it was."""
+        cell = self.cells.get(column, "")
+        if cell.startswith("'") and _needs_guard(inner := cell[1:].removesuffix("'")):
+            return inner
+        return tidied(cell)
 
     def frame(self, column: str) -> int:
-        """The cell as a frame number. `12.0` is 12; `1.000` and `1,000` could be 1 or 1000 and are refused."""
+        """The cell as a frame number. `12.0` is 12; `1.000` could be 1 or 1000 and is refused."""
         cell = self.text(column)
-        if not (match := _WHOLE.fullmatch(cell)):
+        if (frame := _whole_number(_ungrouped(cell))) is None:
             raise BenchError(
                 f"{self.where}: {column} is {cell!r}, which is no frame number. Give a whole number from 0, "
                 "in frames rather than time, and without a thousands separator."
             )
-        if (frame := int(match[1])) > MAX_FRAME:
+        if frame > MAX_FRAME:
             raise BenchError(
                 f"{self.where}: {column} is {frame}, past the limit of {MAX_FRAME:,} frames. "
                 "Give frame numbers, not timestamps."
@@ -64,7 +69,7 @@ class Row:
 
     def number(self, column: str, decimal_comma: bool = False) -> float:
         """The cell as a number. `0,5` is a half; `1,234` is refused unless `decimal_comma` is known."""
-        cell = self.text(column).replace("\N{MINUS SIGN}", "-")
+        cell = _ungrouped(self.text(column).replace("\N{MINUS SIGN}", "-"))
         if _GROUPED.fullmatch(cell) and ("," in cell) != decimal_comma:
             raise BenchError(
                 f"{self.where}: {column} is {cell!r}, whose mark could be for decimals or for thousands. "
@@ -153,12 +158,25 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
     )
 
 
+def _ungrouped(cell: str) -> str:
+    return cell.replace(" ", "") if " " in cell and _SPACED.fullmatch(cell) else cell
+
+
+def _whole_number(cell: str) -> int | None:
+    """None for what is not certainly whole. A spreadsheet's `1.23E+06` has lost digits; NumPy's has not."""
+    if match := _WHOLE.fullmatch(cell):
+        return int(match[1])
+    if (match := _SCIENTIFIC.fullmatch(cell)) and len(match[1]) >= int(match[2]) and float(cell).is_integer():
+        return int(float(cell))
+    return None
+
+
 def _headers(line: str, separator: str) -> list[str]:
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
-    return [re.sub(r"[\s-]+", "_", cell.strip().lstrip("#").strip().lower()) for cell in cells]
+    return [re.sub(r"[\s-]+", "_", tidied(cell).lstrip("#").strip().lower()) for cell in cells]
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -173,17 +191,11 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def guarded(text: str) -> str:
-    """Text as a cell that a spreadsheet will not run as a formula, and that keeps its outer spaces."""
+    """Text as a cell that a spreadsheet will not run as a formula, and that is read back untidied."""
     if not _needs_guard(text):
         return text
     return f"'{text}'" if text.endswith("'") or text != text.rstrip() else f"'{text}"
 
 
-def unguarded(cell: str) -> str:
-    """The inverse of `guarded`. Other cells that begin with an apostrophe keep it."""
-    inner = cell[1:].removesuffix("'")
-    return inner if cell.startswith("'") and _needs_guard(inner) else cell
-
-
 def _needs_guard(text: str) -> bool:
-    return not text or text[0] in "=+-@'" or text != text.strip()
+    return not text or text[0] in "=+-@'" or text != tidied(text)

@@ -22,11 +22,14 @@ from bench.io.files import reading
 from bench.io.limits import MAX_FRAME_PIXELS, check_frame_size
 
 VIDEO_SUFFIXES = frozenset(
-    {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".mts", ".ts"}
+    {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".flv", ".ogv"}
 )
 # FFmpeg goes by content, and would follow a playlist that is named like a video to other files and hosts.
-_CONTAINERS = "avi,mov,matroska,mpeg,mpegvideo,mpegts,asf,flv,ogg,gif,yuv4mpegpipe"
+_CONTAINERS = "avi,mov,matroska,mpegts,gif,yuv4mpegpipe"
+# Found, so that a message can name them, but not read: FFmpeg steps over their damage in silence.
+_UNCHECKED_SUFFIXES = (".mpg", ".mpeg", ".wmv", ".flv", ".ogv")
 _UNCODED_BYTES = 20
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ def probe_video(path: Path) -> MediaInfo:
     """Count the packets, since headers are unreliable, and decode only the first frame."""
     with reading(path):
         status = path.stat()
+    if path.suffix.lower() in _UNCHECKED_SUFFIXES:
+        raise BenchError(
+            f"{path} is in a container that hides lost frames. Repack it: ffmpeg -i VIDEO -c copy NAME.mkv"
+        )
     return _probe(path.absolute(), status.st_size, status.st_mtime_ns)
 
 
@@ -110,9 +117,10 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 @lru_cache(maxsize=4096)
 def _probe(path: Path, _size: int, _modified_ns: int) -> MediaInfo:
-    with _opened(path) as (container, stream):
+    with _logged_errors() as on_opening, _opened(path) as (container, stream):
+        suspect = any(source == container.format.name for _, source, _ in on_opening)
         first, n_frames, countable = None, 0, True
-        for packet in _whole_packets(path, container, stream):
+        for packet in _whole_packets(path, container, stream, suspect):
             n_frames += not packet.is_discard
             # MPEG-4 may store a placeholder for a repeated frame, and a cut may precede the first key frame.
             countable &= not (stream.codec_context.name == "mpeg4" and packet.size < _UNCODED_BYTES)
@@ -133,9 +141,12 @@ def _probe(path: Path, _size: int, _modified_ns: int) -> MediaInfo:
 
 
 def _whole_packets(
-    path: Path, container: InputContainer, stream: VideoStream
+    path: Path, container: InputContainer, stream: VideoStream, suspect: bool
 ) -> Iterator["av.Packet[VideoStream]"]:
-    """The stream's packets, checked against all that the container says about them."""
+    """The stream's packets, checked against all that the container says about them.
+
+    A `suspect` header, one that FFmpeg complained of, is not given the benefit of the doubt.
+    """
     count = last_tick = 0
     with _logged_errors() as errors:
         for packet in container.demux(stream):
@@ -150,8 +161,11 @@ def _whole_packets(
     if count < len(stream.index_entries):
         raise _damaged(path, f"it holds {count} of the {len(stream.index_entries)} frames in its index")
     # An AVI header counts ticks, of which a dropped frame takes one. Its index is at the end of the file.
-    if container.format.name == "avi" and last_tick + 1 < stream.frames and not _is_whole_riff(path):
+    short = container.format.name == "avi" and last_tick + 1 < stream.frames
+    if short and (suspect or not _is_whole_riff(path)):
         raise _damaged(path, f"it holds {count} of the {stream.frames} frames in its header")
+    if container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES):
+        raise _damaged(path, "it breaks off inside a packet")
 
 
 def _is_whole_riff(path: Path) -> bool:

@@ -1,0 +1,140 @@
+"""Everything that is wrong with a dataset, found before any long computation, and a summary of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording, StreamName
+from bench.datasets.dataset import Dataset
+from bench.datasets.problems import DatasetError, Problems
+from bench.datasets.registry import open_dataset
+from bench.protocols.protocol import Protocol, check_protocol, relabelled, some_of
+
+_PER_FRAME = ("colour", "depth", "masks", "clouds")
+_USUAL_DEPTH_M = (0.2, 3.0)
+
+
+@dataclass(frozen=True)
+class ClassCount:
+    """How much of one label there is."""
+
+    segments: int
+    recordings: int
+    frames: int
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """`problems` stop a run. `notes` do not, but bear on how its scores are read.
+
+    `subjects` and `streams` count recordings. `protocols` says of each why it cannot run, or None if it can.
+    """
+
+    name: str
+    simulated: bool = False
+    n_recordings: int = 0
+    n_frames: int = 0
+    classes: Mapping[str, ClassCount] = field(default_factory=dict)
+    subjects: Mapping[str, int] = field(default_factory=dict)
+    streams: Mapping[StreamName, int] = field(default_factory=dict)
+    protocols: Mapping[str, str | None] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bool = False) -> CheckReport:
+    """Open a dataset and read each stream to its end; if `quick`, only to its first frame."""
+    problems = Problems()
+    try:
+        dataset = open_dataset(spec, options)
+    except DatasetError as error:
+        dataset = error.readable or Dataset(spec, {}, {}, {})
+        for problem in error.problems:
+            problems.add(problem)
+    recordings = dataset.recordings.values()
+    notes: list[str] = []
+    for recording in tqdm(recordings, desc="reading", unit="recording", disable=None, leave=False):
+        notes += _read_streams(recording, quick or dataset.simulated, problems)
+    streams = Counter(name for recording in recordings for name in recording.streams)
+    for name in streams:
+        if lacking := [recording.id for recording in recordings if name not in recording.streams]:
+            notes.append(f"No {name} in {some_of(lacking)}: a method that needs it cannot run on them.")
+    if lacking := [recording.id for recording in recordings if recording.depth and not recording.intrinsics]:
+        notes.append(f"Depth without intrinsics in {some_of(lacking)}: a Kinect's field of view is assumed.")
+    refusals = {name: _refusal(protocol, dataset) for name, protocol in dataset.protocols.items()}
+    for name in [name for name, refusal in refusals.items() if refusal is None]:
+        notes += _untrained(dataset.protocols[name], dataset)
+    return CheckReport(
+        dataset.name,
+        dataset.simulated,
+        len(recordings),
+        sum(recording.n_frames for recording in recordings),
+        _class_counts(dataset),
+        dict(sorted(Counter(recording.subject for recording in recordings if recording.subject).items())),
+        dict(streams),
+        refusals,
+        tuple(notes),
+        tuple(problems.messages),
+    )
+
+
+def _read_streams(recording: Recording, quick: bool, problems: Problems) -> Iterator[str]:
+    """Note each stream's first fault, and yield remarks on what was read."""
+    sizes = {}
+    for name, stream in recording.streams.items():
+        with problems.noting():
+            content = stream()
+            if name not in _PER_FRAME:
+                if name == "graphs" and not sum(len(graph.edges) for graph in content):
+                    yield f"Nothing ever touches in {recording.id}."
+                continue
+            first = next(content, None)
+            if isinstance(first, np.ndarray):
+                sizes[name] = f"{first.shape[1]} x {first.shape[0]}"
+                if name == "depth" and first.any():
+                    median_m = np.median(first[first > 0])
+                    if not _USUAL_DEPTH_M[0] <= median_m <= _USUAL_DEPTH_M[1]:
+                        yield f"The scene of {recording.id} is {median_m:.2f} m away. Check the depth unit."
+            if not quick and (count := (first is not None) + sum(1 for _ in content)) != recording.n_frames:
+                problems.add(f"{recording.id} has {recording.n_frames} frames, but its {name} has {count}.")
+    if len(set(sizes.values())) > 1:
+        found = ", ".join(f"{name} {size}" for name, size in sizes.items())
+        problems.add(f"The streams of {recording.id} differ in size: {found}. Register them to one image.")
+
+
+def _refusal(protocol: Protocol, dataset: Dataset) -> str | None:
+    if not protocol.folds:
+        return protocol.description
+    try:
+        check_protocol(protocol, {name: recording.subject for name, recording in dataset.recordings.items()})
+    except BenchError as error:
+        return str(error)
+    return None
+
+
+def _untrained(protocol: Protocol, dataset: Dataset) -> Iterator[str]:
+    labels = {name: {s.label for s in relabelled(protocol, found)} for name, found in dataset.truth.items()}
+    for fold in protocol.folds:
+        trained, tested = (
+            {x for name in side for x in labels.get(name, ())} for side in (fold.train, fold.test)
+        )
+        if unseen := tested - trained - {protocol.background or ""}:
+            yield f"{protocol.name}, fold {fold.name}: tested but never trained on: {some_of(unseen)}."
+
+
+def _class_counts(dataset: Dataset) -> dict[str, ClassCount]:
+    segments: Counter[str] = Counter()
+    recordings: Counter[str] = Counter()
+    frames: Counter[str] = Counter()
+    for found in dataset.truth.values():
+        recordings.update({segment.label for segment in found})
+        for segment in found:
+            segments[segment.label] += 1
+            frames[segment.label] += segment.span.length
+    return {
+        label: ClassCount(segments[label], recordings[label], frames[label]) for label in sorted(segments)
+    }

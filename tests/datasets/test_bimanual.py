@@ -1,0 +1,76 @@
+import json
+import tarfile
+
+import numpy as np
+import pytest
+
+from bench.core.errors import BenchError
+from bench.core.segment import Segment
+from bench.datasets.registry import open_dataset
+from tests.io.samples import put
+
+TAKE = "subject_1-task_1_k_cooking-take_0"
+LABELS = {"right_hand": [0, [1, 4, "whisk_1"], 2, 10, 3], "left_hand": [0, 0, 1, None, 4]}
+
+
+def entry(name, low, scale, certainty=1):
+    box = {axis + end: (low + 0.1 * int(end)) * scale for axis in "xyz" for end in "01"}
+    return {"instance_name": f"{name}_1", "class_name": name, "bounding_box": box, "certainty": certainty}
+
+
+def takes(folder, scale=1, labels=LABELS):
+    for subject in (1, 2):
+        take = f"subject_{subject}/task_1_k_cooking/take_0"
+        put(folder / "truth" / f"{take}.json", json.dumps(labels))
+        for frame in range(4):
+            listed = [entry("hand", frame / 10, scale), entry("hand", 2, scale, 0.2), entry("bowl", 1, scale)]
+            content = json.dumps(listed[: 2 if frame == 1 else 3])
+            put(folder / "derived" / take / "3d_objects" / f"frame_{frame}.json", content)
+    return f"bimanual={folder}"
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_take_in_metres_or_millimetres(tmp_path, scale):
+    dataset = open_dataset(takes(tmp_path, scale))
+    boxes = dataset.recordings[TAKE].boxes()
+    assert dataset.object_names[TAKE] == boxes.names == {1: "bowl", 2: "hand"}
+    assert boxes.frame[boxes.track == 1].tolist() == [0, 2, 3]
+    assert np.allclose(boxes.low[boxes.track == 2, 0], [0, 0.1, 0.2, 0.3])
+    assert dataset.truth[TAKE] == (
+        Segment(0, 1, "idle", hand="left"),
+        Segment(0, 2, "approach", hand="right"),
+        Segment(2, 4, "stir", hand="right"),
+    )
+    assert [fold.test[0][:9] for fold in dataset.protocols["segment"].folds] == ["subject_1", "subject_2"]
+
+
+@pytest.mark.parametrize("row", [[0, 14, 4], [0, 1], [3, 1, 2], [0, 1, 9], [0, "stir", 4], None])
+def test_faulty_labels_are_named(tmp_path, row):
+    with pytest.raises(BenchError, match=r"take_0\.json, left_hand"):
+        open_dataset(takes(tmp_path, labels=LABELS | {"left_hand": row}))
+
+
+@pytest.mark.parametrize("content", ["", "[{", "[{}]", '{"a": 1}', "7"])
+def test_a_faulty_frame_is_named(tmp_path, content):
+    dataset = open_dataset(takes(tmp_path))
+    put(dataset.recordings[TAKE].boxes.sources[0] / "frame_2.json", content)
+    with pytest.raises(BenchError, match=r"frame_2\.json"):
+        dataset.recordings[TAKE].boxes()
+
+
+def test_a_take_without_labels_is_named(tmp_path):
+    spec = takes(tmp_path)
+    next((tmp_path / "truth").rglob("*.json")).unlink()
+    with pytest.raises(BenchError, match=r"has no subject_\d/task_1_k_cooking/take_0\.json"):
+        open_dataset(spec)
+
+
+def test_a_real_take(real_data, tmp_path):
+    with tarfile.open(real_data("two-hands") / "zed.tar.xz", "r|xz") as archive:
+        for member in archive:
+            if member.isfile() and "subject_2/task_1_k_cooking/take_0" in member.name:
+                archive.extract(member, tmp_path, filter="data")
+    dataset = open_dataset(f"bimanual={tmp_path}")
+    ((name, recording),) = dataset.recordings.items()
+    assert {"left hand", "right hand"} < set(dataset.object_names[name].values())
+    assert sum(segment.span.length for segment in dataset.truth[name]) == 2 * recording.n_frames
