@@ -16,7 +16,7 @@ DISPARITY_STEP = 2.85e-3
 _COLOUR_SIGMA = 1.5
 _GRAZING_SLOPE = 5.0
 _SPARE = 1 << 21
-"""So large that two frames all but never get the same noise a few pixels apart, which would look like flow."""
+"""So large that two frames hardly ever get the same noise a few pixels apart, which looks like flow."""
 
 
 @lru_cache(maxsize=4)
