@@ -23,7 +23,7 @@ from bench.vision.stip.harris import (
 )
 from bench.vision.stip.settings import StipSettings
 
-BLOCK_FRAMES = 16
+BLOCK_FRAMES = 12
 _SOBEL_GAIN = 8
 
 
@@ -77,6 +77,7 @@ class Level:
     def __init__(self, shape: tuple[int, ...], settings: StipSettings, scratch: Scratch) -> None:
         self._settings, self._scratch = settings, scratch
         self._height, self._width = shape
+        self._last_pixel = np.array(shape)[:, None] - 1
         self._variances = sorted(set(settings.spatial_variances))
         self._taus = [TemporalScale(each, settings) for each in sorted(set(settings.temporal_variances))]
         self._margin = len(phase_taps(self._variances[-1])[0]) // 2
@@ -94,7 +95,7 @@ class Level:
         self._n_frames = self._n_searched = 0
 
     def add(self, grey: Floats) -> None:
-        """Take the next frame, in [0, 1]. At most `BLOCK_FRAMES` may come between two searches."""
+        """Take the next frame, from 0 to 255. At most `BLOCK_FRAMES` may come between two searches."""
         slot, scratch = self._n_frames % self._slots, self._scratch
         rimmed = scratch.array("rimmed", self._height + 2, self._width + 2)
         smooth = scratch.array("smooth", *rimmed.shape)
@@ -129,6 +130,8 @@ class Level:
         even, odd = phase_taps(variance)
         spare = self._margin - len(even) // 2
         edges = cell_edges(settings.patch_sigmas * np.sqrt(variance), 3)
+        # Grey values stay in 0 to 255: in 0 to 1 the response of flat areas is denormal, which is slow.
+        threshold = np.float32(settings.threshold * 255**6)
         for newest, tensor in zip(frames, tensors, strict=True):
             frame = newest - 1
             before, now, after = (
@@ -138,16 +141,15 @@ class Level:
             if frame + tau.edges[0] < 0:
                 continue
             positions = local_maxima(
-                before, now, after, np.float32(settings.threshold), settings.border, self._height, self._width
+                before, now, after, threshold, settings.border, self._height, self._width
             )
             if not len(positions):
                 continue
             descriptors = np.empty((len(positions), HOG_SIZE + HOF_SIZE), np.float32)
             times = tau.edges + frame - around.start
-            rows = np.clip(positions[:, :1] + edges, 0, self._height - 1)
-            columns = np.clip(positions[:, 1:] + edges, 0, self._width - 1)
-            for patch in zip(rows, columns, descriptors, strict=True):
-                describe(gradients, flow, self._margin, times, *patch)
+            patches = np.minimum(np.maximum(positions[:, :, None] + edges, 0), self._last_pixel)
+            for (rows, columns), descriptor in zip(patches, descriptors, strict=True):
+                describe(gradients, flow, self._margin, times, rows, columns, descriptor)
             yield Points(newest + tau.lag + tau.reach, frame, variance, tau.variance, positions, descriptors)
 
     def _tensors(
