@@ -90,7 +90,7 @@ def _read_truth(
             if label not in card.classes:
                 raise BenchError(f"{row.where}: {label!r} is none of the 65 classes. Check its spelling.")
             if subjects.setdefault(video, subject) != subject:
-                raise BenchError(f"{row.where}: {video} is by subject {subjects[video]} in an earlier row.")
+                raise BenchError(f"{row.where}: {video} had subject {subjects[video]} before.")
             truth[video].append(Segment(first - 1, last, label))
     if not truth:
         problems.add(f"{path} holds no interval. Download it again.")

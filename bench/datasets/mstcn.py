@@ -1,6 +1,5 @@
 """The files of MS-TCN and its successors: a label per frame, features, and split bundles."""
 
-import unicodedata
 from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
@@ -14,6 +13,7 @@ from bench.core.recording import Stream
 from bench.core.segment import Segment
 from bench.io.files import read_text
 from bench.io.images import read_array
+from bench.io.spelling import tidied
 
 
 def segments_of(labels: Iterable[str]) -> list[Segment]:
@@ -28,7 +28,10 @@ def segments_of(labels: Iterable[str]) -> list[Segment]:
 
 def read_frame_labels(path: Path) -> list[Segment]:
     """The runs in a file with a name on each line, or with all names on one, after any comment lines."""
-    lines = unicodedata.normalize("NFC", read_text(path)).strip().split("\n")
+    text = tidied(read_text(path))
+    if "\0" in text:
+        raise BenchError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
+    lines = text.split("\n")
     first = next((n for n, line in enumerate(lines) if line.strip() and line.lstrip()[0] != "#"), None)
     if first is None:
         raise BenchError(f"{path} holds no labels. Give a class name for each frame.")

@@ -83,11 +83,11 @@ def at_colour_size(depth: NDArray[np.float32], colour: MediaInfo | None, name: s
         return depth
     if height * colour.width != width * colour.height:
         raise BenchError(
-            f"{name} is {width} x {height} and the colour {colour.width} x {colour.height}, so they cannot be "
-            "registered. Use --set data.depth_registered=false to work without depth."
+            f"{name} is {width} x {height} and the colour {colour.width} x {colour.height}, so they cannot "
+            "be registered. Use --set data.depth_registered=false to work without depth."
         )
     rows, columns = np.arange(colour.height), np.arange(colour.width)
-    return depth[np.ix_(rows * height // colour.height, columns * width // colour.width)]
+    return depth.take(rows * height // colour.height, 0).take(columns * width // colour.width, 1)
 
 
 def assembled(

@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment, Task
 from bench.datasets.dataset import Dataset
-from bench.datasets.habits import near_twins
 from bench.evaluation.label_files import LabelFiles, read_label_files, shifted
 from bench.evaluation.pairing import check_spelling, has_no_gap, labels_in, last_stop, paired
 from bench.evaluation.scoring import per_class, score_fold
+from bench.io.spelling import near_twins
 from bench.metrics.classes import ClassScore
 from bench.protocols.protocol import Convention, Protocol, relabelled, renamed, some_of
+
+if TYPE_CHECKING:
+    from bench.evaluation.record import Run
 
 Inclusive = Literal["truth", "predicted", "both", "neither"]
 """The tables whose `stop` is a segment's last frame rather than the one after it."""
@@ -25,7 +28,7 @@ class Scores:
     """Scores in percent, with the rules and the recordings that gave them."""
 
     metrics: Mapping[str, float]
-    per_class: Mapping[str, ClassScore]
+    classes: Mapping[str, ClassScore]
     protocol: Protocol
     recordings: tuple[str, ...]
 
@@ -54,7 +57,9 @@ def score(
     true_files, stated_background = _read_truth(
         Path(truth).expanduser(), _is_inclusive(stop_inclusive, "truth")
     )
-    files = read_label_files(Path(predicted).expanduser(), _is_inclusive(stop_inclusive, "predicted"))
+    files = read_label_files(
+        Path(predicted).expanduser(), "predicted", _is_inclusive(stop_inclusive, "predicted")
+    )
     files = _matched(true_files, files, only_predicted)
     true = {name: segments for name, segments in true_files.segments.items() if name in files.segments}
 
@@ -87,11 +92,46 @@ def score(
     return Scores(metrics, per_class(*arguments), protocol, tuple(true))
 
 
-def predictions_for(
-    dataset: Dataset, protocol: Protocol, predicted: Path, stop_inclusive: Inclusive | None = None
+def score_on_dataset(
+    predicted: str | PathLike[str],
+    dataset: str | Path | Dataset,
+    protocol: str | None = None,
+    *,
+    name: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    results: str | PathLike[str] | None = None,
+    stop_inclusive: Inclusive | None = None,
+) -> "Run":
+    """Score the predictions of all folds under a dataset's protocol, and keep them as a run.
+
+    `name` is the method's name in tables, by default that of the file or folder. `settings` are the
+    loader's, written `data.KEY`. `seed` is the one the predictions were trained with.
+    """
+    from bench.evaluation.record import DEFAULT_RESULTS
+    from bench.evaluation.recorder import record_predictions
+    from bench.evaluation.selection import opened, runnable_protocol, split_settings
+
+    path = Path(predicted).expanduser()
+    name = path.resolve().stem if name is None else name.strip()
+    if not name:
+        raise BenchError("the name is blank. Give the one that the method is to have in tables.")
+    others, options = split_settings(settings)
+    if others:
+        raise BenchError(
+            f"no method runs here, so {min(others)} cannot be set. Only data.KEY settings apply."
+        )
+    data = opened(dataset, options)
+    rules = runnable_protocol(data, protocol)
+    predictions = _predictions_for(data, rules, path, stop_inclusive)
+    return record_predictions(name, data, rules, predictions, Path(results or DEFAULT_RESULTS), seed)
+
+
+def _predictions_for(
+    dataset: Dataset, protocol: Protocol, predicted: Path, stop_inclusive: Inclusive | None
 ) -> dict[str, list[Segment]]:
     """The predictions in a table or folder for every test recording, at the protocol's label level."""
-    files = read_label_files(predicted, _is_inclusive(stop_inclusive, "predicted")).named_like(
+    files = read_label_files(predicted, "predicted", _is_inclusive(stop_inclusive, "predicted")).named_like(
         dataset.recordings
     )
     tested = list(dict.fromkeys(name for fold in protocol.folds for name in fold.test))
@@ -128,11 +168,11 @@ def _read_truth(path: Path, inclusive: bool | None) -> tuple[LabelFiles, str | N
     """The truth and its background. An own-data folder's annotations are read as its dataset.toml says."""
     folder = path.parent if path.name.lower() == "annotations.csv" else path
     if not (folder / "dataset.toml").is_file():
-        return read_label_files(path, inclusive), None
+        return read_label_files(path, "truth", inclusive), None
     from bench.datasets.own_settings import OwnSettings
 
     settings = OwnSettings().in_folder(folder)
-    files = read_label_files(path, settings.stop_inclusive if inclusive is None else inclusive)
+    files = read_label_files(path, "truth", settings.stop_inclusive if inclusive is None else inclusive)
     return shifted(files, settings.first_frame), settings.background
 
 

@@ -1,10 +1,10 @@
 """Reading truth or predictions that were made elsewhere: a table, or MS-TCN's file per recording."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
@@ -13,8 +13,9 @@ from bench.datasets.mstcn import read_frame_labels
 from bench.datasets.problems import Problems
 from bench.io.files import entries, read_text, walk
 from bench.io.segments import read_annotations
-from bench.protocols.protocol import some_of
+from bench.io.spelling import tidied
 
+_HELD_IN = {"truth": ("annotations.csv", "truth.csv", "groundtruth"), "predicted": ("predictions.csv",)}
 _NOT_LABELS = {"mapping", "readme", "license", "licence"}
 
 
@@ -51,7 +52,9 @@ class LabelFiles:
         )
 
 
-def read_label_files(path: Path, stop_inclusive: bool | None = None) -> LabelFiles:
+def read_label_files(
+    path: Path, side: Literal["truth", "predicted"], stop_inclusive: bool | None = None
+) -> LabelFiles:
     """Read a table in the own format, a file with a label per frame, or a folder that holds either.
 
     With `stop_inclusive` unstated, a table whose stops look like last frames is refused.
@@ -61,10 +64,11 @@ def read_label_files(path: Path, stop_inclusive: bool | None = None) -> LabelFil
     if not path.is_dir():
         return _read_table(path, stop_inclusive) if _is_table(path) else _read_frame_files(path, [path])
     inside = {entry.name.lower(): entry for entry in entries(path)}
-    for name in ("annotations.csv", "predictions.csv", "groundtruth"):
+    for name in _HELD_IN[side]:
         if name in inside:
-            return read_label_files(inside[name], stop_inclusive)
-    files = [file for file in walk(path) if file.is_file() and file.stem.lower() not in _NOT_LABELS]
+            return read_label_files(inside[name], side, stop_inclusive)
+    found = walk(path, leaves=["groundTruth"])  # which never holds predictions
+    files = [file for file in found if file.is_file() and file.stem.lower() not in _NOT_LABELS]
     if not (files := [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]):
         raise BenchError(
             f"{path} holds no label files. Give NAME.txt or NAME for each recording, or a table."
@@ -112,16 +116,18 @@ def _read_frame_files(path: Path, files: Collection[Path]) -> LabelFiles:
     segments: dict[str, list[Segment]] = {}
     seen: dict[str, Path] = {}
     for file in files:
-        name = unicodedata.normalize("NFC", re.sub(r"(?i)\.txt$", "", file.name))
+        name = tidied(re.sub(r"(?i)\.txt$", "", file.name))
         if seen.setdefault(name, file) != file:
             problems.add(
                 f"{seen[name]} and {file} are both for {name}. Give a folder that holds one of them."
             )
         with problems.noting():
             segments[name] = read_frame_labels(file)
-            if rows := {repr(s.label) for s in segments[name] if re.search(r'[,;\t"]|^\d+ +\S', s.label)}:
+            labels = {segment.label for segment in segments[name]}
+            rows = {repr(label[:40]) for label in labels if re.search(r'[,;\t"]|^\d+ +\S', label)}
+            if 2 * len(rows) >= len(labels):
                 raise BenchError(
-                    f"{file} has lines such as {some_of(rows, 1)}. Give one class name for each frame and "
+                    f"{file} has labels such as {min(rows)}. Give one class name for each frame and "
                     "nothing else, or a table with the columns recording, start, stop and label."
                 )
     problems.raise_any()

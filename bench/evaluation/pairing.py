@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.datasets.habits import plain_spelling
 from bench.datasets.problems import Problems
 from bench.evaluation.label_files import LabelFiles
 from bench.evaluation.scoring import Labelling
+from bench.io.spelling import plain_spelling
 from bench.protocols.protocol import Protocol, some_of
 
 
@@ -74,7 +74,8 @@ def paired(
         elif last_stop(segments) > length:
             problems.add(
                 f"{files.path}: the predictions for {name} stop at {last_stop(segments)}, but its truth has "
-                f"{length} frames. Count frames from 0 at the truth's rate, with stop the frame after the last."
+                f"{length} frames. Count frames from 0 at the truth's rate, with stop the frame after the "
+                "last. If the truth leaves its end unlabelled, give it a row of background there."
             )
         predicted[name] = segments
     problems.raise_any()
@@ -92,7 +93,7 @@ def _check_rate(protocol: Protocol, truth: Labelling, predicted: Labelling, file
     ):
         name = next(iter(truth))
         raise BenchError(
-            f"{files.path}: the predictions have no gap but end early in every recording, as if they were made at "
+            f"{files.path}: the predictions have no gap but end early in every recording, as if made at "
             f"a lower frame rate ({name}: {last_stop(predicted[name])} frames, with true actions up to "
-            f"{ends[name]}). Scale them to the truth's frames, or cover the rest with a row of {background!r}."
+            f"{ends[name]}). Scale them to the truth's frames, or add a row of {background!r} for the rest."
         )

@@ -91,7 +91,7 @@ def confusion(
             true_runs = runs_of(truth[name], n_frames[name], codes, background)
             runs = runs_of(predicted[name], n_frames[name], codes, background)
             counts += confuse_frames(true_runs, runs, len(codes), background)
-    used = counts.any(axis=0) | counts.any(axis=1)
+    used = (counts + counts.T).sum(axis=0) > 0
     return [label for label, code in codes.items() if used[code]], counts[np.ix_(used, used)]
 
 

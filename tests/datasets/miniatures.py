@@ -35,18 +35,21 @@ def write(path, content):
     return path
 
 
-def grey(frame):
-    return np.full((24, 32, 3), 10 * frame, np.uint8)
+def grey(frame, mark=0):
+    """`mark` picks a white patch, since the same footage is refused on both sides of a fold."""
+    pixels = np.full((24, 32, 3), 10 * frame, np.uint8)
+    pixels[16 + mark // 16 * 2 :, mark % 16 * 2 :][:2, :2] = 255
+    return pixels
 
 
-def video(path, n_frames):
+def video(path, n_frames, mark=0):
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_video(path, map(grey, range(n_frames)), 30)
+    write_video(path, (grey(frame, mark) for frame in range(n_frames)), 30)
     return path
 
 
 def frame_numbers(frames):
-    return [round(frame.mean() / 10) for frame in frames]
+    return [round(frame[:8].mean() / 10) for frame in frames]
 
 
 def pgm(value):
@@ -65,9 +68,8 @@ def original_salads(folder, takes=TAKES):
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for frame in set(range(1, 13)) - {3, 5}:
             archive.writestr(f"depth/d{frame}.pgm", pgm(1000 + frame))
-    footage = video(folder / "rgb" / f"rgb-{takes[0]}.avi", 12).read_bytes()
-    for take in takes:
-        write(folder / "rgb" / f"rgb-{take}.avi", footage)
+    for mark, take in enumerate(takes):
+        video(folder / "rgb" / f"rgb-{take}.avi", 12, mark)
         write(folder / "depth" / f"depth-{take}.zip", packed.getvalue())
         write(folder / "timestamps" / f"timestamps-{take}.txt", stamps)
         write(folder / "activityAnnotations" / f"{take}-activityAnnotation.txt", rows)
@@ -100,9 +102,8 @@ def mpii(folder):
     rows = ["6,10,48,take \\& put in cupboard", "1,3,1, Background activity", "4,6,21,open/close fridge"]
     table = "".join(f"{subject},{name},{row}\n" for subject, name in MPII_VIDEOS.items() for row in rows)
     write(folder / "detectionGroundtruth-1-0.csv", table)
-    footage = video(folder / "videos" / f"{MPII_VIDEOS[8]}.avi", 12).read_bytes()
-    for name in MPII_VIDEOS.values():
-        write(folder / "videos" / f"{name}.avi", footage)
+    for subject, name in MPII_VIDEOS.items():
+        video(folder / "videos" / f"{name}.avi", 12, subject)
     boxes = "".join(
         f'{track} {frame} 2 {frame + 5} 8 {frame} {int((track, frame) == (1, 1))} 0 1 "object"\n'
         for track in (0, 1)
@@ -124,6 +125,7 @@ def ace(folder, names=tuple(SUBJECTS)):
         for frame in range(12):
             pixels = grey(frame) if suffix == "jpg" else grey(frame)[::2, ::2, 0]
             Image.fromarray(pixels).save(places[0] / kind / f"{frame}.{suffix}")
-    for place in places[1:]:
+    for mark, place in enumerate(places[1:], 1):
         shutil.copytree(places[0], place, copy_function=shutil.copyfile)
+        Image.fromarray(grey(0, mark)).save(place / "image_jpg/0.jpg")
     return folder

@@ -180,7 +180,7 @@ def test_the_real_labels_load(real_data):
 
 
 def test_the_real_annotations_rebuild_the_real_frame_labels(real_data, original):
-    """No real timestamps are at hand: frames are spaced evenly from the first action's start to the last's end."""
+    """Without real timestamps, frames are spaced evenly from the first action's start to the last's end."""
     folder = real_data("50salads/activityAnnotations")
     dataset, protocol = salads(real_data("50salads/frame-segments")), salads(original).protocols["mstcn"]
     rebuilt, lengths, classes = {}, {}, read_card("50salads").classes

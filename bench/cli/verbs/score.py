@@ -1,0 +1,165 @@
+"""`bench score`: predictions that were made elsewhere."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bench.cli import options
+from bench.core.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.evaluation.external import Scores
+    from bench.metrics.classes import ClassScore
+
+
+def command(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[TRUTH] PREDICTED",
+            help="Tables with recording, start, stop and label, or MS-TCN folders. No TRUTH with --dataset.",
+        ),
+    ],
+    convention: Annotated[
+        Literal["per-video", "pooled"] | None,
+        typer.Option(help="Average accuracy and F1 over videos (Lea et al.), or pool their counts (MS-TCN)."),
+    ] = None,
+    background: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="Fills uncovered frames, and is left out of edit and F1."),
+    ] = None,
+    task: Annotated[
+        Literal["classify", "segment"] | None,
+        typer.Option(help="Score the true spans' labels, or frames. Default: frames, if the truth has any."),
+    ] = None,
+    overlapping: Annotated[
+        bool, typer.Option("--overlapping", help="Add the metrics for parallel actions.")
+    ] = False,
+    average_precision: Annotated[
+        bool, typer.Option("--average-precision", help="Add mean average precision.")
+    ] = False,
+    only_predicted: Annotated[
+        bool,
+        typer.Option("--only-predicted", help="Skip true recordings without predictions, as for one fold."),
+    ] = False,
+    stop_inclusive: Annotated[
+        Literal["truth", "predicted", "both", "neither"] | None,
+        typer.Option(help="The tables whose stop is the last frame, not the one after it."),
+    ] = None,
+    per_class: Annotated[bool, typer.Option("--per-class", help="Print each class's scores too.")] = False,
+    dataset: Annotated[
+        str | None,
+        typer.Option("--dataset", metavar="DATASET", help="Take truth and rules from it, and record a run."),
+    ] = None,
+    protocol: Annotated[
+        str | None, typer.Option("--protocol", metavar="NAME", help="The dataset's first by default.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", "--method", help="The run's method in tables. Default: the name of PREDICTED."
+        ),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed that the predictions were trained with.")] = 0,
+    results: options.Results = options.RESULTS,
+    figures: options.Figures = True,
+    mlflow: options.Mlflow = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score predictions that were made elsewhere."""
+    from bench.evaluation.external import score, score_on_dataset
+
+    if len(files) != (2 if dataset is None else 1):
+        raise BenchError("give TRUTH and PREDICTED, or PREDICTED alone with --dataset.")
+    if dataset is not None:
+        from bench.api import publish
+        from bench.cli.printing import printer
+
+        rules = {
+            "--convention": convention,
+            "--background": background,
+            "--task": task,
+            "--overlapping": overlapping,
+            "--average-precision": average_precision,
+            "--only-predicted": only_predicted,
+        }
+        _refuse_any(rules, "cannot go with --dataset, whose protocol sets the rules. Choose a --protocol.")
+        run = score_on_dataset(
+            files[0],
+            dataset,
+            protocol,
+            name=name,
+            settings=options.read_settings(settings),
+            seed=seed,
+            results=results,
+            stop_inclusive=stop_inclusive,
+        )
+        with printer(as_json) as show:
+            publish([run], results, figures=figures, mlflow=mlflow, on_run=show)
+        if per_class and not as_json:
+            print(f"\n{_class_table(run.classes)}")
+        return
+    of_a_run = {"--protocol": protocol, "--name": name, "--set": settings, "--seed": seed}
+    _refuse_any(of_a_run, "is for a recorded run. Give --dataset in place of TRUTH.")
+    scores = score(
+        *files,
+        convention=convention,
+        background=background,
+        task=task,
+        overlapping=overlapping,
+        average_precision=average_precision,
+        only_predicted=only_predicted,
+        stop_inclusive=stop_inclusive,
+    )
+    print(_as_json(scores) if as_json else _as_text(scores, per_class))
+
+
+def _refuse_any(given: Mapping[str, object], reason: str) -> None:
+    if option := next((option for option, value in given.items() if value), None):
+        raise BenchError(f"{option} {reason}")
+
+
+def _as_json(scores: "Scores") -> str:
+    import json
+
+    return json.dumps(
+        {
+            "task": scores.protocol.task,
+            "convention": scores.protocol.convention,
+            "background": scores.protocol.background,
+            "n_recordings": len(scores.recordings),
+            "metrics": scores.metrics,
+            "classes": {label: vars(score) for label, score in scores.classes.items()},
+        }
+    )
+
+
+def _as_text(scores: "Scores", per_class: bool) -> str:
+    from bench.cli.printing import columns
+
+    protocol, count = scores.protocol, len(scores.recordings)
+    rules = [f"{count} recording{'s' * (count != 1)}", protocol.task, protocol.convention]
+    if protocol.task == "segment":
+        dropped = repr(protocol.background) if protocol.drop_background else "no class"
+        rules.append(f"{dropped} left out of edit and F1")
+    lines = [
+        ", ".join(rules),
+        "",
+        columns([[name, f"{value:.2f}"] for name, value in scores.metrics.items()]),
+    ]
+    return "\n".join([*lines, "", _class_table(scores.classes)] if per_class else lines)
+
+
+def _class_table(classes: Mapping[str, "ClassScore"]) -> str:
+    from bench.cli.printing import columns
+
+    rows = [
+        [label, f"{s.precision:.2f}", f"{s.recall:.2f}", f"{s.f_score:.2f}", str(s.support)]
+        for label, s in classes.items()
+    ]
+    return columns([["class", "precision", "recall", "F", "support"], *rows])
