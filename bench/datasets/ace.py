@@ -122,7 +122,7 @@ def _read_depth(files: list[Path], unit_m: float, colour: MediaInfo | None) -> I
         stored = read_matrix(file)
         if stored.dtype.itemsize == 1 and not unit_m:
             raise BenchError(
-                f"{file} has 8-bit depth, whose unit is unknown. Give the metres per step with "
+                f"{file.parent.name} has 8-bit depth, whose unit is unknown. Give the metres per step with "
                 "--set data.depth_unit_m=UNIT, or work without depth: --set data.depth_registered=false."
             )
         yield at_colour_size(depth_in_metres(stored, unit_m or None, str(file)), colour, str(file))

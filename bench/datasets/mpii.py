@@ -81,10 +81,10 @@ def _read_truth(
     separator = max(",;\t", key=read_text(path).count)
     for row in Table(path, _COLUMNS, separator, header_line=0).rows(problems.add):
         with problems.noting():
-            video, label, subject = row.text("video"), row.text("name"), row.text("subject").lstrip("0")
-            if not (subject.isdecimal() and video):
+            video, label = row.text("video"), row.text("name")
+            if not (row.text("subject")[:1].isdecimal() and video):
                 raise BenchError(f"{row.where}: rows hold {', '.join(_COLUMNS)}, and there is no header.")
-            first, last = row.frame("start"), row.frame("end")
+            subject, first, last = str(row.frame("subject")), row.frame("start"), row.frame("end")
             if not 1 <= first <= last:
                 raise BenchError(f"{row.where}: {first} to {last} is no interval of frames counted from 1.")
             if label not in card.classes:
@@ -101,8 +101,8 @@ def _with_video(recording: Recording, video: Path, settings: Mapping[str, Any]) 
     info = probe(video)
     if (overhang := recording.n_frames - info.n_frames) > settings["label_overhang_frames"]:
         raise BenchError(
-            f"{video} has {info.n_frames} frames, but its labels reach frame {recording.n_frames}. Check that "
-            f"it is whole. If so, --set data.label_overhang_frames={overhang} cuts the labels at its end."
+            f"{video} has {info.n_frames} frames, but its labels reach frame {recording.n_frames}. "
+            f"If it is whole, --set data.label_overhang_frames={overhang} cuts the labels at its end."
         )
     colour = colour_stream(video, 0, info.n_frames)
     return replace(recording, n_frames=info.n_frames, fps=info.fps or recording.fps, colour=colour)

@@ -87,7 +87,8 @@ def at_colour_size(depth: NDArray[np.float32], colour: MediaInfo | None, name: s
             "be registered. Use --set data.depth_registered=false to work without depth."
         )
     rows, columns = np.arange(colour.height), np.arange(colour.width)
-    return depth.take(rows * height // colour.height, 0).take(columns * width // colour.width, 1)
+    nearest = np.ix_(rows * height // colour.height, columns * width // colour.width)
+    return np.asarray(depth[nearest], np.float32)
 
 
 def assembled(
