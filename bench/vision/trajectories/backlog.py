@@ -8,60 +8,70 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.vision.trajectories.histograms import Histograms
-from bench.vision.trajectories.planes import Bytes, Floats
+from bench.vision.trajectories.planes import Bytes, Floats, Integers, aligned, pixel_kernel
 from bench.vision.trajectories.pyramid import Level
-from bench.vision.trajectories.settings import TrackSettings, row_width
+from bench.vision.trajectories.settings import TrackSettings
 
 
 class _Cohort(NamedTuple):
-    """Tracks that began together: their first frame, points (length, n, 2) and targets (length, n, 2)."""
+    """Tracks that began together, at frame `start`."""
 
     start: int
     points: Floats
-    targets: NDArray[np.int32]
+    leading: Floats
+    places: Integers
+    targets: Integers
+
+
+@pixel_kernel
+def _take_out(pool: Floats, places: Integers, order: Integers, rows: Floats) -> None:
+    """Move `places` of the pool to the last columns of `rows`, in `order`, and leave zeros behind."""
+    first = rows.shape[1] - len(order)
+    for row in range(len(places)):
+        source, target = pool[places[row]], rows[row, first:]
+        for column in range(len(order)):
+            target[column] = source[np.uint64(order[column])]
+        for column in range(len(source)):
+            source[column] = 0
 
 
 class Backlog:
-    """The waiting tracks of one level. Their rows fill up in a pool, whose places are used again."""
+    """The waiting tracks of one level. Their histograms add up in a pool, whose places are used again."""
 
     def __init__(self, level: Level, settings: TrackSettings) -> None:
-        self._length = settings.length
-        frames_per_cell = settings.length // settings.temporal_cells
-        self._periods = np.arange(frames_per_cell * settings.temporal_cells) // frames_per_cell
+        self._length, self._cells = settings.length, settings.temporal_cells
+        frames_per_cell = settings.length // self._cells
+        self._periods = np.arange(frames_per_cell * self._cells)[:, None] // frames_per_cell
         self._histograms = Histograms(level, settings)
         self._cohorts: deque[_Cohort] = deque()
-        self._pool = np.zeros((0, row_width(settings)), np.float32)
-        self._free = np.zeros(0, np.int32)
+        self._pool = aligned((0, self._cells * self._histograms.size))
+        self._free = np.zeros(0, np.int64)
 
     def add(self, start: int, points: Floats, leading: Floats) -> None:
-        """Take tracks that began at frame `start`, with the columns that precede their histograms."""
-        count, size = len(leading), len(self._pool)
+        """Take tracks that began at frame `start`: their points (length, n, 2) and their first columns."""
+        count, (size, width) = len(leading), self._pool.shape
         if count > len(self._free):
-            grown = size + max(count, size // 8)
-            # In place, which lets the allocator move pages without holding two copies. No view outlives a call.
-            self._pool.resize((grown, self._pool.shape[1]), refcheck=False)
-            self._free = np.concatenate([self._free, np.arange(size, grown, dtype=np.int32)])
-        places, self._free = self._free[:count], self._free[count:]
-        self._pool[places, : leading.shape[1]] = leading
-        self._pool[places, leading.shape[1] :] = 0
-        targets = np.empty((len(self._periods), count, 2), np.int32)
-        targets[..., 0], targets[..., 1] = places, self._periods[:, None]
-        self._cohorts.append(_Cohort(start, points, targets))
+            # Pages that are never written cost no memory, and used places are the first to be used again.
+            pool, self._pool = self._pool, aligned((2 * size + count * 4, width))
+            self._pool[:size] = pool
+            self._free = np.concatenate([self._free, np.arange(size, len(self._pool))])
+        places, self._free = self._free[:count].copy(), self._free[count:]
+        self._cohorts.append(_Cohort(start, points, leading, places, places * self._cells + self._periods))
 
     def describe(self, frame: int, grey: Bytes, flow: Floats) -> Floats | None:
         """Describe the step from `frame` to the next. Gives the rows of the tracks that it completes."""
-        active = [
-            (cohort, step) for cohort in self._cohorts if (step := frame - cohort.start) < len(self._periods)
-        ]
-        if active:
+        steps = len(self._periods)
+        if active := [(cohort, step) for cohort in self._cohorts if (step := frame - cohort.start) < steps]:
             points = np.concatenate([cohort.points[step] for cohort, step in active])
             targets = np.concatenate([cohort.targets[step] for cohort, step in active])
-            self._histograms.add(grey, flow, points, targets, self._pool)
+            self._histograms.add(grey, flow, points, targets, self._pool.reshape(-1, self._histograms.size))
         if not self._cohorts or frame < self._cohorts[0].start + self._length - 1:
             return None
-        places = self._cohorts.popleft().targets[0, :, 0]
+        _, _, leading, places, _ = self._cohorts.popleft()
+        rows = np.empty((len(places), leading.shape[1] + len(self._histograms.order)), np.float32)
+        rows[:, : leading.shape[1]] = leading
+        _take_out(self._pool, places, self._histograms.order, rows)
         self._free = np.concatenate([places, self._free])
-        return self._pool.take(places, axis=0)
+        return rows

@@ -1,4 +1,4 @@
-"""The equations that two frames' polynomials put on each pixel's displacement (Farneback 2003, section 4).
+"""The equations that two frames' polynomials put on each pixel's displacement (Farneback 2003).
 
 The later frame is sampled where the flow so far points. Neighbouring pixels mostly point at neighbouring
 places, so a vector of them is a weighted sum of a few shifted vectors, which is far cheaper than
@@ -6,18 +6,43 @@ fetching each pixel's four corners.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numba import types
 
 from bench.vision.trajectories.expansion import TERMS
-from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, maximum, vector, where
-from bench.vision.trajectories.planes import MARGIN, Floats, columns, pixel_kernel, pixels, planes
-from bench.vision.trajectories.pyramid import zeros
+from bench.vision.trajectories.lanes import (
+    LANES,
+    VECTOR,
+    Array,
+    Value,
+    joined,
+    lanewise,
+    maximum,
+    minimum,
+    where,
+)
+from bench.vision.trajectories.planes import (
+    BAND,
+    MARGIN,
+    Floats,
+    clamped,
+    columns,
+    inlined_kernel,
+    pixels,
+    planes,
+    summed,
+    zeros,
+)
 
 _BORDER_WEIGHTS = np.array([0.14, 0.14, 0.4472, 0.4472, 0.4472], np.float32)
-_MOST_SHIFTS = 48
+_MOST_SHIFTS = 20
+"""Beyond this many, fetching corners is faster."""
 _FAR = 1e6
+
+Place = Sequence[Value]
+"""A vector's row and column, and the image's width."""
 
 
 def border_weights(size: int) -> Floats:
@@ -30,8 +55,9 @@ def border_weights(size: int) -> Floats:
     return weights
 
 
-def _target(flow: Array, y: Value, x: Value, width: Value) -> tuple[Value, Value, Value]:
+def _target(flow: Array, place: Place) -> tuple[Value, Value, Value]:
     """The displacement, rounded as the target's coordinates are, and whether that is inside the image."""
+    y, x, width = place
     column, row, last_column = columns(x), y.single(), (width - 1).single()
     to_x, to_y = column + flow[y, 0, x], row + flow[y, 1, x]
     inside = (to_x >= 0) & (to_x < last_column) & (to_y >= 0) & (to_y < (flow.shape[0] - 1).single())
@@ -42,66 +68,67 @@ def _tent(distance: Value) -> Value:
     return maximum(1 - abs(distance), 0)
 
 
-@lanewise(types.boolean)
-def _is_slow(flow: Array, y: Value, x: Value) -> Value:
-    return (maximum(abs(flow[y, 0, x]), abs(flow[y, 1, x])) <= 1).all()
-
-
-@lanewise(*[VECTOR] * TERMS)
-def _sample_near(later: Array, flow: Array, y: Value, x: Value, width: Value) -> list[Value]:
-    """For displacements of at most a pixel, away from the top and bottom rows."""
-    dx, dy, _ = _target(flow, y, x, width)
-    shifts = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
-    weights = [_tent(dy - down) * _tent(dx - right) for down, right in shifts]
-    products = [
-        [
-            later[y + down, term, x + right] * weight
-            for (down, right), weight in zip(shifts, weights, strict=True)
-        ]
-        for term in range(TERMS)
-    ]
-    return [sum(each[1:], each[0]) for each in products]
+def _spans(lows: Sequence[Value], highs: Sequence[Value]) -> list[Value]:
+    """The half-open ranges of shifts, across and down, that displacements between the two draw on."""
+    ends = [end for low, high in zip(lows, highs, strict=True) for end in (low.least(), high.greatest())]
+    return [minimum(maximum(end.floor(), -_FAR), _FAR).integer() + 2 * (k % 2) for k, end in enumerate(ends)]
 
 
 @lanewise(*[types.int64] * 4)
-def _reach(flow: Array, y: Value, x: Value, width: Value) -> list[Value]:
-    """The half-open ranges of shifts, across and down, that the targets inside the image draw on."""
-    *displacement, inside = _target(flow, y, x, width)
-    bounds = []
-    for each in displacement:
-        whole = each.floor()
-        bounds += [where(inside, whole, _FAR).least(), where(inside, whole, -_FAR).greatest() + 2]
-    return [bound.integer() for bound in bounds]
+def _tile_reach(flow: Array, top: Value, x: Value) -> list[Value]:
+    tile = [[flow[clamped(top + row, flow.shape[0]), axis, x] for row in range(BAND)] for axis in (0, 1)]
+    return _spans([reduce(minimum, rows) for rows in tile], [reduce(maximum, rows) for rows in tile])
+
+
+@lanewise(*[types.int64] * 4)
+def _reach(flow: Array, place: Place) -> list[Value]:
+    *moves, inside = _target(flow, place)
+    return _spans(
+        [where(inside, move, _FAR) for move in moves], [where(inside, move, -_FAR) for move in moves]
+    )
+
+
+@lanewise(*[VECTOR] * TERMS)
+def _sample_near(later: Array, flow: Array, place: Place, left: Value, above: Value) -> list[Value]:
+    """For displacements that draw on no more than 3x3 shifts, from `left` and `above`."""
+    y, x, _ = place
+    offsets = flow[y, 0, x] - (left + 1).single(), flow[y, 1, x] - (above + 1).single()
+    across, down = ((maximum(each, 0) - each, 1 - abs(each), maximum(each, 0)) for each in offsets)
+    rows = [clamped(y + above + k, later.shape[0]) for k in range(3)]
+    sums: list[Value] = []
+    for row, row_weight in zip(rows, down, strict=True):
+        for k, column_weight in enumerate(across):
+            weight = row_weight * column_weight
+            shifted = [later[row, term, x + left + k] * weight for term in range(TERMS)]
+            sums = [new + old for new, old in zip(shifted, sums, strict=True)] if sums else shifted
+    return sums
 
 
 @lanewise(*[VECTOR] * TERMS)
 def _add_shift(
-    sums: Sequence[Value], later: Array, flow: Array, y: Value, x: Value, width: Value, shift: Sequence[Value]
+    sums: Sequence[Value], later: Array, flow: Array, place: Place, right: Value, down: Value
 ) -> list[Value]:
-    dx, dy, _ = _target(flow, y, x, width)
-    down, right = shift
+    dx, dy, _ = _target(flow, place)
     weight = _tent(dy - down.single()) * _tent(dx - right.single())
-    return [total + later[y + down, term, x + right] * weight for term, total in enumerate(sums)]
+    return [
+        total + later[place[0] + down, term, place[1] + right] * weight for term, total in enumerate(sums)
+    ]
 
 
 @lanewise(*[VECTOR] * TERMS)
-def _sample_scattered(later: Array, flow: Array, y: Value, x: Value, width: Value) -> list[Value]:
-    dx, dy, inside = _target(flow, y, x, width)
-    column = where(inside, columns(x) + dx.floor(), 0).integer() + MARGIN
-    row = where(inside, y.single() + dy.floor(), 0).integer()
+def _sample_scattered(later: Array, flow: Array, place: Place) -> list[Value]:
+    dx, dy, inside = _target(flow, place)
+    column = where(inside, columns(place[1]) + dx.floor(), 0).integer() + MARGIN
+    row = where(inside, place[0].single() + dy.floor(), 0).integer()
     right, down = dx - dx.floor(), dy - dy.floor()
+    starts = [later.offset(row.lane(k), 0, column.lane(k)) for k in range(LANES)]
 
-    def corner(term: int, below: int, beside: int) -> Value:
-        places = [(row.lane(k).wide() + below, column.lane(k).wide() + beside) for k in range(LANES)]
-        return vector([later.item(at_y, term, at_x) for at_y, at_x in places])
+    def along_row(term: int, below: int) -> Value:
+        pairs = joined([later.flat.read(start + later.offset(below, term, 0), 2) for start in starts])
+        first, second = (pairs.shuffled(range(side, 2 * LANES, 2)) for side in (0, 1))
+        return first + (second - first) * right
 
-    def between(first: Value, second: Value, share: Value) -> Value:
-        return first + (second - first) * share
-
-    return [
-        between(*(between(corner(term, below, 0), corner(term, below, 1), right) for below in (0, 1)), down)
-        for term in range(TERMS)
-    ]
+    return [along_row(term, 0) * (1 - down) + along_row(term, 1) * down for term in range(TERMS)]
 
 
 @lanewise()
@@ -109,45 +136,61 @@ def _write_equations(
     earlier: Array,
     sampled: Sequence[Value],
     flow: Array,
-    place: Sequence[Value],
+    place: Place,
     weights: Sequence[Array],
     equations: Array,
+    at: Sequence[Value],
 ) -> None:
-    y, x, width = place
-    inside = _target(flow, y, x, width)[2]
+    y, x, _ = place
+    inside, trust = _target(flow, place)[2], weights[0].item(MARGIN + y) * weights[1][x]
     own = [earlier[y, term, x] for term in range(TERMS)]
-    trust = weights[0].item(MARGIN + y) * weights[1][x] * 0.5
-    bx, by = ((own[term] - where(inside, sampled[term], 0)) * trust for term in (0, 1))
+    bx, by = (where(inside, own[term] - sampled[term], own[term]) * trust for term in (0, 1))
     xx, yy, xy = ((own[term] + where(inside, sampled[term], own[term])) * trust for term in (2, 3, 4))
-    xy *= 0.5
     dx, dy = flow[y, 0, x], flow[y, 1, x]
     bx, by = bx + xx * dx + xy * dy, by + xy * dx + yy * dy
     products = xx * xx + xy * xy, (xx + yy) * xy, yy * yy + xy * xy, xx * bx + xy * by, xy * bx + yy * by
     for channel, product in enumerate(products):
-        equations[0, channel, x] = product
+        equations.ending_in(BAND, 5, LANES)[(*at, channel, 0)] = product
 
 
-@pixel_kernel
-def constrain_row(
+@lanewise()
+def _look_ahead(earlier: Array, later: Array, y: Value, x: Value) -> None:
+    """Tiles are walked down their rows, in too many streams for the processor to foresee."""
+    for term in range(TERMS):
+        earlier.prefetch(y, term, x + 2 * LANES)
+        later.prefetch(y + 1, term, x + 3 * LANES)
+
+
+@inlined_kernel
+def constrain_tile(
     earlier: Floats,
     later: Floats,
     flow: Floats,
-    y: int,
+    top: int,
+    block: int,
     width: int,
     weights: tuple[Floats, Floats],
     equations: Floats,
 ) -> None:
-    """Fill `equations` (1, 5) with row `y` of the normal equations G d = h: Gxx, Gxy, Gyy, hx and hy."""
-    for x in range(MARGIN, MARGIN + width, LANES):
-        if 0 < y < len(flow) - 1 and _is_slow(flow, y, x):
-            sampled = _sample_near(later, flow, y, x, width)
+    """Fill `equations[block % 4]` with the normal equations G d = h of `BAND` rows of one vector each.
+
+    The five channels are Gxx, Gxy, Gyy, hx and hy. Rows past the image repeat its last.
+    """
+    x = MARGIN + block * LANES
+    left, right, above, below = _tile_reach(flow, top, x)
+    is_even = right - left <= 3 and below - above <= 3 and 0 <= x + left <= later.shape[2] - LANES - 2
+    for row in range(BAND):
+        place = min(top + row, len(flow) - 1), x, width
+        _look_ahead(earlier, later, place[0], x)
+        if not is_even:
+            left, right, above, below = _reach(flow, place)
+        if is_even or (0 < right - left <= 3 and below - above <= 3):
+            sampled = _sample_near(later, flow, place, left, above)
+        elif left < right and (right - left) * (below - above) > _MOST_SHIFTS:
+            sampled = _sample_scattered(later, flow, place)
         else:
-            left, right, top, bottom = _reach(flow, y, x, width)
-            if left < right and (right - left) * (bottom - top) > _MOST_SHIFTS:
-                sampled = _sample_scattered(later, flow, y, x, width)
-            else:
-                sampled = zeros(), zeros(), zeros(), zeros(), zeros()
-                for down in range(top, bottom):
-                    for across in range(left, right):
-                        sampled = _add_shift(sampled, later, flow, y, x, width, (down, across))
-        _write_equations(earlier, sampled, flow, (y, x, width), weights, equations)
+            sampled = zeros(), zeros(), zeros(), zeros(), zeros()
+            for down in range(above, below):
+                for aside in range(left, right):
+                    sampled = _add_shift(sampled, later, flow, place, aside, down)
+        _write_equations(earlier, sampled, flow, place, weights, equations, (block & 3, row))

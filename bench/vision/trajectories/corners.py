@@ -13,8 +13,10 @@ from bench.vision.trajectories.planes import (
     neighbours,
     pixel_kernel,
     planes,
+    summed,
+    zeros,
 )
-from bench.vision.trajectories.pyramid import Level, zeros
+from bench.vision.trajectories.pyramid import Level
 
 
 @lanewise()
@@ -27,11 +29,15 @@ def _gradient_products(grey: Array, y: Value, x: Value, ring: Array) -> None:
         ring[y & 3, channel, x] = product
 
 
+@lanewise()
+def _sum_down(ring: Array, y: Value, height: Value, x: Value, sums: Array) -> None:
+    for channel in range(3):
+        sums[0, channel, x] = summed([ring[row & 3, channel, x] for row in (y, *neighbours(y, height))])
+
+
 @lanewise(VECTOR)
-def _eigenvalue(ring: Array, y: Value, x: Value, width: Value, strength: Array, best: Value) -> Value:
-    rows = (y, *neighbours(y, strength.shape[0]))
-    blocks = [[ring[row & 3, channel, x + k] for row in rows for k in (-1, 0, 1)] for channel in range(3)]
-    xx, xy, yy = (sum(block[1:], block[0]) for block in blocks)
+def _eigenvalue(sums: Array, y: Value, x: Value, width: Value, strength: Array, best: Value) -> Value:
+    xx, xy, yy = (summed([sums[0, channel, x + k] for k in (-1, 0, 1)]) for channel in range(3))
     gap = (xx - yy) * 0.5
     smaller = where(columns(x) < width.single(), (xx + yy) * 0.5 - (gap * gap + xy * xy).sqrt(), 0)
     strength[y, 0, x] = smaller
@@ -44,16 +50,18 @@ def _greatest(values: Value) -> Value:
 
 
 @pixel_kernel
-def _measure(grey: Bytes, width: int, ring: Floats, strength: Floats) -> np.float32:
+def _measure(grey: Bytes, width: int, ring: Floats, sums: Floats, strength: Floats) -> np.float32:
     best = zeros()
     for y in range(len(grey) + 1):
         if y < len(grey):
             for x in range(MARGIN, MARGIN + width, LANES):
                 _gradient_products(grey, y, x, ring)
-            mirror_border(ring, y & 3, (y & 3) + 1, width)
         if y > 0:
             for x in range(MARGIN, MARGIN + width, LANES):
-                best = _eigenvalue(ring, y - 1, x, width, strength, best)
+                _sum_down(ring, y - 1, len(grey), x, sums)
+            mirror_border(sums, 0, 1, width)
+            for x in range(MARGIN, MARGIN + width, LANES):
+                best = _eigenvalue(sums, y - 1, x, width, strength, best)
     strongest: np.float32 = _greatest(best)
     return strongest
 
@@ -64,9 +72,10 @@ class Corners:
     def __init__(self, level: Level) -> None:
         self._width = level.width
         self._ring = planes(4, 3, width=level.width)
+        self._sums = planes(1, 3, width=level.width)
         self.strength = planes(level.height, 1, width=level.width)
         self.strongest = 0.0
 
     def measure(self, grey: Bytes) -> None:
         """The margins of `grey` must mirror its border."""
-        self.strongest = float(_measure(grey, self._width, self._ring, self.strength))
+        self.strongest = float(_measure(grey, self._width, self._ring, self._sums, self.strength))

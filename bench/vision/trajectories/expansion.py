@@ -4,10 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise
-from bench.vision.trajectories.planes import MARGIN, Floats, clamped, convolved, pixel_kernel, repeat_border
+from bench.vision.trajectories.planes import (
+    MARGIN,
+    Floats,
+    across,
+    clamped,
+    convolved,
+    pixel_kernel,
+    repeat_border,
+)
 
 TERMS = 5
-"""The coefficients of x, y, xx, yy and xy, in that order."""
+"""Half the coefficients of x, y, xx and yy, and a quarter of that of xy: two frames' sum to Farneback's A."""
 
 _RADIUS, _SIGMA = 7, 1.5
 
@@ -28,18 +36,16 @@ _MEAN, _SLOPE, _CURVATURE = _filters()
 @lanewise()
 def _filter_down(image: Array, y: Value, x: Value, partial: Array) -> None:
     window = [image[clamped(y + k, image.shape[0]), 0, x] for k in range(-_RADIUS, _RADIUS + 1)]
-    for channel, taps in enumerate((_MEAN, _SLOPE, _CURVATURE)):
+    for channel, taps in enumerate((_MEAN / 2, _SLOPE / 2, _CURVATURE / 2)):
         partial[0, channel, x] = convolved(window, taps)
 
 
 @lanewise()
 def _filter_across(partial: Array, y: Value, x: Value, terms: Array) -> None:
-    mean, slope, curvature = (
-        [partial[0, channel, x + k] for k in range(-_RADIUS, _RADIUS + 1)] for channel in range(3)
-    )
-    pairs = (mean, _SLOPE), (slope, _MEAN), (mean, _CURVATURE), (curvature, _MEAN), (slope, _SLOPE)
-    for term, (window, taps) in enumerate(pairs):
-        terms[y, term, x] = convolved(window, taps)
+    for channel, uses in enumerate([{0: _SLOPE, 2: _CURVATURE}, {1: _MEAN, 4: _SLOPE / 2}, {3: _MEAN}]):
+        window = across(partial, 0, channel, x, _RADIUS)
+        for term, taps in uses.items():
+            terms[y, term, x] = convolved(window, taps)
 
 
 @pixel_kernel

@@ -6,15 +6,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bench.vision.trajectories.constraints import border_weights, constrain_row
+from bench.vision.trajectories.constraints import border_weights, constrain_tile
 from bench.vision.trajectories.expansion import TERMS, expand
-from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, minimum, where
-from bench.vision.trajectories.median import BAND, median_band
+from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, vector, where
+from bench.vision.trajectories.median import median_band
 from bench.vision.trajectories.planes import (
+    BAND,
     MARGIN,
     Bytes,
     Floats,
-    clamped,
+    aligned,
+    inlined_kernel,
+    shifts,
     convolved,
     mirror_border,
     pixel_kernel,
@@ -26,10 +29,6 @@ from bench.vision.trajectories.pyramid import SCALE_RATIO, Level, Resizing, Shri
 _ITERATIONS = 2
 _RADIUS = 5
 _WINDOW = cv2.getGaussianKernel(2 * _RADIUS + 1, 1.5).ravel()
-_ROWS = 4
-"""Rows solved at once, which share most of their window."""
-_RING = 16
-"""Rows of equations kept for each iteration: a power of two, and at least `_ROWS + 2 * _RADIUS`."""
 _REGULARISER = 1e-3
 _NEGLIGIBLE_PX = 1e-12
 """Smaller flow becomes zero, or flat regions would sink into denormal numbers, which are slow."""
@@ -45,7 +44,8 @@ class _Workspace(NamedTuple):
     coarse_row: Floats
     estimate: Floats
     equations: Floats
-    ring: Floats
+    history: Floats
+    smoothed: Floats
 
 
 @lanewise()
@@ -55,27 +55,63 @@ def _blend_rows(coarse: Array, above: Value, share: Value, channel: Value, x: Va
 
 
 @lanewise()
-def _smooth_across(equations: Array, channel: Value, x: Value, ring: Array, turn: Value, y: Value) -> None:
-    window = [equations[0, channel, x + k] for k in range(-_RADIUS, _RADIUS + 1)]
-    ring[turn, y & (_RING - 1), channel, x] = convolved(window, _WINDOW)
+def _repeat_lane(equations: Array, source: Sequence[Value], target: Sequence[Value], line: Value) -> None:
+    """Copy the `source` tile and lane over the `target` tile from its lane on, in one of the tile's lines."""
+    equations.ending_in(BAND, 5, LANES)
+    for channel in range(5):
+        value = equations.item(source[0] & 3, line, channel, source[1])
+        at = target[0] & 3, line, channel, 0
+        equations[at] = where(vector(range(LANES)) >= target[1].single(), value, equations[at])
 
 
 @lanewise()
-def _solve(ring: Array, turn: Value, top: Value, x: Value, flow: Array) -> None:
-    """Smooth the equations down the columns and solve them, for `_ROWS` rows from `top`."""
-    height = flow.shape[0]
-    slots = [clamped(top + k, height) & (_RING - 1) for k in range(-_RADIUS, _RADIUS + _ROWS)]
-    smoothed = []
-    for channel in range(5):
-        window = [ring[turn, slot, channel, x] for slot in slots]
-        smoothed.append([convolved(window[row : row + len(_WINDOW)], _WINDOW) for row in range(_ROWS)])
-    # Rows past the end land on the last one, which is written after them.
-    for row in reversed(range(_ROWS)):
-        xx, xy, yy, hx, hy = (channel[row].double() for channel in smoothed)
-        inverse = 1 / ((xx * yy - xy * xy).single() + _REGULARISER)
-        for channel, numerator in enumerate((yy * hx - xy * hy, xx * hy - xy * hx)):
-            step = numerator.single() * inverse
-            flow[minimum(top + row, height - 1), channel, x] = where(abs(step) > _NEGLIGIBLE_PX, step, 0)
+def _smooth(
+    equations: Array, block: Value, channel: Value, is_top: Value, history: Array, smoothed: Array
+) -> None:
+    """Smooth a tile across and then down, after the rows above it, which `history` hands on."""
+    equations.ending_in(BAND, 5, LANES)
+    history.ending_in(5, 2 * _RADIUS, LANES)
+    rows = [
+        convolved(
+            shifts(*(equations[(block + k) & 3, row, channel, 0] for k in (-1, 0, 1)), _RADIUS), _WINDOW
+        )
+        for row in range(BAND)
+    ]
+    rows[:0] = [where(is_top, rows[0], history[block, channel, row, 0]) for row in range(2 * _RADIUS)]
+    for row in range(2 * _RADIUS):
+        history[block, channel, row, 0] = rows[BAND + row]
+    for row in range(BAND):
+        smoothed.ending_in(5, LANES)[row, channel, 0] = convolved(rows[row : row + len(_WINDOW)], _WINDOW)
+
+
+@lanewise()
+def _solve(smoothed: Array, row: Value, flow: Array, y: Value, x: Value) -> None:
+    xx, xy, yy, hx, hy = (smoothed.ending_in(5, LANES)[row, channel, 0].double() for channel in range(5))
+    inverse = 1 / ((xx * yy - xy * xy).single() + _REGULARISER)
+    for channel, numerator in enumerate((yy * hx - xy * hy, xx * hy - xy * hx)):
+        step = numerator.single() * inverse
+        flow[y, channel, x] = where(abs(step) > _NEGLIGIBLE_PX, step, 0)
+
+
+@pixel_kernel
+def _iterate(earlier: Floats, later: Floats, top: int, work: _Workspace, history: Floats) -> None:
+    """Take in `BAND` rows of the estimate from `top`, and improve as many from `_RADIUS` rows higher."""
+    width, estimate, equations, smoothed = work.width, work.estimate, work.equations, work.smoothed
+    last, last_lane = divmod(width - 1, LANES)
+    for ahead in range(last + 2):
+        if ahead <= last:
+            constrain_tile(earlier, later, estimate, top, ahead, width, work.weights, equations)
+        if ahead == 0:
+            for row in range(BAND):
+                _repeat_lane(equations, (0, 0), (-1, 0), row)
+        if ahead >= last:
+            for row in range(BAND):
+                _repeat_lane(equations, (last, last_lane), (ahead, last_lane if ahead == last else 0), row)
+        if ahead > 0:
+            for channel in range(5):
+                _smooth(equations, ahead - 1, channel, top == 0, history, smoothed)
+            for y in range(max(top - _RADIUS, 0), min(top - _RADIUS + BAND, len(estimate))):
+                _solve(smoothed, y - top + _RADIUS, estimate, y, MARGIN + (ahead - 1) * LANES)
 
 
 @pixel_kernel
@@ -89,38 +125,20 @@ def _enlarge_row(coarse: Floats, y: int, work: _Workspace) -> None:
 @pixel_kernel
 def _refine(earlier: Floats, later: Floats, coarse: Floats, work: _Workspace, flow: Floats) -> None:
     """One level's flow, in one pass down the image: each stage trails the last by a few rows, in cache."""
-    width, estimate, equations, ring = work.width, work.estimate, work.equations, work.ring
-    height = len(estimate)
-    constrained = solved = filtered = 0
-    constrained_again = solved_again = 0
-    while filtered < height:
+    width, estimate, height = work.width, work.estimate, len(work.estimate)
+    for front in range(0, height + _ITERATIONS * BAND, BAND):
+        for y in range(front, min(front + BAND, height)):
+            _enlarge_row(coarse, y, work)
         for turn in range(_ITERATIONS):
-            top = solved_again if turn else solved
-            stop = min(top + _ROWS + _RADIUS, height)
-            if top >= height or (turn and stop > solved):
-                continue
-            for y in range(constrained_again if turn else constrained, stop):
-                if turn == 0:
-                    _enlarge_row(coarse, y, work)
-                constrain_row(earlier, later, estimate, y, width, work.weights, equations)
-                for channel in range(5):
-                    repeat_border(equations, 0, channel, width)
-                for channel in range(5):
-                    for x in range(MARGIN, MARGIN + width, LANES):
-                        _smooth_across(equations, channel, x, ring, turn, y)
-            for x in range(MARGIN, MARGIN + width, LANES):
-                _solve(ring, turn, top, x, estimate)
-            if turn:
-                constrained_again, solved_again = stop, top + _ROWS
-                for y in range(top, min(top + _ROWS, height)):
-                    repeat_border(estimate, y, 0, width)
-                    repeat_border(estimate, y, 1, width)
-            else:
-                constrained, solved = stop, top + _ROWS
-        if min(filtered + BAND + 2, height) <= solved_again:
-            median_band(estimate, filtered, width, flow)
-            mirror_border(flow, filtered, filtered + BAND, width)
-            filtered += BAND
+            if 0 <= front - turn * BAND < height + _RADIUS:
+                _iterate(earlier, later, front - turn * BAND, work, work.history[turn])
+        top = front - _ITERATIONS * BAND
+        if top >= 0:
+            for y in range(top, min(top + BAND + 2, height)):
+                repeat_border(estimate, y, 0, width)
+                repeat_border(estimate, y, 1, width)
+            median_band(estimate, top, width, flow)
+            mirror_border(flow, top, top + BAND, width)
 
 
 class Farneback:
@@ -139,8 +157,9 @@ class Farneback:
                 (border_weights(level.height), border_weights(level.width)),
                 planes(width=coarser.width),
                 planes(level.height, 2, width=level.width),
-                planes(1, 5, width=level.width),
-                planes(_ITERATIONS, _RING, 5, width=level.width),
+                aligned((4, BAND, 5, LANES)),
+                aligned((_ITERATIONS, -(-level.width // LANES), 5, 2 * _RADIUS, LANES)),
+                aligned((BAND, 5, LANES)),
             )
             for level, coarser in zip(levels, [*levels[1:], Level(0, 2, 2)], strict=True)
         ]

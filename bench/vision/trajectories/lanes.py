@@ -4,13 +4,12 @@ numba's own vectoriser gives up on sorting networks, wide stencils and look-ups.
 with `lanewise` is instead run once, while its caller compiles: its arithmetic on `Value`s is recorded
 as LLVM vector instructions, and its Python loops and lists unroll and vanish. Only generic
 instructions are used, which LLVM fits to the registers at hand.
-
-numba's cache does not see edits to a callee in another file: after changing this one, touch its users.
 """
 
 import inspect
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from copy import copy
 from typing import Any
 
 from llvmlite import ir
@@ -185,6 +184,14 @@ def vector(items: Sequence[Operand]) -> Value:
     return Value(result)
 
 
+def joined(parts: Sequence[Value]) -> Value:
+    """Equally long vectors end to end. Their number is a power of two."""
+    if len(parts) == 1:
+        return parts[0]
+    first, second = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
+    return first.shuffled(range(2 * first.lanes), second)
+
+
 def where(condition: Value, chosen: Operand, otherwise: Operand) -> Value:
     options = [Value(code) for code in _alike(chosen, otherwise)]
     lanes = max(condition.lanes, options[0].lanes)
@@ -225,16 +232,42 @@ class Array:
     def item(self, *index: Operand) -> Value:
         return self.read(index, 0)
 
-    def _pointer(self, index: Index, lanes: int) -> Any:
-        builder, offset = _builder.get(), _INT64(0)
+    @property
+    def flat(self) -> "Array":
+        flat = copy(self)
+        flat.shape = [Value(self._array.nitems)]
+        return flat
+
+    def offset(self, *index: Operand) -> Value:
+        """Where `index` lies in `flat`."""
+        offset = Value(_INT64(0))
+        for position, size in zip(index, self.shape, strict=True):
+            offset = offset * size + Value(_index(position))
+        return offset
+
+    def ending_in(self, *sizes: int) -> "Array":
+        """The same array, with the sizes of its last axes known to the compiler, which simplifies addresses."""
+        self.shape[-len(sizes) :] = [Value(_INT64(size)) for size in sizes]
+        return self
+
+    def prefetch(self, *index: Operand) -> None:
+        """Ask for the cache line at `index`. It is only a hint, so it may lie outside the array."""
+        builder, byte_pointer = _builder.get(), ir.IntType(8).as_pointer()
+        signature = ir.FunctionType(ir.VoidType(), [byte_pointer, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        address = builder.bitcast(self._pointer(index, 0, checked=False), byte_pointer)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    def _pointer(self, index: Index, lanes: int, checked: bool = True) -> Any:
+        builder = _builder.get()
         positions = [_index(each) for each in (index if isinstance(index, tuple) else (index,))]
         for axis, (position, size) in enumerate(zip(positions, self.shape, strict=True)):
-            if self._context.enable_boundscheck:
+            if checked and self._context.enable_boundscheck:
                 extent = max(lanes - 1, 0) if axis == len(positions) - 1 else 0
                 for end in (position, builder.add(position, _INT64(extent))):
                     cgutils.do_boundscheck(self._context, builder, end, size.code, axis)
-            offset = builder.add(builder.mul(offset, size.code), position)
-        pointer = builder.gep(self._array.data, [offset], inbounds=True)
+        offset = self.offset(*map(Value, positions)).code
+        pointer = builder.gep(self._array.data, [offset], inbounds=checked)
         element = self._array.data.type.pointee
         return builder.bitcast(pointer, ir.VectorType(element, lanes).as_pointer()) if lanes else pointer
 

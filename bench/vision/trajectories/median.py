@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, minimum
-from bench.vision.trajectories.planes import MARGIN, Floats, clamped, pixel_kernel
-
-BAND = 8
-"""Rows filtered at once. The output's height is a multiple of it."""
+from bench.vision.trajectories.planes import BAND, MARGIN, Floats, clamped, pixel_kernel
 
 
 def _merged(first: Sequence[Value], second: Sequence[Value]) -> list[Value]:

@@ -4,22 +4,51 @@ Pixel x is at column `MARGIN + x`. The margins hold the border that a filter nee
 run past the last pixel. They are always finite.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bench.core.jit import kernel
-from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, minimum, spread, vector
+from bench.vision.trajectories.lanes import (
+    LANES,
+    VECTOR,
+    Array,
+    Operand,
+    Value,
+    lanewise,
+    maximum,
+    minimum,
+    spread,
+    vector,
+)
 
 MARGIN = 16
+BAND = 8
+"""Rows that the flow's kernels handle at once."""
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
-pixel_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
-"""For kernels that allocate nothing, and so need not count references to their arrays."""
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def pixel_kernel(function: _Function) -> _Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays.
+
+    numba's cache watches only the kernel's own file, so its name there also carries a checksum of its callees'.
+    """
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
+
+
+def inlined_kernel(function: _Function) -> _Function:
+    """A part of such kernels, which is compiled with them and which Python cannot call."""
+    return kernel(inline="always", cache=False)(function)
 
 
 def aligned(shape: Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -39,6 +68,15 @@ def planes(*leading: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[
 def pixels(image: NDArray[Any], width: int) -> NDArray[Any]:
     """A view without the margins."""
     return image[..., MARGIN : MARGIN + width]
+
+
+@lanewise(VECTOR)
+def zeros() -> Value:
+    return vector([0] * LANES)
+
+
+def summed(values: Sequence[Value]) -> Value:
+    return sum(values[1:], values[0])
 
 
 def columns(x: Value) -> Value:
@@ -71,6 +109,17 @@ def mirror_border(image: NDArray[Any], first: int, stop: int, width: int) -> Non
             image[y, channel, MARGIN + width] = image[y, channel, MARGIN + width - 2]
 
 
+def shifts(left: Value, middle: Value, right: Value, radius: int) -> list[Value]:
+    """Of three adjacent vectors, the middle one shifted by -`radius` to `radius`: cheaper than reading each."""
+    before = [left.shuffled(range(LANES - k, 2 * LANES - k), middle) for k in range(radius, 0, -1)]
+    return [*before, middle, *(middle.shuffled(range(k, LANES + k), right) for k in range(1, radius + 1))]
+
+
+def across(image: Array, y: Operand, channel: Operand, x: Value, radius: int) -> list[Value]:
+    """The vectors that start from `radius` pixels left of `x` to as far right."""
+    return shifts(image[y, channel, x - LANES], image[y, channel, x], image[y, channel, x + LANES], radius)
+
+
 def convolved(window: Sequence[Value], taps: Sequence[float] | NDArray[Any]) -> Value:
     """The sum of `window` times `taps`, which are symmetric or antisymmetric about the middle."""
     radius = len(taps) // 2
@@ -81,4 +130,4 @@ def convolved(window: Sequence[Value], taps: Sequence[float] | NDArray[Any]) -> 
     ]
     if even:
         terms.append(window[radius] * taps[radius])
-    return sum(terms[1:], terms[0])
+    return summed(terms)

@@ -16,6 +16,7 @@ from bench.vision.trajectories.planes import (
     aligned,
     pixel_kernel,
     planes,
+    zeros,
 )
 
 SCALE_RATIO = np.float32(np.sqrt(2))
@@ -70,11 +71,6 @@ def _pick(row: Array, start: Value, before: Array, x: Value, left: Value, right:
 @lanewise()
 def _blend(image: Array, y: Value, channel: Value, x: Value, share: Array, left: Value, right: Value) -> None:
     image[y, channel, MARGIN + x] = left + (right - left) * share[x]
-
-
-@lanewise(VECTOR)
-def zeros() -> Value:
-    return vector([0] * LANES)
 
 
 @pixel_kernel

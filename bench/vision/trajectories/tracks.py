@@ -1,40 +1,39 @@
 """Seeding points on a grid, following them through the flow, and judging the finished tracks."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.jit import kernel
 from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.planes import MARGIN, Floats, pixel_kernel
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import HEADER_COLUMNS, TrackSettings
 
-_LOST = -1.0
+_LOST = np.float32(-1)
 _JUMP_SHARE = 0.7
 
 
 @pixel_kernel
-def _advance(points: Floats, flow: Floats, height: int, width: int, moved: Floats) -> None:
-    """`moved` is `points` (n, 2) plus the flow at their nearest pixels, or lost on leaving the image."""
+def _flow_at(points: Floats, flow: Floats, level: tuple[int, int], steps: Floats) -> None:
+    """Fill `steps` with the flow at the pixels nearest to `points` (n, 2)."""
+    height, width = level
     for track in range(len(points)):
-        x, y = points[track, 0], points[track, 1]
-        if x != _LOST:
-            column, row = MARGIN + min(int(np.rint(x)), width - 1), min(int(np.rint(y)), height - 1)
-            x, y = x + flow[row, 0, column], y + flow[row, 1, column]
-            if not (0 < x < width and 0 < y < height):
-                x = np.float32(_LOST)
-        moved[track, 0], moved[track, 1] = x, y
+        column = np.uint64(MARGIN + min(int(np.rint(points[track, 0])), width - 1))
+        row = np.uint64(min(max(int(np.rint(points[track, 1])), 0), height - 1))
+        steps[track, 0], steps[track, 1] = flow[row, 0, column], flow[row, 1, column]
 
 
 @pixel_kernel
-def _steps_at(points: Floats, flow: Floats, height: int, width: int, steps: Floats) -> None:
+def _advance(points: Floats, flow: Floats, level: tuple[int, int], moved: Floats) -> None:
+    """`moved` is `points` plus the flow there. A point that leaves the image is lost for good."""
+    height, width = np.float32(level[0]), np.float32(level[1])
+    _flow_at(points, flow, level, moved)
     for track in range(len(points)):
-        x, y = points[track, 0], points[track, 1]
-        if x != _LOST:
-            column, row = MARGIN + min(int(np.rint(x)), width - 1), min(int(np.rint(y)), height - 1)
-            steps[track, 0], steps[track, 1] = flow[row, 0, column], flow[row, 1, column]
+        x, y = points[track, 0] + moved[track, 0], points[track, 1] + moved[track, 1]
+        is_kept = (points[track, 0] != _LOST) & (x > 0) & (x < width) & (y > 0) & (y < height)
+        moved[track, 0], moved[track, 1] = (x, y) if is_kept else (_LOST, _LOST)
 
 
 @pixel_kernel
@@ -61,34 +60,84 @@ def _seed(
     return count - live
 
 
-@kernel()
-def _judge(paths: Floats, scale: np.float32, limits: tuple[float, float, float], summary: Floats) -> None:
-    """Fill `summary` (n, 5) with means, deviations and length; the length is 0 for a rejected track."""
-    least_deviation, most_deviation, most_jump = limits
-    count = np.float32(len(paths))
-    for track in range(paths.shape[1]):
-        summary[track, 4] = 0
-        if paths[-1, track, 0] == _LOST:
+class _Limits(NamedTuple):
+    least_deviation: float
+    most_deviation: float
+    most_jump: float
+    camera_motion: float
+
+
+@pixel_kernel
+def _moments(ring: Floats, oldest: int, ended: tuple[int, int], scale: np.float32, moments: Floats) -> None:
+    """Fill `moments` (2, 2n) with the means and deviations of the `ended` tracks' x and y, in the frame's pixels."""
+    frames, means, deviations = len(ring), moments[0], moments[1]
+    for moment in range(2):
+        sums = moments[moment]
+        for time in range(oldest, oldest + frames):
+            coordinates = ring[time % frames, 2 * ended[0] : 2 * ended[1]]
+            for index in range(len(sums)):
+                value = coordinates[index] * scale
+                sums[index] += (value - means[index]) * (value - means[index]) if moment else value
+        for index in range(len(sums)):
+            sums[index] /= np.float32(frames)
+    for index in range(len(deviations)):
+        deviations[index] = np.sqrt(deviations[index])
+
+
+@pixel_kernel
+def _path(steps: Floats) -> tuple[np.float32, np.float32]:
+    """The total and the longest of `steps`, which are dx and dy in turn."""
+    total = longest = np.float32(0)
+    for index in range(0, len(steps), 2):
+        length = np.sqrt(steps[index] * steps[index] + steps[index + 1] * steps[index + 1])
+        total, longest = total + length, max(longest, length)
+    return total, longest
+
+
+@pixel_kernel
+def _accept(
+    ring: Floats,
+    oldest: int,
+    first: int,
+    scale: np.float32,
+    limits: _Limits,
+    moments: Floats,
+    points: Floats,
+    leading: Floats,
+) -> int:
+    """Write out the tracks from `first` on that are neither lost, static, erratic nor the camera's doing."""
+    count, frames = 0, ring.shape[1]
+    for index in range(len(leading)):
+        track, deviation = first + index, max(moments[1, 2 * index], moments[1, 2 * index + 1])
+        if (
+            not limits.least_deviation <= deviation <= limits.most_deviation
+            or ring[0, oldest - 1, track, 0] == _LOST
+        ):
             continue
-        for axis in range(2):
-            mean = squares = np.float32(0)
-            for time in range(len(paths)):
-                mean += paths[time, track, axis] * scale
-            mean /= count
-            for time in range(len(paths)):
-                offset = paths[time, track, axis] * scale - mean
-                squares += offset * offset
-            summary[track, axis], summary[track, 2 + axis] = mean, np.sqrt(squares / count)
-        if not least_deviation <= max(summary[track, 2], summary[track, 3]) <= most_deviation:
+        shape = leading[count, HEADER_COLUMNS:]
+        for step in range(frames - 1):
+            here, there = (oldest + step) % frames, (oldest + step + 1) % frames
+            for axis in range(2):
+                points[step, count, axis] = ring[0, here, track, axis]
+                shape[2 * step + axis] = (
+                    ring[0, there, track, axis] * scale - ring[0, here, track, axis] * scale
+                )
+        length, longest = _path(shape)
+        if length == 0 or longest > max(limits.most_jump, _JUMP_SHARE * length):
             continue
-        length = longest = np.float32(0)
-        for time in range(1, len(paths)):
-            dx = paths[time, track, 0] * scale - paths[time - 1, track, 0] * scale
-            dy = paths[time, track, 1] * scale - paths[time - 1, track, 1] * scale
-            step = np.sqrt(dx * dx + dy * dy)
-            length, longest = length + step, max(longest, step)
-        if longest <= most_jump or longest <= _JUMP_SHARE * length:
-            summary[track, 4] = length
+        for column in range(4):
+            leading[count, 1 + column] = moments[column // 2, 2 * index + column % 2]
+        leading[count, 5], leading[count, 6] = length, scale
+        if len(ring) == 2:
+            for column in range(len(shape)):
+                shape[column] = ring[1, (oldest + column // 2) % frames, track, column % 2] * scale
+            length, longest = _path(shape)
+            if longest <= limits.camera_motion:
+                continue
+        for column in range(len(shape)):
+            shape[column] /= length
+        count += 1
+    return count
 
 
 class Tracker:
@@ -105,6 +154,13 @@ class Tracker:
         self._ring = np.zeros((1 + stabilised, settings.length + 1, 0, 2), np.float32)
         self._head = self._tail = self._now = 0
         self._seeded = deque([0])
+        limits = (
+            settings.min_deviation_px,
+            settings.max_deviation_px,
+            settings.max_jump_px,
+            settings.camera_motion_px,
+        )
+        self._limits = _Limits(*map(float, limits))
 
     def seed(self, corners: Corners) -> None:
         """Start tracks in the free cells of the current frame."""
@@ -128,32 +184,18 @@ class Tracker:
         live, size = slice(self._head, self._tail), (self._level.height, self._level.width)
         before, self._now = self._now, (self._now + 1) % self._ring.shape[1]
         points = self._ring[0, before, live]
-        _advance(points, flow, *size, self._ring[0, self._now, live])
+        _advance(points, flow, size, self._ring[0, self._now, live])
         if self._stabilised:
-            _steps_at(points, described_flow, *size, self._ring[1, before, live])
+            _flow_at(points, described_flow, size, self._ring[1, before, live])
         self._seeded.append(0)
         if len(self._seeded) <= self._settings.length:
             return None
-        first, self._head = self._head, self._head + self._seeded.popleft()
-        ended = self._ring[:, :, first : self._head]
-        return self._accepted(np.concatenate([ended[:, self._now + 1 :], ended[:, : self._now + 1]], axis=1))
-
-    def _accepted(self, ended: Floats) -> tuple[Floats, Floats] | None:
-        settings, scale = self._settings, np.float32(self._level.scale)
-        summary = np.empty((ended.shape[2], 5), np.float32)
-        limits = settings.min_deviation_px, settings.max_deviation_px, settings.max_jump_px
-        _judge(ended[0], scale, (float(limits[0]), float(limits[1]), float(limits[2])), summary)
-        kept = np.flatnonzero(summary[:, 4])
-        if not len(kept):
-            return None
-        if self._stabilised:
-            steps = ended[1, :-1, kept] * scale
-            lengths = np.hypot(steps[..., 0], steps[..., 1])
-            moving = lengths.max(axis=1) > settings.camera_motion_px
-            kept, steps, path = kept[moving], steps[moving], lengths[moving].sum(axis=1)
-        else:
-            steps, path = np.diff(ended[0][:, kept] * scale, axis=0).swapaxes(0, 1), summary[kept, 4]
-        leading = np.zeros((len(kept), HEADER_COLUMNS + 2 * settings.length), np.float32)
-        leading[:, 1:6], leading[:, 6] = summary[kept], scale
-        leading[:, HEADER_COLUMNS:] = steps.reshape(len(kept), 2 * settings.length) / path[:, None]
-        return ended[0, :-1].take(kept, axis=1), leading
+        first, count = self._head, self._seeded.popleft()
+        self._head += count
+        frames, scale = self._ring.shape[1], np.float32(self._level.scale)
+        oldest, moments = (self._now + 1) % frames, np.zeros((2, 2 * count), np.float32)
+        _moments(self._ring[0].reshape(frames, -1), oldest, (first, self._head), scale, moments)
+        points = np.empty((frames - 1, count, 2), np.float32)
+        leading = np.empty((count, HEADER_COLUMNS + 2 * (frames - 1)), np.float32)
+        count = _accept(self._ring, oldest, first, scale, self._limits, moments, points, leading)
+        return (points[:, :count], leading[:count]) if count else None
