@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
-from skimage.filters import apply_hysteresis_threshold
 
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, Pair, SceneGraph
@@ -20,7 +19,7 @@ class BoxContact:
     """Distances are shares of the smaller box's size, so they hold for pixels and metres alike.
 
     margin      boxes touch once they come this near; a negative margin asks for that much overlap
-    hysteresis  and the contact extends, both ways in time, while they are within this much more
+    hysteresis  and still touch if they come back without having been this much farther
     hold_s      a box that is missing for no longer than this is interpolated
     smooth_s    the length of the median filter on each corner
     """
@@ -105,13 +104,22 @@ def _stretches(boxes: BoxTracks, fps: float, settings: BoxContact) -> Iterator[_
         yield _Track(int(track[rows[0]]), int(times[0]), smooth.reshape(len(times), 2, -1))
 
 
+def _latched(on: NDArray[np.bool_], stays: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """True from each `on` for as long as `stays` holds."""
+    frames = np.arange(len(on))
+    return np.maximum.accumulate(np.where(on, frames, -1)) > np.maximum.accumulate(
+        np.where(stays, -1, frames)
+    )
+
+
 def _relations(first: _Track, second: _Track, settings: BoxContact) -> tuple[NDArray[np.bool_], ...]:
     """From `second.start` on: whether the two touch, and whether one lies wholly inside the other."""
     common = min(first.stop, second.stop) - second.start
     a, b = first.corners[second.start - first.start :][:common], second.corners[:common]
     size = min(float(np.median((box[:, 1] - box[:, 0]).mean(axis=1))) for box in (a, b))
     nearness = -separation(a, b) / max(size, 1e-9) + 1e-9
-    touching = apply_hysteresis_threshold(nearness, -settings.margin - settings.hysteresis, -settings.margin)
+    near, stayed = nearness > -settings.margin, nearness > -settings.margin - settings.hysteresis
+    touching = _latched(near, stayed) & _latched(near[::-1], stayed[::-1])[::-1]
     lower, upper = a[:, 0] - b[:, 0], b[:, 1] - a[:, 1]
     inside = ((lower >= 0) & (upper >= 0)).all(axis=1) | ((lower <= 0) & (upper <= 0)).all(axis=1)
     return touching, touching & inside

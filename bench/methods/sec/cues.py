@@ -7,6 +7,7 @@ from bench.core.segment import Span
 from bench.methods.sec.roles import Manipulation, Secondary
 from bench.methods.sec.runs import clip, intersect, share, total
 from bench.methods.sec.scene import Scene
+from bench.methods.sec.tracks import reach
 
 CUES = {
     "duration": ("contact_time", "contact_share", "touching_share", "lead_share"),
@@ -51,24 +52,18 @@ def measure(scene: Scene, manipulation: Manipulation, secondary: Secondary | Non
 
 def _motion(scene: Scene, node: int, span: Span, work: Span) -> dict[str, float]:
     """The node's path. Lengths are in units of its own reach during `span`."""
-    rows = scene.tracks.positions.get(node, np.empty((0, 4)))
-
-    def path(window: Span) -> NDArray[np.float64]:
-        first, last = np.searchsorted(rows[:, 0], [window.start, window.stop + 1])
-        return rows[first:last, 1:]
 
     def length(points: NDArray[np.float64]) -> float:
         return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
 
-    whole, part = path(span), path(work)
-    reach = float(np.linalg.norm(whole - whole[0], axis=1).max()) if len(whole) > 1 else 0.0
-    if not reach:
+    whole, part = scene.tracks.path(node, span), scene.tracks.path(node, work)
+    if not (unit := reach(whole)):
         return {}
-    cues = {"travel": np.log(length(whole) / reach), "displacement": length(whole[[0, -1]]) / reach}
+    cues = {"travel": np.log(length(whole) / unit), "displacement": length(whole[[0, -1]]) / unit}
     if len(part) >= 8:
-        spreads = np.linalg.svd(part - part.mean(axis=0), compute_uv=False) + 1e-9 * reach
+        spreads = np.linalg.svd(part - part.mean(axis=0), compute_uv=False) + 1e-9 * unit
         cues |= {
-            "work_travel": np.log1p(length(part) / reach),
+            "work_travel": np.log1p(length(part) / unit),
             "work_straightness": 1 - spreads[1] / spreads[0],
         }
     return cues

@@ -69,7 +69,7 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
 
     The hand must stay in view and take nothing else. Then the object gives itself away by being out of
     sight, by changing its contacts unaided or by working on something steadied; or the break is tiny
-    beside the contacts; or it is short, and one of them would be an action in which nothing happens.
+    beside the contacts; or it is short, and cuts off only a stub in which nothing happens.
     """
     tracks, gap = scene.tracks, Span(earlier.stop, later.start)
     others = [
@@ -79,10 +79,14 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
         return False
     if share(tracks.presence[thing], gap) < 1 - _STEADY:
         return True
-    if gap.length <= min(_SLIP * (earlier.length + later.length), 2 * scene.settle_frames):
+    shorter, longer = sorted((earlier, later), key=lambda span: span.length)
+    slip = min(_SLIP * (shorter.length + longer.length), 2 * scene.settle_frames)
+    if gap.length <= max(slip, scene.settle_frames / 2):
         return True
-    if gap.length <= scene.settle_frames and not (
-        scene.changes(thing, earlier) and scene.changes(thing, later)
+    if (
+        gap.length <= scene.settle_frames
+        and 2 * shorter.length < longer.length
+        and not scene.changes(thing, shorter)
     ):
         return True
     if gap.length > 2 * (earlier.length + later.length) + scene.settle_frames:
@@ -90,7 +94,7 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     if scene.changes(thing, gap, unaided=True):
         return True
     return any(
-        total(runs) >= _STEADY * gap.length and scene.steadier(other, gap, thing, earlier.start) is not None
+        total(runs) >= _STEADY * gap.length and scene.steadier(other, gap, [thing], earlier.start) is not None
         for other, runs in tracks.touching(thing, gap).items()
         if other not in scene.hands
     )

@@ -17,6 +17,7 @@ from bench.methods.method import Arrays, Shown
 from bench.methods.sec import cues
 from bench.methods.sec.method import Sec, Stream
 
+_STRAY = 0.15
 _MAX_DEVIATIONS = 3.0
 """Standardised cues are cut off here, so that one far outside the training range cannot decide alone."""
 
@@ -72,9 +73,7 @@ class LayeredSec(Sec):
         for family, samples in families.items():
             # A stray sample of another class is tracker noise, not a second meaning of the chain.
             counts = Counter(label for _, label in samples)
-            members = {
-                label for label, n in counts.items() if n >= max(2, self.variant_share * labels.count(label))
-            }
+            members = {label for label, n in counts.items() if n >= max(2, _STRAY * labels.count(label))}
             if len(members) > 1:
                 kept = [(self._measure(stream), label) for stream, label in samples if label in members]
                 self.layers[family] = _fit_layer(

@@ -98,7 +98,7 @@ class Learner:
 def learn_batch(samples: Sequence[Rows], labels: Sequence[str], variant_share: float = 1.0) -> list[Model]:
     """One model per label, and one more for each other chain that `variant_share` of its samples are.
 
-    A variant needs two samples at least, and must be commoner in its own class than in any other.
+    A variant must be no less common in its own class than in any other.
     """
     counts: dict[str, Counter[Rows]] = defaultdict(Counter)
     for sample, label in zip(samples, labels, strict=True):
@@ -111,7 +111,7 @@ def learn_batch(samples: Sequence[Rows], labels: Sequence[str], variant_share: f
             own = count / chains.total()
             elsewhere = max(other[chain] / other.total() for other in counts.values())
             learner = main
-            if main.samples and count >= 2 and own >= max(variant_share, elsewhere):
+            if main.samples and own >= max(variant_share, elsewhere):
                 variants.append(learner := Learner())
             learner.add(chain, count)
         models += [learner.model(label) for learner in (main, *variants)]

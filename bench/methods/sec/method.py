@@ -50,7 +50,7 @@ class Sec(ReadsContacts):
     parsing: Parsing = field(default_factory=Parsing)
     learning: Literal["batch", "online"] = "batch"
     threshold: float | None = None
-    variant_share: float = 0.15
+    variant_share: float = 0.05
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:

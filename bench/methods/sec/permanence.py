@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -16,6 +18,21 @@ ATTACHED = 0.85
 """The share of their common time for which a fragment touches its host."""
 
 _EDGE_FRAMES = 3
+
+
+def close_dropouts(tracks: Tracks, gap_frames: float) -> Tracks:
+    """Put back each node that is lost for `gap_frames` at most, with the contacts that outlast the loss."""
+
+    def joined(first: int, second: int, runs: Runs) -> list[Span]:
+        gaps = (Span(a.stop, b.start) for a, b in pairwise(runs) if b.start - a.stop <= gap_frames)
+        lost = [gap for gap in gaps if tracks.relation(first, second, gap.start) == "A"]
+        return unite([*runs, *lost])
+
+    return replace(
+        tracks,
+        presence={node: unite(runs, gap_frames) for node, runs in tracks.presence.items()},
+        contacts={key: joined(*key, runs) for key, runs in tracks.contacts.items()},
+    )
 
 
 def bind_fragments(tracks: Tracks, hands: Collection[int] = ()) -> Tracks:
@@ -98,7 +115,8 @@ def recognise_returns(tracks: Tracks, gap_frames: float) -> Tracks:
         recent = gone[bisect_left(gone, (born - gap_frames,)) : bisect_right(gone, (born + 1,))]
         for frame, lost in recent:
             former = tracks.touching_at(lost, frame - 1)
-            if frame == born or company == former:
+            # Where neither touches anything, only the closeness in time speaks for a match.
+            if frame == born or (company == former and (company or born - frame <= gap_frames / 2)):
                 distance = _relative_distance(tracks, lost, node)
                 if distance < 1:
                     options.append((len(company ^ former), distance, born - frame, lost, node))

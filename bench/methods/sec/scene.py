@@ -6,8 +6,8 @@ from functools import cached_property
 
 from bench.core.segment import Span
 from bench.methods.sec.manipulator import find_hands
-from bench.methods.sec.permanence import bind_fragments, bind_limbs, recognise_returns
-from bench.methods.sec.runs import Runs, clip, intersect, total, unite
+from bench.methods.sec.permanence import bind_fragments, bind_limbs, close_dropouts, recognise_returns
+from bench.methods.sec.runs import Runs, clip, intersect, share, total, unite
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks
 
@@ -52,7 +52,7 @@ class Scene:
         if together <= window.length / 4:
             return "A"
         touching = total(clip(self.tracks.partners[first].get(second, ()), window))
-        return "T" if touching >= together / 2 else "N"
+        return "T" if touching >= together / 3 else "N"
 
     def beside(self, first: int, second: int, window: Span) -> bool:
         """Whether the two are one node, or touch for most of `window`."""
@@ -77,8 +77,8 @@ class Scene:
                 return True
         return False
 
-    def steadier(self, thing: int, work: Span, tool: int, since: int) -> int | None:
-        """The node that holds `thing` while `tool`, taken up at `since`, touches it during `work`.
+    def steadier(self, thing: int, work: Span, tool: Collection[int], since: int) -> int | None:
+        """The node that holds `thing` while the nodes of `tool`, taken up at `since`, touch it during `work`.
 
         It has hold before the work begins. It is a known hand, or it lets go afterwards, as no bowl does.
         """
@@ -87,22 +87,26 @@ class Scene:
         seen = total(clip(tracks.presence[thing], work))
         for other in tracks.touching(thing, lead):
             holding = total(clip(tracks.partners[thing][other], work)) >= seen / 2
-            if other != tool and holding and (other in self.hands or self._withdraws(other, thing, work)):
+            if other not in tool and holding and (other in self.hands or self._withdraws(other, thing, work)):
                 return other
         return None
 
     def _withdraws(self, node: int, thing: int, work: Span) -> bool:
-        """Whether `node` lets go of `thing` for good: soon after `work`, or before it leaves the view."""
+        """Whether `node` lets go of `thing`: before it leaves the view, or unaided and soon after `work`."""
         tracks = self.tracks
-        last_touch = tracks.partners[node][thing][-1].stop
-        if last_touch < tracks.life(node).stop < tracks.extent.stop:
+        runs = tracks.partners[node][thing]
+        if runs[-1].stop < tracks.life(node).stop < tracks.extent.stop:
             return True
-        around = Span(last_touch - 1, last_touch + 1)
+        soon = Span(work.start, work.stop + 3 * work.length + self.settle_frames)
+        release = next((run.stop for run in unite(clip(runs, soon), self.settle_frames)), soon.stop)
+        after = Span(release, min(release + self.settle_frames, tracks.extent.stop))
+        around = Span(release - 1, release + 1)
         return (
-            work.stop <= last_touch < min(tracks.life(thing).stop, work.stop + 3 * work.length)
-            and last_touch < tracks.extent.stop - self.flicker_frames
-            and not clip(self.handled[thing], around)
-            and not clip(self.handled[node], around)
+            work.stop <= release < soon.stop
+            and after.length > self.flicker_frames
+            and share(tracks.presence[thing], after) > 1 / 2
+            and not clip(runs, after)
+            and not (clip(self.handled[thing], around) or clip(self.handled[node], around))
         )
 
 
@@ -116,6 +120,7 @@ def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collectio
 
     if parsing.recognise_returns:
         tracks = recognise_returns(tracks, parsing.flicker_s * fps)
+    tracks = close_dropouts(tracks, parsing.flicker_s * fps)
     if parsing.bind_fragments:
         tracks = bind_limbs(bind_fragments(tracks), parsing.settle_s * fps)
         tracks = bind_fragments(tracks, hands_in(tracks))

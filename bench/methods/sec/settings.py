@@ -33,7 +33,7 @@ class Parsing:
     weigh_manipulator: bool = True
     rejoin_grasps: bool = True
     settle_rows: bool = True
-    steadying_row: bool = True
+    context_rows: bool = True
     unseen_contacts: bool = True
 
     def __post_init__(self) -> None:

@@ -22,6 +22,11 @@ def pair(first: int, second: int) -> Pair:
     return (first, second) if first < second else (second, first)
 
 
+def reach(path: NDArray[np.float64]) -> float:
+    """How far a path gets from its start."""
+    return float(np.linalg.norm(path - path[:1], axis=1).max(initial=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Tracks:
     """Nodes are numbered by their history, so the tracker's numbering decides nothing.
@@ -95,6 +100,14 @@ class Tracks:
     def life(self, node: int) -> Span:
         """From the node's first appearance to its last."""
         return Span(self.presence[node][0].start, self.presence[node][-1].stop)
+
+    def path(self, node: int, window: Span) -> NDArray[np.float64]:
+        """The node's known positions, (n, 3), from the start of `window` to its stop."""
+        rows = self.positions.get(node, np.empty((0, 4)))
+        first, last = (
+            bisect_left(rows, frame, key=lambda row: row[0]) for frame in (window.start, window.stop + 1)
+        )
+        return rows[first:last, 1:]
 
     def tracker_id(self, node: int, window: Span) -> int:
         """The id under which the tracker knew `node` for most of `window`."""
