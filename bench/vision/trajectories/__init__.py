@@ -1,10 +1,11 @@
 """Dense Trajectories and Improved Dense Trajectories, with the original programs' columns."""
 
+from bench.vision.trajectories.drawing import draw_tracks, track_points
 from bench.vision.trajectories.extraction import dense_trajectories, improved_trajectories
 from bench.vision.trajectories.settings import TrackSettings, descriptor_columns, row_width
 from bench.vision.trajectories.text import format_rows
 
-VERSION = 1
+VERSION = 2
 """Part of the feature cache's key: raised whenever the output changes."""
 
 __all__ = [
@@ -12,7 +13,9 @@ __all__ = [
     "TrackSettings",
     "dense_trajectories",
     "descriptor_columns",
+    "draw_tracks",
     "format_rows",
     "improved_trajectories",
     "row_width",
+    "track_points",
 ]
