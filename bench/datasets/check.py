@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
+from bench.core.segment import UNKNOWN
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import DatasetError, Problems
 from bench.datasets.registry import open_dataset
@@ -28,10 +29,19 @@ class ClassCount:
 
 
 @dataclass(frozen=True)
+class ProtocolStatus:
+    """A protocol's size at its own label level, and why it cannot run, if it cannot."""
+
+    n_classes: int
+    n_folds: int
+    refusal: str | None
+
+
+@dataclass(frozen=True)
 class CheckReport:
     """`problems` stop a run. `notes` do not, but bear on how its scores are read.
 
-    `subjects` and `streams` count recordings. `protocols` says of each why it cannot run, or None if it can.
+    `subjects` and `streams` count recordings.
     """
 
     name: str
@@ -41,13 +51,13 @@ class CheckReport:
     classes: Mapping[str, ClassCount] = field(default_factory=dict)
     subjects: Mapping[str, int] = field(default_factory=dict)
     streams: Mapping[StreamName, int] = field(default_factory=dict)
-    protocols: Mapping[str, str | None] = field(default_factory=dict)
+    protocols: Mapping[str, ProtocolStatus] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
 
 
 def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bool = False) -> CheckReport:
-    """Open a dataset and read each stream to its end; if `quick`, only to its first frame."""
+    """Open a dataset and read each stored stream to its end; if `quick`, only to its first frame."""
     problems = Problems()
     try:
         dataset = open_dataset(spec, options)
@@ -57,17 +67,19 @@ def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bo
             problems.add(problem)
     recordings = dataset.recordings.values()
     notes: list[str] = []
-    for recording in tqdm(recordings, desc="reading", unit="recording", disable=None, leave=False):
-        notes += _read_streams(recording, quick or dataset.simulated, problems)
+    stored = [] if dataset.simulated else recordings
+    for recording in tqdm(stored, desc="reading", unit="recording", disable=None, leave=False):
+        notes += _read_streams(recording, quick, problems)
     streams = Counter(name for recording in recordings for name in recording.streams)
     for name in streams:
         if lacking := [recording.id for recording in recordings if name not in recording.streams]:
             notes.append(f"No {name} in {some_of(lacking)}: a method that needs it cannot run on them.")
     if lacking := [recording.id for recording in recordings if recording.depth and not recording.intrinsics]:
         notes.append(f"Depth without intrinsics in {some_of(lacking)}: a Kinect's field of view is assumed.")
-    refusals = {name: _refusal(protocol, dataset) for name, protocol in dataset.protocols.items()}
-    for name in [name for name, refusal in refusals.items() if refusal is None]:
-        notes += _untrained(dataset.protocols[name], dataset)
+    statuses = {name: _status(protocol, dataset) for name, protocol in dataset.protocols.items()}
+    for protocol in dataset.protocols.values():
+        if statuses[protocol.name].refusal is None:
+            notes += _untrained(protocol, dataset)
     return CheckReport(
         dataset.name,
         dataset.simulated,
@@ -76,7 +88,7 @@ def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bo
         _class_counts(dataset),
         dict(sorted(Counter(recording.subject for recording in recordings if recording.subject).items())),
         dict(streams),
-        refusals,
+        statuses,
         tuple(notes),
         tuple(problems.messages),
     )
@@ -84,7 +96,6 @@ def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bo
 
 def _read_streams(recording: Recording, quick: bool, problems: Problems) -> Iterator[str]:
     """Note each stream's first fault, and yield remarks on what was read."""
-    sizes = {}
     for name, stream in recording.streams.items():
         with problems.noting():
             content = stream()
@@ -93,17 +104,19 @@ def _read_streams(recording: Recording, quick: bool, problems: Problems) -> Iter
                     yield f"Nothing ever touches in {recording.id}."
                 continue
             first = next(content, None)
-            if isinstance(first, np.ndarray):
-                sizes[name] = f"{first.shape[1]} x {first.shape[0]}"
-                if name == "depth" and first.any():
-                    median_m = np.median(first[first > 0])
-                    if not _USUAL_DEPTH_M[0] <= median_m <= _USUAL_DEPTH_M[1]:
-                        yield f"The scene of {recording.id} is {median_m:.2f} m away. Check the depth unit."
+            if name == "depth" and first is not None and first.any():
+                median_m = np.median(first[first > 0])
+                if not _USUAL_DEPTH_M[0] <= median_m <= _USUAL_DEPTH_M[1]:
+                    yield f"The scene of {recording.id} is {median_m:.2f} m away. Check the depth unit."
             if not quick and (count := (first is not None) + sum(1 for _ in content)) != recording.n_frames:
                 problems.add(f"{recording.id} has {recording.n_frames} frames, but its {name} has {count}.")
-    if len(set(sizes.values())) > 1:
-        found = ", ".join(f"{name} {size}" for name, size in sizes.items())
-        problems.add(f"The streams of {recording.id} differ in size: {found}. Register them to one image.")
+
+
+def _status(protocol: Protocol, dataset: Dataset) -> ProtocolStatus:
+    labels = {segment.label for found in dataset.truth.values() for segment in relabelled(protocol, found)}
+    if protocol.task == "segment" and protocol.background:
+        labels.add(protocol.background)
+    return ProtocolStatus(len(labels), len(protocol.folds), _refusal(protocol, dataset))
 
 
 def _refusal(protocol: Protocol, dataset: Dataset) -> str | None:
@@ -112,7 +125,7 @@ def _refusal(protocol: Protocol, dataset: Dataset) -> str | None:
     try:
         check_protocol(protocol, {name: recording.subject for name, recording in dataset.recordings.items()})
     except BenchError as error:
-        return str(error)
+        return f"{error} ({protocol.description})"
     return None
 
 
@@ -122,7 +135,7 @@ def _untrained(protocol: Protocol, dataset: Dataset) -> Iterator[str]:
         trained, tested = (
             {x for name in side for x in labels.get(name, ())} for side in (fold.train, fold.test)
         )
-        if unseen := tested - trained - {protocol.background or ""}:
+        if unseen := tested - trained - {protocol.background or "", UNKNOWN}:
             yield f"{protocol.name}, fold {fold.name}: tested but never trained on: {some_of(unseen)}."
 
 

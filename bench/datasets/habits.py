@@ -4,9 +4,6 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from bench.core.segment import Span
-from bench.io.spelling import near_twins, plain_spelling
-
-__all__ = ["looks_inclusive", "near_twins", "plain_spelling"]
 
 
 def looks_inclusive(spans_by_recording: Iterable[Iterable[Span]]) -> bool:

@@ -1,7 +1,7 @@
 """From a recording's files to its lazy streams, which must agree in length."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
@@ -17,7 +17,7 @@ from bench.datasets.own_settings import OwnSettings
 from bench.datasets.own_tracked import TRACKED_PARTS, Tracked, parse_tracked
 from bench.io import media
 from bench.io.clouds import CLOUD_SUFFIXES, read_clouds
-from bench.io.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_array
+from bench.io.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_array, read_matrix
 from bench.io.intrinsics import read_intrinsics
 
 _PER_FRAME = {
@@ -87,33 +87,39 @@ def _reparse(part: str, path: Path, settings: OwnSettings, n_frames: int) -> Any
 
 
 def _lengths(layout: Layout, settings: OwnSettings) -> tuple[dict[Path, int], float | None]:
-    lengths, fps = {}, None
+    """The number of frames in each per-frame stream, and the video's rate. Pictures must be of one size."""
+    lengths, sizes, fps = {}, {}, None
     for part, path in layout.items():
         if part == "features":
             shape = read_array(path).shape
             if len(shape) != 2 or 0 in shape:
                 raise BenchError(f"{path} has shape {shape}. Features are (frames, dimensions).")
             lengths[path] = shape[0]
-        elif part in _PER_FRAME and path.is_dir():
-            lengths[path] = _count_files(path, _PER_FRAME[part], settings)
         elif part == "colour":
             info = media.probe(path)
-            lengths[path], fps = info.n_frames, info.fps
+            lengths[path], sizes[path], fps = info.n_frames, (info.height, info.width), info.fps
+        if part in _PER_FRAME and path.is_dir():
+            files = media.frame_files(path, _PER_FRAME[part])
+            _check_numbering(files, settings)
+            lengths[path] = len(files)
+            if part in ("depth", "masks"):
+                sizes[path] = read_matrix(files[0]).shape[:2]
+    if len(set(sizes.values())) > 1:
+        found = ", ".join(f"{width} x {height} in {path}" for path, (height, width) in sizes.items())
+        raise BenchError(f"A recording's streams differ in size: {found}. Register them to one image.")
     return lengths, fps
 
 
-def _count_files(folder: Path, suffixes: Collection[str], settings: OwnSettings) -> int:
+def _check_numbering(files: list[Path], settings: OwnSettings) -> None:
     """Where files count up by one, a missing number is a lost frame, which would shift all later labels."""
-    files = media.frame_files(folder, suffixes)
     numbers = [[int(digits) for digits in re.findall(r"\d+", file.stem)] for file in files]
     steps = [b[-1] - a[-1] if a and a[:-1] == b[:-1] else 0 for a, b in pairwise(numbers)]
     gap = next((index for index, step in enumerate(steps) if step > 1), None)
     if gap is not None and 2 * steps.count(1) >= len(steps) and not settings.numbering_gaps:
         raise BenchError(
-            f"{folder} has no frame between {files[gap].name} and {files[gap + 1].name}. Restore it, or set "
-            "numbering_gaps = true in dataset.toml if frames count the files that are there."
+            f"{files[0].parent} has no frame between {files[gap].name} and {files[gap + 1].name}. "
+            "Restore it, or set numbering_gaps = true in dataset.toml to count only the files there."
         )
-    return len(files)
 
 
 def _frame_streams(layout: Layout, settings: OwnSettings, n_frames: int) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _ALIASES = {
     **{"left": "x_min", "top": "y_min", "right": "x_max", "bottom": "y_max"},
 }
 _CORNERS = (("0", "1"), ("_min", "_max"), ("1", "2"))
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 128  # Few enough to stay in the processor's cache.
 _LARGEST_OBJECT_M = 3.0
 _ABSENT = frozenset({"", "nan", "na", "n/a", "null"})
 
@@ -175,6 +175,6 @@ def typical_side(low: NDArray[np.float64], high: NDArray[np.float64]) -> float:
     return float(np.median((high - low).max(axis=1)))
 
 
-def _refuse(path: Path, rows: NDArray[np.float64], faulty: NDArray[np.bool_], reason: str) -> None:
+def _refuse(path: Path, rows: NDArray[np.float64], faulty: NDArray[np.bool_] | np.bool_, reason: str) -> None:
     if faulty.any():
         raise BenchError(f"{path}, line {rows[faulty, 0].min():.0f}: {reason}")

@@ -120,6 +120,10 @@ class _Reader:
         # A missing node is absent, whatever an edge says of it.
         edges = frozenset(edge for edge in self.edges if self.nodes.issuperset(edge))
         graph = SceneGraph(self.frame, frozenset(self.nodes), edges, self.positions, edges & self.overlapping)
+        if self.graphs:  # Equal neighbours share their sets, as most of a per-frame file does.
+            last = next(reversed(self.graphs.values()))
+            if (last.nodes, last.edges, last.overlapping) == (graph.nodes, graph.edges, graph.overlapping):
+                graph = SceneGraph(self.frame, last.nodes, last.edges, self.positions, last.overlapping)
         earlier = self.graphs.setdefault(self.frame, graph)
         if (earlier.nodes, earlier.edges) != (graph.nodes, graph.edges):
             self.refuse(f"key frame {self.frame} comes twice, with different graphs. Renumber one of them.")

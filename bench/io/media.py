@@ -81,7 +81,7 @@ def depth_in_metres(stored: NDArray[Any], unit_m: float | None, name: str) -> ND
         stored = np.where(np.isfinite(stored), stored, 0)
     if unit_m is None:
         unit_m = _usual_unit_m(stored, name)
-    return np.multiply(np.maximum(stored, 0), unit_m, dtype=np.float32)
+    return np.asarray(np.multiply(np.maximum(stored, 0), unit_m, dtype=np.float32))
 
 
 def _usual_unit_m(stored: NDArray[Any], name: str) -> float:

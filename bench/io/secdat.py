@@ -15,7 +15,7 @@ from bench.io.limits import MAX_FRAME, MAX_NODES
 
 _APART, _TOUCHING, _ABSENT = "0", "1", "9"
 _CODES = {"0": _APART, "N": _APART, "1": _TOUCHING, "T": _TOUCHING, "9": _ABSENT, "A": _ABSENT}
-_MAX_BYTES = 2**26
+_MAX_BYTES = 2**27
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,17 @@ def read_file(path: Path) -> ChainFile:
             raise BenchError(f"{where}: objects {pair[0]} and {pair[1]} have another row. Keep one.")
     if not rows:
         raise BenchError(f"{path} holds no rows. Each is two object ids, then 0, 1 or 9 per key frame.")
-    graphs = []
-    for column, frame in enumerate(frames or range(width)):
-        nodes = frozenset(node for pair, row in rows.items() if row[column] != _ABSENT for node in pair)
+    graphs: list[SceneGraph] = []
+    previous = None
+    columns = zip(*rows.values(), strict=True)
+    for frame, column in zip(frames or range(width), columns, strict=True):
+        if column != previous:  # Equal neighbours share their sets, as most of a per-frame table does.
+            present = [(pair, code) for pair, code in zip(rows, column, strict=True) if code != _ABSENT]
+            nodes = frozenset(node for pair, _ in present for node in pair)
+            edges = frozenset(pair for pair, code in present if code == _TOUCHING)
+            previous = column
         if len(nodes) > MAX_NODES:
-            raise BenchError(f"{path}: column {column + 3} is past the limit of {MAX_NODES:,} nodes.")
-        edges = frozenset(pair for pair, row in rows.items() if row[column] == _TOUCHING)
+            raise BenchError(f"{path}: key frame {frame} is past the limit of {MAX_NODES:,} nodes.")
         graphs.append(SceneGraph(frame, nodes, edges))
     return ChainFile(graphs, timed=frames is not None)
 

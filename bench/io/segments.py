@@ -58,7 +58,7 @@ def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool =
     _check_columns(table)
     annotations = []
     for row in table.rows(report):
-        if (row.text("recording").lower(), row.text("label").lower()) == ("recording", "label"):
+        if all(row.text(column).lower() == column for column in _COLUMNS if column in row.cells):
             continue  # The header again, where files were joined.
         try:
             annotations.append(_annotation(row, stop_inclusive))

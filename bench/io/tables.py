@@ -58,7 +58,7 @@ class Row:
         if (frame := _whole_number(_ungrouped(cell))) is None:
             raise BenchError(
                 f"{self.where}: {column} is {cell!r}, which is no frame number. Give a whole number from 0, "
-                "in frames rather than time, and without a thousands separator."
+                "in frames rather than time, without a thousands separator or an exponent."
             )
         if frame > MAX_FRAME:
             raise BenchError(

@@ -164,7 +164,9 @@ def _whole_packets(
     short = container.format.name == "avi" and last_tick + 1 < stream.frames
     if short and (suspect or not _is_whole_riff(path)):
         raise _damaged(path, f"it holds {count} of the {stream.frames} frames in its header")
-    if container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES):
+    if container.format.name == "mpegts" and all(
+        path.stat().st_size % size for size in _TRANSPORT_PACKET_BYTES
+    ):
         raise _damaged(path, "it breaks off inside a packet")
 
 

@@ -85,7 +85,8 @@ def main():
                 write(path := Path(folder, name), n_frames)
                 ours, floor = seconds(read, path, repeats=2), seconds(bare, path, repeats=2)
                 print(
-                    f"{name}, {n_frames} frames of {N_OBJECTS} objects: {ours:.2f} s, {ours / floor:.1f} x the bare parser"
+                    f"{name}, {n_frames} frames of {N_OBJECTS} objects: {ours:.2f} s, "
+                    f"{ours / floor:.1f} x the bare parser"
                 )
 
 

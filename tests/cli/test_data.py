@@ -26,7 +26,7 @@ def test_the_summary(tmp_path):
         "3 recordings, 9 frames",
         "subjects: ann (1), bo (2)",
         "streams: colour (3), depth (3)",
-        "protocol classify: ready",
+        "protocol classify (classes: 2, folds: 2): ready",
         "4.00 m away",
         "without intrinsics",
         "never trained on: stir",

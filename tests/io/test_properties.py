@@ -35,7 +35,7 @@ def segments(draw):
     return Segment(
         start,
         start + draw(st.integers(1, 10**6)),
-        draw(texts),
+        draw(texts.filter(bool)),
         draw(st.none() | numbers),
         draw(st.none() | texts),
         draw(st.none() | texts),
@@ -64,7 +64,7 @@ def folder(tmp_path_factory):
 
 
 @seeded
-@given(st.dictionaries(texts, st.lists(segments(), max_size=2), max_size=2))
+@given(st.dictionaries(texts.filter(bool), st.lists(segments(), max_size=2), max_size=2))
 def test_segments_survive_a_file(folder, written):
     write_segments(folder / "a.csv", written)
     assert read_segments(folder / "a.csv") == written

@@ -16,7 +16,8 @@ from tests.io.samples import put
 
 XML = """<?xml version='1.0' encoding='UTF-8'?>
 <GraphML><ReplaceObject><Object id="2" obj="Cup"/></ReplaceObject>
-<KeyFrame ID="70"><Node id="2" pos_X="nan" pos_Y="0" pos_Z="0"/><Edge source="2" target="5" relation="Touching"/></KeyFrame>
+<KeyFrame ID="70"><Node id="2" pos_X="nan" pos_Y="0" pos_Z="0"/>
+<Edge source="2" target="5" relation="Touching"/></KeyFrame>
 <KeyFrame ID="40"><Node id="2" pos_X="1" pos_Y="2" pos_Z="3"/><Node id="5"/><Node id="6"/>
 <Edge source="5" target="2" relation="Touching"/><Edge source="5" target="6" relation="NoConnection"/>
 </KeyFrame></GraphML>"""
@@ -53,10 +54,10 @@ def test_graphs_and_names(tmp_path):
         ("", "is empty"),
         (XML[:-30], "is cut short"),
         ("<graphml><graph/></graphml>", "no <KeyFrame>"),
-        (XML.replace('"70"', '"40"'), "line 6: key frame 40 comes twice"),
+        (XML.replace('"70"', '"40"'), "line 7: key frame 40 comes twice"),
         (XML.replace('"70"', '"99999999999"'), "line 3: .* limit"),
-        (XML.replace('Node id="5"', "Node"), "line 4: <Node> has no attribute 'id'"),
-        (XML.replace("NoConnection", "Near"), "line 5: 'Near' is no relation"),
+        (XML.replace('Node id="5"', "Node"), "line 5: <Node> has no attribute 'id'"),
+        (XML.replace("NoConnection", "Near"), "line 6: 'Near' is no relation"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entity"),
         ("<a>" * 100, "nested past the limit"),
         ('<a b="' + "c" * 2**22, "tag is past the limit"),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bench.cli.options import DATASET_HELP, read_settings
 from bench.core.errors import BenchError
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ command = typer.Typer(help="Check or download a dataset.", no_args_is_help=True,
 
 @command.command()
 def check(
-    dataset: Annotated[str, typer.Argument(help="NAME, NAME=DIR or a folder in the own-data format.")],
+    dataset: Annotated[str, typer.Argument(help=DATASET_HELP)],
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
     ] = None,
@@ -26,13 +27,11 @@ def check(
     from dataclasses import asdict
 
     from bench.datasets.check import check_dataset
+    from bench.evaluation.selection import split_settings
 
-    options = {}
-    for setting in settings or ():
-        key, has_value, value = setting.partition("=")
-        if not has_value or not key.startswith("data."):
-            raise BenchError(f"--set is {setting!r}. Write --set data.KEY=VALUE.")
-        options[key.removeprefix("data.")] = value
+    stray, options = split_settings(read_settings(settings))
+    if stray:
+        raise BenchError(f"--set {min(stray)} is no setting of a loader. Write --set data.KEY=VALUE.")
     report = check_dataset(dataset, options, quick)
     if as_json:
         print(json.dumps(asdict(report)))
@@ -56,16 +55,18 @@ def fetch(
 
 
 def _summary(report: "CheckReport") -> list[str]:
+    from bench.cli.printing import columns
+
     kind = "simulated" if report.simulated else "real"
-    width = max(map(len, ["class", *report.classes]))
+    rows = [
+        (label, str(n.segments), str(n.recordings), f"{n.frames:,}") for label, n in report.classes.items()
+    ]
     lines = [f"{report.name} ({kind}): {report.n_recordings} recordings, {report.n_frames:,} frames", ""]
-    lines.append(f"{'class':{width}}  segments  recordings     frames")
-    for label, count in report.classes.items():
-        lines.append(f"{label:{width}}  {count.segments:8}  {count.recordings:10}  {count.frames:9,}")
-    lines.append("")
+    lines += [columns([("class", "segments", "recordings", "frames"), *rows]), ""]
     for title, counts in (("subjects", report.subjects), ("streams", report.streams)):
         lines.append(f"{title}: {', '.join(f'{name} ({n})' for name, n in counts.items()) or 'none'}")
-    for name, refusal in report.protocols.items():
-        lines.append(f"protocol {name}: {'ready' if refusal is None else f'cannot run: {refusal}'}")
+    for name, status in report.protocols.items():
+        state = f"cannot run: {status.refusal}" if status.refusal else "ready"
+        lines.append(f"protocol {name} (classes: {status.n_classes}, folds: {status.n_folds}): {state}")
     lines += [f"note: {note}" for note in report.notes]
     return lines if report.problems else [*lines, "", "No problems found."]
