@@ -1,0 +1,89 @@
+"""What several verbs share: their options, and the reading of `--set`."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from bench.core.errors import BenchError
+
+METHOD_HELP = "A preset (see `bench list`), file.py:Class, or a preset file."
+DATASET_HELP = "NAME, NAME=DIR, or a folder with annotations.csv."
+
+Methods = Annotated[list[str], typer.Option("--method", metavar="METHOD", help=f"{METHOD_HELP} May repeat.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method, or data.KEY for the loader."),
+]
+Sweeps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A parameter of the method, or data.KEY for the loader. KEY=a,b,c runs each value.",
+    ),
+]
+Seeds = Annotated[list[int] | None, typer.Option("--seed", help="The seed of training (0). May repeat.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", help="The most processes to use (all cores).")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on this dask cluster.")
+]
+Results = Annotated[
+    Path, typer.Option("--results", metavar="DIR", help="Where runs and the MLflow store are kept.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a run, and nothing else.")]
+Figures = Annotated[bool, typer.Option("--figures/--no-figures", help="Draw the run's pictures.")]
+Mlflow = Annotated[
+    bool, typer.Option("--mlflow/--no-mlflow", help="Log to MLflow; `bench log` can do it later.")
+]
+Preview = Annotated[
+    Path | None, typer.Option("--preview", metavar="FILE.mp4", help="Write a video of what was seen.")
+]
+
+RESULTS = Path("results")
+_VALUE = re.compile(r"""(?:"[^"]*"|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\{[^{}]*\}|[^,])+""")
+
+
+def read_sweep(assignments: Iterable[str] | None) -> dict[str, list[str]]:
+    """The values of each key. Commas part them, but not within brackets or double quotes."""
+    sweep: dict[str, list[str]] = {}
+    for assignment in assignments or ():
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        values = [value.strip() for value in _VALUE.findall(text) if value.strip()]
+        if not key or not values:
+            raise BenchError(
+                f"--set {assignment} is not KEY=VALUE. Write it without spaces, as in --set decoder=viterbi."
+            )
+        if key in sweep:
+            raise BenchError(f"--set gives {key} twice. Give it once; {key}=a,b runs both values.")
+        sweep[key] = [value[1:-1] if re.fullmatch('"[^"]*"', value) else value for value in values]
+    return sweep
+
+
+def read_settings(assignments: Iterable[str] | None) -> dict[str, str]:
+    """One value for each key."""
+    sweep = read_sweep(assignments)
+    if several := [key for key, values in sweep.items() if len(values) > 1]:
+        raise BenchError(
+            f"--set gives {several[0]} several values, and only run and transfer sweep. A list is [a,b]."
+        )
+    return {key: values[0] for key, values in sweep.items()}
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """Standard output for the caller alone: what methods, workers and C libraries print goes to standard error."""
+    sys.stdout.flush()
+    given, kept = sys.stdout, os.dup(1)
+    with os.fdopen(kept, "w", encoding=given.encoding, errors="backslashreplace", buffering=1) as original:
+        os.dup2(2, 1)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield original if given is sys.__stdout__ else given
+        finally:
+            os.dup2(kept, 1)

@@ -1,0 +1,114 @@
+"""Runs as the terminal shows them."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from bench.cli.options import reserved_stdout
+from bench.evaluation.record import Run
+
+
+def columns(rows: Sequence[Sequence[str]], n_text: int = 1) -> str:
+    """An indented table, with the first `n_text` columns to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  "
+        + "  ".join(
+            cell.ljust(width) if place < n_text else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def run_object(run: Run) -> dict[str, Any]:
+    """What `--json` prints."""
+    whole = run.model_dump(mode="json")
+    return {
+        "id": run.id,
+        "folder": str(run.folder),
+        "method": run.method.name,
+        "dataset": run.dataset.name,
+        "protocol": run.protocol.name,
+        "task": run.protocol.task,
+        "seed": run.seed,
+        "simulated": run.simulated,
+        **{key: whole["method"][key] for key in ("settings", "streams", "given_tracks", "without_depth")},
+        "options": run.dataset.options,
+        "protocol_hash": run.protocol.hash,
+        "data_hash": run.dataset.hash,
+        **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer")},
+    }
+
+
+def run_text(run: Run) -> str:
+    """A heading, what the scores rest on, the scores by fold, and the cost."""
+    folds = run.folds if len(run.folds) > 1 else {}
+    rows = [["%", "mean" if folds else "score", *(f"fold {name}" for name in folds)]]
+    for metric, value in run.metrics.items():
+        rows.append(
+            [metric, f"{value:.1f}", *(f"{f[metric]:.1f}" if metric in f else "-" for f in folds.values())]
+        )
+    lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]
+    lines += ["", columns(rows), ""]
+    if transfer := run.transfer:
+        classes = [[label, transfer.labels[label], str(count)] for label, count in transfer.support.items()]
+        lines += [columns([["target class", "scored as", "support"], *classes], 2), ""]
+        lines.append(f"Unmapped, and so Unknown: {', '.join(transfer.unmapped) or 'none'}")
+        lines.append(
+            f"Chance accuracy {transfer.chance:.1f}; always the commonest trained class {transfer.majority:.1f}"
+        )
+    if cost := run.cost:
+        lines.append(
+            f"CPU time: extract {cost.extract_s:.1f} s, fit {cost.fit_s:.1f} s, predict {cost.predict_s:.1f} s; "
+            f"peak memory {cost.peak_memory_mb:.0f} MB"
+        )
+    return "\n".join([*lines, f"Saved in {run.folder}"])
+
+
+def _basis(run: Run) -> str:
+    method = run.method
+    seen = " and ".join(method.streams) or "labels alone"
+    notes = [
+        "Simulated data" if run.dataset.simulated else "Real data",
+        f"{len(run.recordings)} test recordings",
+        "given spans" if run.protocol.task == "classify" else "untrimmed",
+        "predicted elsewhere" if method.outside else f"from {seen}" + " (given tracks)" * method.given_tracks,
+        *["no depth"] * method.without_depth,
+    ]
+    if run.transfer:
+        notes.append(
+            f"trained on {run.transfer.n_trained} {'simulated' if run.transfer.source.simulated else 'real'} recordings"
+        )
+    return ", ".join(notes)
+
+
+def overview(runs: Sequence[Run]) -> str:
+    """A row for each run of a grid."""
+    wanted = ("accuracy", "accuracy_merged", "edit", "f1_50", "precision", "recall", "f_score")
+    metrics = [name for name in wanted if any(name in run.metrics for run in runs)]
+    rows = [
+        [run.label, run.data_label, run.protocol.name, str(run.seed)]
+        + [f"{run.metrics[name]:.1f}" if name in run.metrics else "-" for name in metrics]
+        for run in runs
+    ]
+    return columns([["method", "dataset", "protocol", "seed", *metrics], *rows], 3)
+
+
+@contextmanager
+def printer(as_json: bool) -> Iterator[Callable[[Run], None]]:
+    """A function that prints a run. An overview follows if there were several."""
+    runs: list[Run] = []
+    with reserved_stdout() as output:
+
+        def show(run: Run) -> None:
+            text = json.dumps(run_object(run)) if as_json else "\n" * bool(runs) + run_text(run)
+            print(text, file=output, flush=True)
+            runs.append(run)
+
+        try:
+            yield show
+        finally:
+            if len(runs) > 1 and not as_json:
+                print(f"\n{overview(runs)}", file=output)

@@ -1,0 +1,48 @@
+"""`bench run`."""
+
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def command(
+    methods: options.Methods,
+    datasets: Annotated[
+        list[str], typer.Option("--dataset", metavar="DATASET", help=f"{options.DATASET_HELP} May repeat.")
+    ],
+    protocols: Annotated[
+        list[str] | None,
+        typer.Option("--protocol", metavar="NAME", help="The dataset's first by default. May repeat."),
+    ] = None,
+    settings: options.Sweeps = None,
+    seeds: options.Seeds = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    results: options.Results = options.RESULTS,
+    as_json: options.Json = False,
+    figures: options.Figures = True,
+    mlflow: options.Mlflow = True,
+) -> None:
+    """Train and score methods on datasets.
+
+    Run an interrupted command again, and it goes on from where it stopped.
+    """
+    from bench.api import run_grid
+    from bench.cli.printing import printer
+
+    with printer(as_json) as show:
+        run_grid(
+            methods,
+            datasets,
+            protocols or (),
+            sweep=options.read_sweep(settings),
+            seeds=seeds or (0,),
+            jobs=jobs,
+            scheduler=scheduler,
+            results=results,
+            figures=figures,
+            mlflow=mlflow,
+            on_run=show,
+        )

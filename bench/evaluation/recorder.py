@@ -1,0 +1,160 @@
+"""From predictions to a run's folder, which appears whole or not at all."""
+
+import re
+import shutil
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from bench.core.segment import Segment
+from bench.datasets.dataset import Dataset
+from bench.evaluation import record
+from bench.evaluation.fingerprints import data_hash
+from bench.evaluation.provenance import provenance
+from bench.evaluation.record import Confusion, Cost, DatasetRecord, MethodRecord, Run, Tested, TransferRecord
+from bench.evaluation.roles import count_roles, write_roles
+from bench.evaluation.scoring import Labelling, confusion, per_class, score_fold, score_run
+from bench.evaluation.selection import recordings_in
+from bench.io.atomic import replacing
+from bench.io.segments import write_segments
+from bench.protocols.protocol import Protocol, protocol_hash, relabelled
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is known of a run before it is scored. `predicted` has an item for each of the protocol's folds."""
+
+    method: MethodRecord
+    dataset: Dataset
+    protocol: Protocol
+    predicted: Sequence[Labelling]
+    seed: int = 0
+    cost: Cost | None = None
+    transfer: TransferRecord | None = None
+
+
+def dataset_record(dataset: Dataset, names: Sequence[str]) -> DatasetRecord:
+    return DatasetRecord(
+        name=dataset.name,
+        hash=data_hash(dataset, names),
+        simulated=dataset.simulated,
+        options=dict(dataset.options),
+    )
+
+
+def new_id(*names: str) -> str:
+    """A folder name that sorts by time and says what ran."""
+    words = [re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:32] for name in names]
+    return "-".join([f"{datetime.now(UTC):%Y%m%d-%H%M%S}", *filter(None, words), uuid.uuid4().hex[:6]])
+
+
+def write_run(outcome: Outcome, results: Path, run_id: str | None = None, figures: Path | None = None) -> Run:
+    """Score the outcome and keep it under `results`, with a copy of the folder `figures`."""
+    dataset, protocol = outcome.dataset, outcome.protocol
+    tested = _tested(dataset, protocol)
+    by_fold = dict(zip((fold.name for fold in protocol.folds), outcome.predicted, strict=True))
+    truth = {key: relabelled(protocol, dataset.truth[item.id]) for key, item in tested.items()}
+    predicted = {
+        key: by_fold[item.fold][item.id] for key, item in tested.items() if item.id in by_fold[item.fold]
+    }
+    run_id = run_id or new_id(outcome.method.name, dataset.name, protocol.name)
+    run = _scored(outcome, tested, truth, predicted, results / "runs" / run_id)
+    roles = count_roles(
+        (predicted[key], dataset.object_names.get(item.id, {})) for key, item in tested.items()
+    )
+    with replacing(run.folder) as folder:
+        (folder / "figures").mkdir(parents=True)
+        if figures and figures.is_dir():
+            shutil.copytree(figures, folder / "figures", dirs_exist_ok=True)
+        if roles:
+            write_roles(folder / "figures" / "roles.csv", roles)
+        write_segments(folder / "truth.csv", truth)
+        write_segments(folder / "predictions.csv", predicted)
+        (folder / "protocol.json").write_bytes(
+            TypeAdapter(Protocol).dump_json(protocol, indent=1, fallback=dict)
+        )
+        with replacing(folder / record.RECORD) as file:
+            file.write_text(run.model_dump_json(indent=1), "utf-8")
+    return run
+
+
+def record_predictions(
+    name: str,
+    dataset: Dataset,
+    protocol: Protocol,
+    predicted: Mapping[str, Sequence[Segment]],
+    results: Path = record.DEFAULT_RESULTS,
+    seed: int = 0,
+) -> Run:
+    """Keep predictions that were made elsewhere as a run of the method `name`.
+
+    They cover the test recordings of every fold, at the protocol's label level.
+    """
+    method = MethodRecord(name=name, outside=True)
+    return write_run(Outcome(method, dataset, protocol, [predicted] * len(protocol.folds), seed), results)
+
+
+def _tested(dataset: Dataset, protocol: Protocol) -> dict[str, Tested]:
+    times = Counter(name for fold in protocol.folds for name in fold.test)
+    return {
+        name if times[name] == 1 else f"{name}@{fold.name}": Tested(
+            id=name,
+            fold=fold.name,
+            subject=dataset.recordings[name].subject,
+            n_frames=dataset.recordings[name].n_frames,
+        )
+        for fold in protocol.folds
+        for name in fold.test
+    }
+
+
+def _scored(
+    outcome: Outcome, tested: dict[str, Tested], truth: Labelling, predicted: Labelling, folder: Path
+) -> Run:
+    protocol = outcome.protocol
+    n_frames = {key: item.n_frames for key, item in tested.items()}
+    by_subject = all(item.subject for item in tested.values())
+    folds: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
+    units: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
+    for key, item in tested.items():
+        folds[item.fold][key] = units[item.subject if by_subject and item.subject else item.id][key] = truth[
+            key
+        ]
+
+    def scores(groups: Mapping[str, Labelling]) -> dict[str, record.Scores]:
+        scored = {name: score_fold(protocol, part, predicted, n_frames) for name, part in groups.items()}
+        return {name: values for name, values in scored.items() if values}
+
+    labels, counts = confusion(protocol, truth, predicted, n_frames)
+    present = [name for name in recordings_in(protocol) if name in outcome.dataset.recordings]
+    return Run(
+        id=folder.name,
+        created=datetime.now(UTC),
+        method=outcome.method,
+        dataset=dataset_record(outcome.dataset, present),
+        protocol=record.ProtocolRecord(
+            name=protocol.name,
+            hash=protocol_hash(protocol),
+            task=protocol.task,
+            convention=protocol.convention,
+            background=protocol.background_label,
+            description=protocol.description,
+        ),
+        seed=outcome.seed,
+        metrics=score_run(protocol, list(folds.values()), [predicted] * len(folds), n_frames),
+        folds=scores(folds),
+        unit="subject" if by_subject else "recording",
+        units=scores(units),
+        classes=per_class(protocol, truth, predicted, n_frames),
+        confusion=Confusion(labels=tuple(labels), counts=counts.tolist()),
+        recordings=tested,
+        cost=outcome.cost,
+        transfer=outcome.transfer,
+        provenance=provenance(),
+        folder=folder,
+    )

@@ -1,0 +1,44 @@
+"""Which objects played which role in the recognised actions (Aksoy et al., Fig. 13b)."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from bench.core.segment import Segment
+from bench.io.tables import guarded
+
+RoleCounts = Counter[tuple[str, str, str]]
+"""By predicted action, role and object name."""
+
+
+def count_roles(recordings: Iterable[tuple[Sequence[Segment], Mapping[int, str]]]) -> RoleCounts:
+    """Count over each recording's predictions and object names. Recordings without names are left out."""
+    counts: RoleCounts = Counter()
+    for segments, object_names in recordings:
+        names = {str(node): name for node, name in object_names.items()}
+        for segment in segments if names else ():
+            cast = {
+                "hand": [segment.hand],
+                "primary": [segment.primary],
+                "secondary": list(segment.secondary),
+            }
+            for role, nodes in cast.items():
+                counts.update((segment.label, role, names.get(node, "(unnamed)")) for node in nodes if node)
+    return counts
+
+
+def write_roles(path: Path, counts: RoleCounts) -> None:
+    """A row for each action, role and object, with its share of that action's role in percent."""
+    totals = Counter[tuple[str, str]]()
+    for (action, role, _), count in counts.items():
+        totals[action, role] += count
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["action", "role", "object", "count", "percent"])
+        for (action, role, name), count in sorted(
+            counts.items(), key=lambda row: (row[0][:2], -row[1], row[0])
+        ):
+            writer.writerow(
+                [guarded(action), role, guarded(name), count, f"{100 * count / totals[action, role]:.1f}"]
+            )

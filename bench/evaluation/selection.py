@@ -1,0 +1,95 @@
+"""Choosing a dataset's protocol, and refusing one that cannot be run."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.datasets.dataset import Dataset
+from bench.datasets.registry import open_dataset
+from bench.evaluation.fingerprints import stream_digest
+from bench.protocols.protocol import Protocol, check_protocol, some_of
+
+DatasetSpec = str | Path | Dataset
+"""`NAME`, `NAME=DIR`, a folder in the own-data format, or in Python a dataset itself."""
+
+_DATA = "data."
+
+
+def split_settings(settings: Mapping[str, object] | None) -> tuple[dict[str, object], dict[str, str]]:
+    """The method's settings, and the loader's: those written `data.KEY`."""
+    items = (settings or {}).items()
+    options = {key.removeprefix(_DATA): _text(value) for key, value in items if key.startswith(_DATA)}
+    return {key: value for key, value in items if not key.startswith(_DATA)}, options
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def opened(spec: DatasetSpec, options: Mapping[str, str]) -> Dataset:
+    if not isinstance(spec, Dataset):
+        return open_dataset(spec, options)
+    if options:
+        raise BenchError(
+            f"{spec.name} is already open, so data.{min(options)} cannot apply. Give it to open_dataset."
+        )
+    return spec
+
+
+def named_protocol(dataset: Dataset, name: str | None) -> Protocol:
+    """The protocol of that name, or the dataset's default."""
+    if name is None and dataset.protocols:
+        return next(iter(dataset.protocols.values()))
+    if name is None or name not in dataset.protocols:
+        raise BenchError(
+            f"{dataset.name} has no protocol {name!r}. Choose from {', '.join(dataset.protocols)}."
+        )
+    return dataset.protocols[name]
+
+
+def recordings_in(protocol: Protocol) -> list[str]:
+    """The ids on either side of any fold."""
+    return sorted({name for fold in protocol.folds for name in (*fold.train, *fold.test)})
+
+
+def require_present(dataset: Dataset, protocol: Protocol, names: Iterable[str]) -> None:
+    """Refuse if any of the recordings is missing, and name the protocols that those present can serve."""
+    if missing := set(names) - dataset.recordings.keys():
+        served = [
+            f"--protocol {other.name}"
+            for other in dataset.protocols.values()
+            if other.folds and dataset.recordings.keys() >= set(recordings_in(other))
+        ]
+        instead = (
+            f"Those present can serve {' or '.join(served)}."
+            if served
+            else "Those present serve no protocol."
+        )
+        raise BenchError(
+            f"{dataset.name}: protocol '{protocol.name}' needs {len(missing)} recordings that are not there: "
+            f"{some_of(missing, 40)}. ({protocol.description.rstrip('.') or 'Add them'}.) {instead}"
+        )
+
+
+def runnable_protocol(dataset: Dataset, name: str | None) -> Protocol:
+    """`named_protocol`, if its recordings are all there and nothing is on both sides of a fold."""
+    protocol = named_protocol(dataset, name)
+    if not protocol.folds:
+        raise BenchError(f"{dataset.name}: protocol '{protocol.name}' has no folds. {protocol.description}")
+    require_present(dataset, protocol, recordings_in(protocol))
+    check_protocol(protocol, {name: recording.subject for name, recording in dataset.recordings.items()})
+    videos = video_digests(dataset, recordings_in(protocol))
+    for fold in protocol.folds:
+        trained = {videos[name]: name for name in fold.train if name in videos}
+        if twin := next((name for name in fold.test if videos.get(name) in trained), None):
+            raise BenchError(
+                f"{dataset.name}: {trained[videos[twin]]} and {twin} are the same video, on both sides of fold "
+                f"{fold.name}. Remove one, or give both the same subject."
+            )
+    return protocol
+
+
+def video_digests(dataset: Dataset, names: Iterable[str]) -> dict[str, str]:
+    """The content of the colour streams that come from files. Unlike graphs, two are never equal by chance."""
+    streams = {name: dataset.recordings[name].colour for name in names}
+    return {name: stream_digest(stream) for name, stream in streams.items() if stream and stream.sources}

@@ -1,0 +1,59 @@
+"""What a method is allowed to see of a recording."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from bench.core.errors import BenchError
+from bench.core.recording import STREAM_NAMES, Recording, Stream, StreamName
+from bench.methods.method import Method
+from bench.protocols.protocol import some_of
+
+TRACKS: frozenset[StreamName] = frozenset(("masks", "clouds", "boxes", "graphs"))
+"""Streams in which someone has already found the objects."""
+
+PIXELS: frozenset[StreamName] = frozenset(("colour", "depth", "masks", "clouds"))
+"""Streams with an image or a cloud for every frame, which are slow to read."""
+
+
+def choose_streams(method: Method, recordings: Sequence[Recording]) -> tuple[StreamName, ...]:
+    """The streams that the method takes from those that all the recordings have."""
+    present = [recording.streams.keys() for recording in recordings]
+    shared = [name for name in STREAM_NAMES if all(name in streams for streams in present)]
+    try:
+        chosen = tuple(method.streams(shared))
+    except BenchError as error:
+        lacking = [
+            f" There is no {name} in {some_of(r.id for r in recordings if name not in r.streams)}."
+            for name in STREAM_NAMES
+            if name not in shared and any(name in streams for streams in present)
+        ]
+        raise BenchError(f"{error}.{''.join(lacking)}") from error
+    if absent := set(chosen) - set(shared):
+        raise BenchError(
+            f"the method chose {some_of(absent)}, but there is only: {', '.join(shared) or 'labels'}."
+        )
+    return chosen
+
+
+def lacks_depth(method: Method, chosen: Collection[StreamName]) -> bool:
+    """Whether the method would have used depth beside these streams."""
+    return bool(chosen) and "depth" not in chosen and any({*chosen, "depth"} <= set(s) for s in method.needs)
+
+
+def narrowed(recording: Recording, chosen: Collection[StreamName]) -> Recording:
+    """The recording with the chosen streams alone. The camera goes with depth."""
+    streams: dict[str, Any] = {name: recording.streams[name] for name in chosen}
+    camera = recording.intrinsics if "depth" in chosen else None
+    return Recording(recording.id, recording.n_frames, recording.fps, intrinsics=camera, **streams)
+
+
+def anonymous(recording: Recording) -> Recording:
+    """The recording without its id, its subject, and the paths and recipes of its streams: all can tell labels."""
+    streams: dict[str, Any] = {name: _sealed(stream) for name, stream in recording.streams.items()}
+    return Recording(
+        "recording", recording.n_frames, recording.fps, intrinsics=recording.intrinsics, **streams
+    )
+
+
+def _sealed(stream: Stream[Any]) -> Stream[Any]:
+    return Stream(lambda: stream.read())

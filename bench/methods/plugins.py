@@ -1,0 +1,116 @@
+"""Users' methods: loading one from a file, and finding all the source that a method is made of."""
+
+import ast
+import hashlib
+import sys
+import traceback
+import types
+import uuid
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.io.files import reading
+
+ENTRY_POINTS = "bench.methods"
+_PREFIX = "bench_plugin_"
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def entry_points() -> dict[str, str]:
+    """The methods that installed packages offer: `module:Class` by name."""
+    return {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)}
+
+
+def load_file(path: Path) -> types.ModuleType:
+    """Run a file as a module, once for each version of its source. It can import the files beside it."""
+    name = _PREFIX + _digest([path, *_local_imports(path)], str(path))[:16]
+    if name in sys.modules:
+        return sys.modules[name]
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        del sys.modules[name]
+        raise BenchError(f"{path} cannot be loaded: {described(error)}") from error
+    return module
+
+
+def described(error: BaseException) -> str:
+    """An exception in one line. One that is not a BenchError is placed in the user's code if it passed there."""
+    if isinstance(error, BenchError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE) and "/lib/python" not in f.filename
+    ]
+    last = None if isinstance(error, SyntaxError) else (own or frames or [None])[-1]
+    place = f" ({last.filename}, line {last.lineno}, in {last.name})" if last else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def foreign_classes(kind: type) -> list[type]:
+    """The class and those of its bases that are neither this package's nor Python's."""
+    ours = {"bench", *sys.stdlib_module_names} - {"__main__"}
+    return [base for base in kind.__mro__ if base.__module__.partition(".")[0] not in ours]
+
+
+@cache
+def source_digest(kind: type) -> str:
+    """A digest of a plug-in's code as first seen: its files with the local files that they import.
+
+    A class that no file determines, such as one in a notebook or a function, is unlike every other.
+    """
+    files: list[Path] = []
+    for base in foreign_classes(kind):
+        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        if not file or not Path(file).is_file() or "<locals>" in base.__qualname__:
+            return uuid.uuid4().hex
+        package = sys.modules.get(base.__module__.partition(".")[0])
+        if getattr(package, "__file__", None) and (folders := getattr(package, "__path__", None)):
+            files += sorted(Path(folders[0]).rglob("*.py"))
+        else:
+            files += [Path(file), *_local_imports(Path(file))]
+    return _digest(files, kind.__qualname__)
+
+
+@cache
+def package_digest() -> str:
+    """A digest of this package's own code."""
+    return _digest(sorted(_PACKAGE.rglob("*.py")))
+
+
+def _digest(files: list[Path], salt: str = "") -> str:
+    digest = hashlib.sha256(salt.encode())
+    for file in files:
+        with reading(file):
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def _local_imports(path: Path) -> list[Path]:
+    """The modules and packages beside `path` that it imports, directly or through one another."""
+    found = [path]
+    for file in found:
+        for name in sorted(set(_imported_names(file)) - {"bench"}):
+            beside = [path.parent / f"{name}.py", *sorted((path.parent / name).rglob("*.py"))]
+            found += [other for other in beside if other.is_file() and other not in found]
+    return found[1:]
+
+
+def _imported_names(file: Path) -> Iterator[str]:
+    try:
+        with reading(file):
+            tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # Running the file reports it.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
