@@ -18,33 +18,45 @@ _DENSE = 500
 
 
 class ContactGraphs:
-    """Turns each frame's objects into a graph, and remembers what touched in the frame before."""
+    """Turns each frame's points into a graph, and remembers what touched in the frame before."""
 
-    def __init__(self, release: float) -> None:
-        self._release = release
+    def __init__(self, gap: float, release: float) -> None:
+        self._gap, self._release = gap, release
         self._edges: frozenset[Pair] = frozenset()
 
     def __call__(
-        self, frame: int, objects: dict[int, Points], gaps: dict[int, float], kept: Collection[Pair] = ()
+        self,
+        frame: int,
+        labels: NDArray[np.int32],
+        points: Points,
+        positions: Points | None = None,
+        kept: Collection[Pair] = (),
     ) -> SceneGraph:
-        """A pair touches within the smaller of its `gaps`. Pairs in `kept` touch whatever is seen of them."""
-        ids = sorted(objects)
-        columns = [np.ascontiguousarray(objects[node].T) for node in ids]
-        low, high, centres = (
-            np.reshape([reduce(column, axis=1) for column in columns], (-1, 3))
-            for reduce in (np.min, np.max, np.mean)
-        )
-        widest = self._release * max(gaps.values(), default=0)
-        close = (low[:, None] - high < widest).all(axis=2)
-        edges = {pair for pair in kept if pair[0] in objects and pair[1] in objects}
-        for first, second in np.argwhere(np.triu(close & close.T, 1)).tolist():
-            pair = ids[first], ids[second]
-            reach = min(gaps[node] for node in pair) * (self._release if pair in self._edges else 1)
-            if pair not in edges and within(objects[pair[0]], objects[pair[1]], reach):
-                edges.add(pair)
+        """Gaps are measured between `points` (n, 3), and centres among `positions` if those are given.
+
+        Pairs in `kept` touch whatever is seen of them.
+        """
+        if not len(labels):
+            self._edges = frozenset()
+            return SceneGraph(frame, frozenset(), self._edges)
+        order = np.argsort(labels, kind="stable")
+        found, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+        ids, ordered = found.tolist(), points.take(order, axis=0)
+        centres = np.add.reduceat(ordered if positions is None else positions.take(order, axis=0), starts)
+        low, high = np.minimum.reduceat(ordered, starts), np.maximum.reduceat(ordered, starts)
+        objects, nodes = np.split(ordered, starts[1:]), frozenset(ids)
+        edges = set()
+        for first in range(len(ids)):
+            apart = np.maximum(low[:first] - high[first], low[first] - high[:first]).max(axis=1)
+            for second in np.flatnonzero(apart < self._release * self._gap).tolist():
+                pair = ids[second], ids[first]
+                reach = self._gap * (self._release if pair in self._edges else 1)
+                if within(objects[first], objects[second], reach):
+                    edges.add(pair)
         self._edges = frozenset(edges)
-        positions = {node: (x, y, z) for node, (x, y, z) in zip(ids, centres.tolist(), strict=True)}
-        return SceneGraph(frame, frozenset(ids), self._edges, positions)
+        places = zip(ids, (centres / sizes[:, None]).tolist(), strict=True)
+        edges.update(pair for pair in kept if nodes.issuperset(pair))
+        return SceneGraph(frame, nodes, frozenset(edges), {node: (x, y, z) for node, (x, y, z) in places})
 
 
 def within(first: Points, second: Points, reach: float) -> bool:
@@ -78,18 +90,9 @@ def _thinned(points: Points, cell: float) -> Points:
     return points[np.unique(cells @ [1, 1 << 21, 1 << 42], return_index=True)[1]]
 
 
-def by_label(labels: NDArray[np.int32], points: Points) -> dict[int, Points]:
-    """The rows of `points` under each of their labels."""
-    order = np.argsort(labels, kind="stable")
-    ordered = labels[order]
-    starts = np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
-    return dict(zip(ordered[starts].tolist(), np.split(points.take(order, 0), starts[1:]), strict=False))
-
-
 def graphs_from_clouds(clouds: Iterable[LabelledCloud], contact: Contact) -> Iterator[SceneGraph]:
     """A graph for each cloud."""
-    graphs = ContactGraphs(contact.release)
+    graphs = ContactGraphs(contact.gap_m, contact.release)
     for frame, cloud in enumerate(clouds):
         labelled = cloud.labels != 0
-        objects = by_label(cloud.labels[labelled], cloud.points_m[labelled].astype(np.float64))
-        yield graphs(frame, objects, dict.fromkeys(objects, contact.gap_m))
+        yield graphs(frame, cloud.labels[labelled], cloud.points_m[labelled].astype(np.float64))

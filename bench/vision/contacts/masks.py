@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.scene import Intrinsics, Pair, SceneGraph
-from bench.vision.contacts.graphs import ContactGraphs, by_label
+from bench.vision.contacts.graphs import ContactGraphs, Points
 from bench.vision.contacts.settings import Contact
 from bench.vision.plane import back_project, usual_intrinsics
 
@@ -22,19 +22,28 @@ _SPILL = np.ones((5, 5), np.uint8)
 
 
 class DepthContacts:
-    """Contacts between the visible surfaces in each label map. Positions are in the camera's axes."""
+    """Contacts between the visible surfaces in each label map. Positions are in the camera's axes.
+
+    Gaps are measured in direction and log depth, which makes them shares of the distance.
+    """
 
     def __init__(self, contact: Contact) -> None:
-        self._graphs, self._gap = ContactGraphs(contact.release), contact.gap
+        self._graphs = ContactGraphs(contact.gap, contact.release)
+        self._squeeze = contact.gap / contact.gap_behind
 
     def __call__(
-        self, frame: int, labels: Labels, depth_m: Depth, camera: Intrinsics, kept: Collection[Pair] = ()
+        self, frame: int, labels: Labels, positions_m: Points, kept: Collection[Pair] = ()
     ) -> SceneGraph:
-        pixels = np.flatnonzero((labels != 0) & (depth_m > 0))
-        y, x = np.divmod(pixels, labels.shape[1])
-        objects = by_label(labels.take(pixels), back_project(x, y, depth_m.take(pixels), camera))
-        gaps = {node: self._gap * float(points[:, 2].mean()) for node, points in objects.items()}
-        return self._graphs(frame, objects, gaps, kept)
+        """The graph of points (n, 3) in the camera's axes, each with its label."""
+        points = positions_m / positions_m[:, 2:]
+        points[:, 2] = self._squeeze * np.log(positions_m[:, 2])
+        return self._graphs(frame, labels, points, positions_m, kept)
+
+
+def points_at(pixels: NDArray[np.intp], depth_m: Depth, camera: Intrinsics) -> Points:
+    """The points (n, 3) that are seen at flat pixel indices."""
+    y, x = np.divmod(pixels, depth_m.shape[1])
+    return back_project(x, y, depth_m.take(pixels), camera)
 
 
 def graphs_from_masks_with_depth(
@@ -50,7 +59,8 @@ def graphs_from_masks_with_depth(
         step = max(round((labels.size / _GRID_PIXELS) ** 0.5), 1)
         camera = Intrinsics(camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
         labels, depth_m = labels[::step, ::step].copy(), depth_m[::step, ::step].copy()
-        graph = contacts(frame, labels, without_spill(labels, depth_m), camera)
+        pixels = np.flatnonzero((labels != 0) & (without_spill(labels, depth_m) > 0))
+        graph = contacts(frame, labels.take(pixels), points_at(pixels, depth_m, camera))
         nodes = frozenset(np.unique(labels[labels != 0]).tolist())
         edges = graph.edges | {pair for pair in edges if nodes.issuperset(pair) and set(pair) - graph.nodes}
         yield replace(graph, nodes=nodes, edges=edges)
@@ -77,10 +87,10 @@ def without_spill(labels: Labels, depth_m: Depth) -> Depth:
 
 def graphs_from_masks(masks: Iterable[Labels], contact: Contact) -> Iterator[SceneGraph]:
     """A graph for each frame, with positions in pixels. What passes in front of an object touches it."""
-    graphs = ContactGraphs(contact.release)
+    graphs = ContactGraphs(1.0, contact.release)
     for frame, labels in enumerate(masks):
-        pixels = np.flatnonzero(labels)
+        pixels = np.flatnonzero(labels != 0)
         y, x = np.divmod(pixels, labels.shape[1])
-        objects = by_label(labels.take(pixels), np.column_stack([x, y, np.zeros(len(pixels))]))
+        positions = np.column_stack([x, y, np.zeros(len(pixels))])
         gap = max(contact.gap_2d * math.hypot(*labels.shape), 1.5)
-        yield graphs(frame, objects, dict.fromkeys(objects, gap))
+        yield graphs(frame, labels.take(pixels), positions / gap, positions)

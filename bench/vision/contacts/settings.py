@@ -7,20 +7,22 @@ from bench.core.errors import BenchError
 
 @dataclass(frozen=True)
 class Contact:
-    """Two objects touch once their visible surfaces come within a gap, and until they are `release` gaps apart.
+    """Objects touch once their visible surfaces are within a gap, and until they are `release` gaps apart.
 
-    gap        with depth, as a share of the distance from the camera, so that the depth's unit is of no account
-    gap_m      for point clouds, which have no camera
-    gap_2d     for label maps without depth, as a share of the image's diagonal: 4 pixels at 640 x 480
+    gap         with depth: across the line of sight, as a share of the distance, so in any unit
+    gap_behind  and along it, where the nearer object's own far side is hidden
+    gap_m       for point clouds, which have no camera
+    gap_2d      for label maps without depth, as a share of the diagonal: 4 pixels at 640 x 480
     """
 
-    gap: float = 0.018
+    gap: float = 0.015
+    gap_behind: float = 0.035
     gap_m: float = 0.015
     gap_2d: float = 0.005
-    release: float = 1.7
+    release: float = 1.5
 
     def __post_init__(self) -> None:
-        for name in ("gap", "gap_m", "gap_2d"):
+        for name in ("gap", "gap_behind", "gap_m", "gap_2d"):
             if not 0 < getattr(self, name) <= 1:
                 raise BenchError(f"contact.{name} must be above 0 and at most 1, not {getattr(self, name)}")
         if not 1 <= self.release <= 10:

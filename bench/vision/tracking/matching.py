@@ -101,21 +101,26 @@ def _smoothed(costs: Costs, pieces: Pieces, colour_sigma: float) -> Costs:
     return smooth
 
 
-def strays(owner: Indices, parts: Indices, merit: Costs, view: View, pieces: Pieces) -> Flags:
+def strays(
+    owner: Indices, parts: Indices, merit: Costs, held: Flags, slack: Costs, view: View, pieces: Pieces
+) -> Flags:
     """The pieces that the camera sees apart from the rest of their thing, which is the side of most `merit`.
 
-    `parts` numbers the connected runs of one owner. Two stay one thing while something hides the way between.
+    `parts` numbers the connected runs of one owner. Two stay one thing while something hides the way
+    between them, or while both have pieces that are `held` where they lay.
     """
     stray = np.zeros(len(owner), bool)
     part_owner = np.full(parts.max(initial=-1) + 1, -1)
     part_owner[parts] = owner
     for thing in np.flatnonzero(np.bincount(part_owner[part_owner >= 0]) > 1):
         own = np.flatnonzero(owner == thing)
-        stray[own] = _cut_off(parts[own], pieces.centre_m[own], merit[own], view)
+        fixed = parts[own[held[own]]]
+        runs = np.where(np.isin(parts[own], fixed), fixed.max(initial=0), parts[own])
+        stray[own] = _cut_off(runs, pieces.centre_m[own], merit[own], slack[own[0]], view)
     return stray
 
 
-def _cut_off(parts: Indices, centre_m: Floats, merit: Costs, view: View) -> Flags:
+def _cut_off(parts: Indices, centre_m: Floats, merit: Costs, slack: float, view: View) -> Flags:
     distances, groups = cdist(centre_m, centre_m), parts.copy()
     by_merit = sorted(set(parts.tolist()), key=np.bincount(parts, merit).__getitem__)
     for part in by_merit[:-1]:
@@ -127,6 +132,7 @@ def _cut_off(parts: Indices, centre_m: Floats, merit: Costs, view: View) -> Flag
                 np.argsort(between, axis=None, kind="stable")[:_NEAREST_PAIRS], len(columns)
             )
             hidden = ~view.sees_between(centre_m[rows[near]], centre_m[columns[far]])
+            hidden |= between[near, far] < slack * centre_m[rows[near], 2]
             if hidden.any():
                 groups[inside] = groups[columns[far[hidden][0]]]
     return np.asarray(groups != np.argmax(np.bincount(groups, merit)))

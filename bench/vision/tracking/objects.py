@@ -11,7 +11,7 @@ from bench.vision.tracking.pieces import Flags, Indices, Pieces
 
 _CREASE = 0.3
 _CREASE_IN_ONE_COLOUR = 0.75
-_UNMEASURED = 0.3
+_UNMEASURED = 0.1
 
 
 def find_objects(pieces: Pieces, chosen: Flags, least_pixels: float, colour_sigma: float) -> Indices:
@@ -25,7 +25,7 @@ def find_objects(pieces: Pieces, chosen: Flags, least_pixels: float, colour_sigm
     alike = np.exp(-((difference / 2) ** 2))
     allowed = _CREASE + (_CREASE_IN_ONE_COLOUR - _CREASE) * alike
     votes = links.measured * (np.minimum(links.bend, 0.2) + allowed)
-    votes += (links.length - links.measured) * _UNMEASURED * (2 * alike - 1)
+    votes += (links.length - links.measured) * _UNMEASURED * (1 + 2 * alike)
     borders: dict[int, dict[int, NDArray[np.float64]]] = defaultdict(dict)
     for link in np.flatnonzero(chosen[links.first] & chosen[links.second]):
         first, second = int(links.first[link]), int(links.second[link])

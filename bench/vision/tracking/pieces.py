@@ -60,6 +60,14 @@ class Pieces:
     at_rim: Flags
     links: Links
 
+    def borders(self, own: Flags, owner: Indices) -> dict[int, float]:
+        """The owners of the pieces that are linked to the `own` ones, and the length of their border."""
+        first, second = self.links.first, self.links.second
+        outer = own[first] != own[second]
+        beside = owner[np.where(own[first], second, first)[outer]]
+        lengths = np.bincount(np.unique(beside, return_inverse=True)[1], self.links.length[outer])
+        return dict(zip(np.unique(beside).tolist(), lengths.tolist(), strict=True))
+
     def components(self, joined: Flags) -> Indices:
         """A number for each piece, shared by those that the `joined` links connect."""
         ends = self.links.first[joined], self.links.second[joined]

@@ -54,7 +54,7 @@ class Thing:
     """
 
     id: int
-    born: int
+    appeared: int
     seen: int
     entered: bool = False
     parent: int | None = None
@@ -62,6 +62,8 @@ class Thing:
     tone: Floats = field(default_factory=_no_tones)
     centre_m: Floats = field(default_factory=lambda: np.empty((0, 3), np.float32))
     velocity_m: Floats = field(default_factory=lambda: np.zeros(3, np.float32))
+    middle_m: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
+    largest: int = 0
     imprint: Imprint | None = None
     rested: int = 0
     vacated: float = 0.0
@@ -106,12 +108,19 @@ class Thing:
         area = pieces.area[own]
         self.seen, self.at_rim = frame, bool(pieces.at_rim[own].any())
         self.centre_m, self.tone = pieces.centre_m[own], pieces.tone[own]
+        self.middle_m = np.average(self.centre_m, axis=0, weights=area).astype(float)
+        self.largest = max(self.largest, len(pixels))
         self.velocity_m = area @ (self.centre_m - pieces.earlier_m[own]) / area.sum()
         if self.imprint is None:
             self.imprint = Imprint.of(pixels, view, pieces)
         elif self.resting and len(pixels) > 1.15 * self.matched:
             steady = pieces.steady.take(pieces.index.take(pixels)) > 0.8
             self.imprint = self.imprint.joined(Imprint.of(pixels[steady], view, pieces))
+
+    def carry(self, frame: int, middle_m: NDArray[np.float64]) -> None:
+        """Look for it around `middle_m` next, where it must be though it is not seen."""
+        self.centre_m = self.centre_m + (middle_m - self.middle_m).astype(np.float32)
+        self.middle_m, self.seen = middle_m, frame
 
     def learn(self, tones: Floats, area: Floats, colour_sigma: float) -> None:
         """Add the new colours among pieces, largest first. Small pieces are mostly blends of two surfaces."""

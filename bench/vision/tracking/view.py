@@ -46,8 +46,8 @@ class View:
         x, y, z = np.moveaxis(starts_m + _LINE * (ends_m - starts_m), -1, 0)
         columns = np.rint(x / z * self.camera.fx + self.camera.cx).astype(np.intp)
         rows = np.rint(y / z * self.camera.fy + self.camera.cy).astype(np.intp)
-        free = self.free_m.take(rows * self.free_m.shape[1] + columns, mode="clip")
-        return np.asarray((free > z).any(axis=0))
+        seen_m = self.depth_m.take(rows * self.depth_m.shape[1] + columns, mode="clip")
+        return np.asarray((seen_m * (1 - 2 * self.clearance) > z).any(axis=0))
 
 
 def measured_clearance(depth_m: NDArray[np.float32], camera: Intrinsics, surface: WorkSurface) -> float:
