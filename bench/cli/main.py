@@ -1,6 +1,7 @@
 """The `bench` command. Verbs import their heavy libraries when they run, so that help is instant."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -32,6 +33,8 @@ def _root() -> None:
 
 def main() -> None:
     """Run the command line, turning a user's mistake into one message and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="bench")
     except BenchError as error:

@@ -27,11 +27,15 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A training recording. `subject` is the unit that inner folds must not split."""
+    """A training recording. `subject` is the unit that inner folds must not split.
+
+    `unknown` are the spans of actions that are neither a class nor background: nothing is learned from them.
+    """
 
     features: Features
     segments: tuple[Segment, ...]
     subject: str
+    unknown: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
