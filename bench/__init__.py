@@ -1,1 +1,86 @@
-"""A benchmark harness for recognising manipulation actions."""
+"""A benchmark harness for recognising manipulation actions.
+
+Each name is imported when it is first used, so that `import bench` and `bench --help` are instant.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+_NAMES = {
+    "api": ["log", "run", "run_grid", "transfer"],
+    "core.errors": ["BenchError"],
+    "core.recording": ["Recording", "Stream"],
+    "core.segment": ["IDLE", "UNKNOWN", "Segment", "Span"],
+    "datasets.check": ["check_dataset"],
+    "datasets.dataset": ["Dataset"],
+    "datasets.fetch": ["fetch_dataset"],
+    "datasets.own": ["open_recording"],
+    "datasets.registry": ["open_dataset"],
+    "evaluation.cache": ["features_of"],
+    "evaluation.cache_space": ["cache_contents", "prune_cache"],
+    "evaluation.catalogue": ["list_datasets", "list_methods"],
+    "evaluation.export": ["extract", "extract_dataset"],
+    "evaluation.external": ["score", "score_on_dataset"],
+    "evaluation.model_file": ["Model", "load_model"],
+    "evaluation.models": ["fit", "predict"],
+    "evaluation.record": ["Run", "read_run", "read_runs"],
+    "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
+    "methods.registry": ["make_method"],
+    "protocols.protocol": ["Fold", "Protocol"],
+    "reporting.ui": ["serve_ui"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+
+if TYPE_CHECKING:
+    from bench.api import log as log
+    from bench.api import run as run
+    from bench.api import run_grid as run_grid
+    from bench.api import transfer as transfer
+    from bench.core.errors import BenchError as BenchError
+    from bench.core.recording import Recording as Recording
+    from bench.core.recording import Stream as Stream
+    from bench.core.segment import IDLE as IDLE
+    from bench.core.segment import UNKNOWN as UNKNOWN
+    from bench.core.segment import Segment as Segment
+    from bench.core.segment import Span as Span
+    from bench.datasets.check import check_dataset as check_dataset
+    from bench.datasets.dataset import Dataset as Dataset
+    from bench.datasets.fetch import fetch_dataset as fetch_dataset
+    from bench.datasets.own import open_recording as open_recording
+    from bench.datasets.registry import open_dataset as open_dataset
+    from bench.evaluation.cache import features_of as features_of
+    from bench.evaluation.cache_space import cache_contents as cache_contents
+    from bench.evaluation.cache_space import prune_cache as prune_cache
+    from bench.evaluation.catalogue import list_datasets as list_datasets
+    from bench.evaluation.catalogue import list_methods as list_methods
+    from bench.evaluation.export import extract as extract
+    from bench.evaluation.export import extract_dataset as extract_dataset
+    from bench.evaluation.external import score as score
+    from bench.evaluation.external import score_on_dataset as score_on_dataset
+    from bench.evaluation.model_file import Model as Model
+    from bench.evaluation.model_file import load_model as load_model
+    from bench.evaluation.models import fit as fit
+    from bench.evaluation.models import predict as predict
+    from bench.evaluation.record import Run as Run
+    from bench.evaluation.record import read_run as read_run
+    from bench.evaluation.record import read_runs as read_runs
+    from bench.methods.method import Arrays as Arrays
+    from bench.methods.method import Example as Example
+    from bench.methods.method import Features as Features
+    from bench.methods.method import Method as Method
+    from bench.methods.method import Shown as Shown
+    from bench.methods.method import Training as Training
+    from bench.methods.registry import make_method as make_method
+    from bench.protocols.protocol import Fold as Fold
+    from bench.protocols.protocol import Protocol as Protocol
+    from bench.reporting.ui import serve_ui as serve_ui
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"bench.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *_HOMES])

@@ -16,6 +16,7 @@ METHOD_HELP = "A preset (see `bench list`), file.py:Class, or a preset file."
 DATASET_HELP = "NAME, NAME=DIR, or a folder with annotations.csv."
 
 Methods = Annotated[list[str], typer.Option("--method", metavar="METHOD", help=f"{METHOD_HELP} May repeat.")]
+Dataset = Annotated[str, typer.Option("--dataset", metavar="DATASET", help=DATASET_HELP)]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method, or data.KEY for the loader."),

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from bench.cli.options import reserved_stdout
+from bench.core.segment import Segment
 from bench.evaluation.record import Run
 
 
@@ -112,3 +113,18 @@ def printer(as_json: bool) -> Iterator[Callable[[Run], None]]:
         finally:
             if len(runs) > 1 and not as_json:
                 print(f"\n{overview(runs)}", file=output)
+
+
+def segments_text(segments: Sequence[Segment], limit: int | None = None) -> str:
+    """A row for each of the first `limit` segments, without the columns that none fills."""
+    if not segments:
+        return "  No action was found."
+    rows = [["label", "start", "stop", "score", "hand", "primary", "secondary"]]
+    for s in segments[:limit]:
+        score = "" if s.score is None else f"{s.score:.2f}"
+        rows.append(
+            [s.label, str(s.start), str(s.stop), score, s.hand or "", s.primary or "", " ".join(s.secondary)]
+        )
+    filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    n_more = len(segments) - len(rows) + 1
+    return columns(list(zip(*filled, strict=True))) + f"\n  and {n_more} more" * bool(n_more)

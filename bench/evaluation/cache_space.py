@@ -3,20 +3,18 @@
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from bench.core.errors import BenchError
-
-if TYPE_CHECKING:
-    from bench.evaluation.cache import Cache
+from bench.evaluation.cache import Cache
 
 _DEFAULT_LIMIT = "100GB"
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
@@ -48,7 +46,7 @@ def limit_bytes() -> int:
     return parse_size(os.environ.get("BENCH_CACHE_LIMIT") or _DEFAULT_LIMIT, "BENCH_CACHE_LIMIT")
 
 
-def holdings(cache: "Cache") -> list[Held]:
+def holdings(cache: Cache) -> list[Held]:
     """The entries, the one used longest ago first."""
     found = []
     for folder in _keyed(cache.root / "features"):
@@ -59,7 +57,7 @@ def holdings(cache: "Cache") -> list[Held]:
 
 
 @contextmanager
-def pinned(cache: "Cache", keys: Iterable[str]) -> Iterator[None]:
+def pinned(cache: Cache, keys: Iterable[str]) -> Iterator[None]:
     """Keep every process from pruning these entries during the block. A killed process's pin lapses."""
     name = uuid.uuid4().hex
     pin, lock = cache.root / "pins" / name, cache.lock(name)
@@ -75,7 +73,7 @@ def pinned(cache: "Cache", keys: Iterable[str]) -> Iterator[None]:
         _discard(lock)
 
 
-def prune(cache: "Cache", keep_bytes: int, unused_since: float = 0.0, extractor: str | None = None) -> int:
+def prune(cache: Cache, keep_bytes: int, unused_since: float = 0.0, extractor: str | None = None) -> int:
     """Remove entries down to `keep_bytes`, and all not used since a time; with `extractor`, only of that one.
 
     What killed processes left goes too. Returns the bytes that remain.
@@ -96,12 +94,37 @@ def prune(cache: "Cache", keep_bytes: int, unused_since: float = 0.0, extractor:
     return total
 
 
+def cache_contents() -> dict[str, list[Held]]:
+    """The entries of the user's cache, by extractor."""
+    cache = Cache.default()
+    contents: dict[str, list[Held]] = {}
+    for held in holdings(cache):
+        entry = cache.peek(held.key)
+        contents.setdefault(entry.extractor if entry else "(damaged)", []).append(held)
+    return contents
+
+
+def prune_cache(
+    keep_bytes: int | None = None, unused_days: float | None = None, extractor: str | None = None
+) -> int:
+    """Prune the user's cache, by default to its limit. Returns the bytes freed."""
+    before = cache_contents()
+    if extractor is not None and extractor not in before:
+        raise BenchError(
+            f"The cache holds nothing of {extractor!r}. It holds: {', '.join(before) or 'nothing'}."
+        )
+    since = 0.0 if unused_days is None else time.time() - unused_days * 86400
+    prune(Cache.default(), limit_bytes() if keep_bytes is None else keep_bytes, since, extractor)
+    left = {held.key for held in holdings(Cache.default())}
+    return sum(held.n_bytes for entries in before.values() for held in entries if held.key not in left)
+
+
 def _keyed(folder: Path) -> list[Path]:
     """Only names that the cache gives, so that nothing else is ever removed."""
     return [path for path in folder.glob("*") if re.fullmatch("[0-9a-f]{32}", path.name)]
 
 
-def _pinned_keys(cache: "Cache") -> set[str]:
+def _pinned_keys(cache: Cache) -> set[str]:
     keys: set[str] = set()
     for pin in _keyed(cache.root / "pins"):
         if not _remove(cache, pin):
@@ -110,7 +133,7 @@ def _pinned_keys(cache: "Cache") -> set[str]:
     return keys
 
 
-def _remove(cache: "Cache", path: Path) -> bool:
+def _remove(cache: Cache, path: Path) -> bool:
     """Remove a file or folder, unless a living process holds the lock of its name."""
     lock = cache.lock(path.name)
     try:

@@ -18,7 +18,7 @@ from bench.evaluation.extraction import Extracted, Maker
 from bench.evaluation.meter import Usage, metered
 from bench.evaluation.prediction import predict_checked
 from bench.methods.method import Example, Method, Shown, Training
-from bench.methods.plugins import described
+from bench.methods.plugins import blamed, described
 from bench.protocols.protocol import Protocol, relabelled
 
 _log = logging.getLogger(__name__)
@@ -90,9 +90,11 @@ class Lesson:
         return method
 
     def _example(self, taught: Taught) -> Example:
-        known = tuple(s for s in taught.segments if s.label != UNKNOWN or self.task == "segment")
         return Example(
-            self.cache.features(taught.entry), known, taught.recording.subject or taught.recording.id
+            self.cache.features(taught.entry),
+            tuple(segment for segment in taught.segments if segment.label != UNKNOWN),
+            taught.recording.subject or taught.recording.id,
+            tuple(segment.span for segment in taught.segments if segment.label == UNKNOWN),
         )
 
 
@@ -137,12 +139,10 @@ def answer(
     with metered() as predict:
         for question in asked:
             name = question.recording.id
-            try:
+            with blamed(name):
                 predicted[name] = predict_checked(
                     method, lesson.cache.features(question.entry), question.spans, labels
                 )
-            except Exception as error:
-                raise BenchError(f"{name}: {described(error)}") from error
     if figures:
         _explain(method, lesson, asked, predicted, figures)
     return Answers(predicted, fit, predict)

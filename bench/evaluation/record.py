@@ -29,6 +29,7 @@ class _Part(BaseModel):
 class MethodRecord(_Part):
     """What made the predictions.
 
+    source         a digest of the parameters, the files that they name, and a plug-in's code
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
     given_tracks   whether one of those streams already holds the objects
@@ -38,6 +39,7 @@ class MethodRecord(_Part):
 
     name: str
     implementation: str = ""
+    source: str = ""
     citation: str = ""
     parameters: dict[str, Any] = {}
     settings: dict[str, Any] = {}
@@ -114,6 +116,7 @@ class TransferRecord(_Part):
 
     source: DatasetRecord
     source_protocol: str
+    source_streams: tuple[str, ...] = ()
     n_trained: int
     labels: dict[str, str]
     unmapped: tuple[str, ...]
@@ -208,16 +211,19 @@ def read_run(folder: Path | str) -> Run:
     try:
         run = Run.model_validate_json(read_text(path))
     except ValidationError as error:
-        first = error.errors()[0]
-        if first["loc"] == ("format",):
-            raise BenchError(
-                f"{path} has format {first['input']}, and this version reads {FORMAT}. Upgrade bench."
-            ) from error
-        place = ".".join(map(str, first["loc"])) or "the file"
-        raise BenchError(
-            f"{path} is damaged ({place}: {first['msg']}). Copy it again, or remove the run."
-        ) from error
+        raise refusal(path, error) from error
     return run.model_copy(update={"folder": path.parent})
+
+
+def refusal(path: Path, error: ValidationError) -> BenchError:
+    """Why a run's or a model's description cannot be read."""
+    first = error.errors()[0]
+    if first["loc"] == ("format",):
+        return BenchError(
+            f"{path} has format {first['input']}, and this version reads {FORMAT}. Upgrade bench."
+        )
+    place = ".".join(map(str, first["loc"])) or "the file"
+    return BenchError(f"{path} is damaged ({place}: {first['msg']}). Copy it again, or remove it.")
 
 
 def run_folders(results: Path) -> list[Path]:

@@ -40,9 +40,10 @@ class Experiment:
         check_seed(self.seed)
 
 
-def check_seed(seed: int) -> None:
+def check_seed(seed: int) -> int:
     if not 0 <= seed < 2**32:
         raise BenchError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed}.")
+    return seed
 
 
 def run_experiment(experiment: Experiment, journal: Journal, workers: Workers, figures: bool = True) -> Run:
@@ -107,6 +108,7 @@ def method_record(preset: Preset, streams: Sequence[StreamName]) -> MethodRecord
     return MethodRecord(
         name=preset.name,
         implementation=preset.implementation,
+        source=method_digest(method)[:12],
         citation=preset.citation,
         parameters=parameters_of(method),
         settings=preset.changes(),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from bench.core.errors import BenchError
+from bench.core.recording import Recording
 from bench.datasets.dataset import Dataset
 from bench.datasets.registry import open_dataset
 from bench.evaluation.fingerprints import stream_digest
@@ -34,6 +35,12 @@ def opened(spec: DatasetSpec, options: Mapping[str, str]) -> Dataset:
             f"{spec.name} is already open, so data.{min(options)} cannot apply. Give it to open_dataset."
         )
     return spec
+
+
+def opened_recording(spec: Recording | Path | str, options: Mapping[str, str]) -> Recording:
+    from bench.datasets.own import open_recording
+
+    return spec if isinstance(spec, Recording) else open_recording(spec, options)
 
 
 def named_protocol(dataset: Dataset, name: str | None) -> Protocol:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.core.recording import Recording
-from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.segment import Segment, Span
 from bench.methods.method import Arrays, Example, Features, Method, Training
 
 
@@ -25,7 +25,6 @@ class Majority(Method):
                 counts[segment.label] += segment.span.length if training.task == "segment" else 1
             if training.task == "segment":
                 counts[training.background] += _uncovered_frames(example)
-        del counts[UNKNOWN]
         self.label = max(sorted(counts), key=counts.__getitem__)
 
     def classify(self, features: Features, spans: Sequence[Span]) -> list[Segment]:
@@ -43,6 +42,6 @@ class Majority(Method):
 
 def _uncovered_frames(example: Example) -> int:
     covered = np.zeros(example.features.n_frames, bool)
-    for span in (segment.span for segment in example.segments):
+    for span in (*example.unknown, *(segment.span for segment in example.segments)):
         covered[span.start : span.stop] = True
     return int(np.count_nonzero(~covered))

@@ -7,6 +7,7 @@ import traceback
 import types
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -52,6 +53,15 @@ def described(error: BaseException) -> str:
     last = None if isinstance(error, SyntaxError) else (own or frames or [None])[-1]
     place = f" ({last.filename}, line {last.lineno}, in {last.name})" if last else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def blamed(where: str) -> Iterator[None]:
+    """Turn whatever a method raises in the block into one message."""
+    try:
+        yield
+    except Exception as error:
+        raise BenchError(f"{where}: {described(error)}") from error
 
 
 def foreign_classes(kind: type) -> list[type]:

@@ -52,10 +52,8 @@ class Preset:
         kind = self.kind
         names = parameter_names(kind)
         values = flattened(self.parameters, names) | flattened(self.settings, names)
-        try:
+        with plugins.blamed(self.name):
             return configured(kind, values, self.given if isinstance(self.given, Method) else None)
-        except Exception as error:
-            raise BenchError(f"{self.name}: {plugins.described(error)}") from error
 
     def changes(self) -> dict[str, Any]:
         """The parameters that differ from the preset's, as JSON values."""
@@ -138,10 +136,8 @@ def _load_class(implementation: str) -> type[Method]:
             )
         found = defined[name]
     else:
-        try:
+        with plugins.blamed(f"{implementation} cannot be loaded"):
             found = pkgutil.resolve_name(implementation)
-        except Exception as error:
-            raise BenchError(f"{implementation} cannot be loaded: {plugins.described(error)}") from error
     kind = _checked(found, implementation)
     plugins.source_digest(kind)  # Taken now, while the files are those that were run.
     return kind

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import shlex
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ _LONGEST_VALUE = 5000
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     # MLflow's own patience with a server that is down runs to minutes.
@@ -40,6 +43,10 @@ def local_uri(results: Path) -> str:
 def tracking_uri(results: Path) -> str:
     """`$MLFLOW_TRACKING_URI`, or the SQLite store in the results folder."""
     return os.environ.get("MLFLOW_TRACKING_URI") or local_uri(results)
+
+
+def experiment_name(run: Run) -> str:
+    return f"{run.data_label} / {run.protocol.name}"[:250]
 
 
 def log_runs(runs: Iterable[Run], results: Path | str = DEFAULT_RESULTS) -> dict[str, tuple[str, str]]:
@@ -80,7 +87,7 @@ def _connected(results: Path) -> Iterator["_Store"]:
             artifacts = results.absolute() / "mlartifacts" if uri == local_uri(results) else None
             yield _Store(MlflowClient(uri), artifacts)
     except Exception as error:  # MLflow passes on those of SQLAlchemy, requests and each artifact store.
-        reason = re.sub(r"(?<=://)[^/@\s]*@", "", f"at {uri} failed: {str(error).strip().splitlines()[:1]}")
+        reason = re.sub(r"(?<=://)[^/@\s]*@", "", f"at {uri} failed: {textwrap.shorten(str(error), 300)}")
         raise BenchError(f"Logging to MLflow {reason}") from error
 
 
@@ -97,7 +104,7 @@ class _Store:
         return self._logged[run.id]
 
     def _experiment(self, run: Run) -> str:
-        name = f"{run.data_label} / {run.protocol.name}"[:250]
+        name = experiment_name(run)
         if name not in self._experiments:
             if found := self.client.get_experiment_by_name(name):
                 self._experiments[name] = found.experiment_id

@@ -1,0 +1,49 @@
+"""`bench fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def command(
+    method: Annotated[str, typer.Option("--method", metavar="METHOD", help=options.METHOD_HELP)],
+    dataset: options.Dataset,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    protocol: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The dataset's first by default.")
+    ] = None,
+    fold: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Learn from this fold's training side.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Learn from the test recordings too.")] = False,
+    settings: options.Settings = None,
+    seed: Annotated[int, typer.Option(help="The seed of training.")] = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a method and save the model.
+
+    It learns from the training side if the protocol has one fold, and from all its recordings if it has several.
+    """
+    from bench.evaluation.models import fit
+
+    record = fit(
+        method,
+        dataset,
+        protocol,
+        out=out,
+        fold=fold,
+        everything=everything,
+        settings=options.read_settings(settings),
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+    ).record
+    kind = "simulated" if record.dataset.simulated else "real"
+    print(
+        f"Fitted {record.method.name} on {len(record.recordings)} {kind} recordings of {record.dataset.name}, protocol {record.protocol}"
+    )
+    print(f"Classes: {', '.join(record.classes)}\nSaved in {out}")

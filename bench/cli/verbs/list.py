@@ -1,0 +1,57 @@
+"""`bench list`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+
+def command(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[NAME]", help="A method, for its parameters; a dataset, for its protocols."),
+    ] = None,
+) -> None:
+    """List the methods and datasets, or describe one."""
+    from bench.cli.printing import columns
+    from bench.evaluation.catalogue import list_datasets, list_methods
+
+    methods = list_methods()
+    if name is None:
+        rows = [
+            [key, "simulated" if data.simulated else "present" if data.present else "absent", data.title]
+            for key, data in list_datasets().items()
+        ]
+        print("Methods", columns(list(methods.items()), 2), "\nDatasets", columns(rows, 3), sep="\n")
+    else:
+        print(
+            _method(name)
+            if name in methods or ".py:" in name or name.endswith((".py", ".toml"))
+            else _dataset(name)
+        )
+
+
+def _method(name: str) -> str:
+    from bench.cli.printing import columns
+    from bench.methods.parameters import parameters_of
+    from bench.methods.registry import find_preset
+
+    preset = find_preset(name)
+    rows = [[key, json.dumps(value)] for key, value in parameters_of(preset.build()).items()]
+    lines = [f"{preset.name}: {preset.description or preset.implementation}", preset.citation]
+    return "\n".join(filter(None, [*lines, "Parameters, for --set:", columns(rows, 2) or "  none"]))
+
+
+def _dataset(name: str) -> str:
+    from bench.cli.printing import columns
+    from bench.datasets.registry import open_dataset
+    from bench.evaluation.selection import recordings_in
+
+    dataset = open_dataset(name)
+    rows = []
+    for protocol in dataset.protocols.values():
+        n_missing = len(set(recordings_in(protocol)) - dataset.recordings.keys())
+        state = f"{n_missing} missing" if n_missing else "ready" if protocol.folds else "no folds"
+        rows.append([protocol.name, protocol.task, state, protocol.description])
+    kind = "simulated" if dataset.simulated else "real"
+    return f"{dataset.name}: {len(dataset.recordings)} {kind} recordings\nProtocols, the default first:\n{columns(rows, 4)}"

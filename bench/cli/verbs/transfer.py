@@ -1,0 +1,60 @@
+"""`bench transfer`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+_EACH = "Once for all targets, or once for each."
+
+
+def command(
+    methods: options.Methods,
+    train: Annotated[str, typer.Option(metavar="DATASET", help=f"To fit on: {options.DATASET_HELP}")],
+    tests: Annotated[list[str], typer.Option("--test", metavar="DATASET", help="To score on. May repeat.")],
+    protocols: Annotated[
+        list[str] | None, typer.Option("--protocol", metavar="NAME", help=f"The target's protocol. {_EACH}")
+    ] = None,
+    train_protocol: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The protocol whose recordings and labels are fitted on."),
+    ] = None,
+    maps: Annotated[
+        list[Path] | None, typer.Option("--map", metavar="FILE.toml", help=f"A label map. {_EACH}")
+    ] = None,
+    settings: options.Sweeps = None,
+    seeds: options.Seeds = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    results: options.Results = options.RESULTS,
+    as_json: options.Json = False,
+    figures: options.Figures = True,
+    mlflow: options.Mlflow = True,
+) -> None:
+    """Fit on one dataset, and score on others.
+
+    --set data.KEY goes to the targets' loaders, and data.train.KEY to the source's.
+    """
+    from bench.api import transfer
+    from bench.cli.printing import printer
+
+    sweep = options.read_sweep(settings)
+    with printer(as_json) as show:
+        transfer(
+            methods,
+            train,
+            tests,
+            protocols,
+            train_protocol=train_protocol,
+            label_map=maps,
+            sweep=sweep,
+            seeds=seeds or (0,),
+            jobs=jobs,
+            scheduler=scheduler,
+            results=results,
+            figures=figures,
+            mlflow=mlflow,
+            on_run=show,
+        )

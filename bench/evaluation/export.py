@@ -1,0 +1,164 @@
+"""`bench extract`: one recording's features to a file, or a dataset's to the cache."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording
+from bench.evaluation.arrays import Stored, StoredArrays, chunks_of, write_arrays
+from bench.evaluation.extraction import Extracted, Maker, extracted
+from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
+from bench.evaluation.streams import anonymous, choose_streams, narrowed
+from bench.evaluation.workers import Workers, one_thread
+from bench.io.atomic import replacing
+from bench.methods.method import Arrays, Features, Method, Shown
+from bench.methods.plugins import blamed
+from bench.methods.registry import MethodSpec, find_preset, make_method
+
+_TEXT_ROWS = 2048
+
+
+def extract(
+    features: MethodSpec,
+    recording: Recording | Path | str,
+    out: Path | str | None = None,
+    *,
+    preview: Path | str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> dict[str, tuple[int, ...]]:
+    """Stream a method's features to .npy (one array), .npz (any number) or .txt. Returns the arrays' shapes."""
+    parameters, options = split_settings(settings)
+    method = make_method(features, parameters)
+    if not (target := out or preview):
+        raise BenchError("Say where the features go: --out FILE.npy, .npz or .txt, or --preview FILE.mp4.")
+    suffix = Path(out).suffix.lower() if out else ""
+    if out and suffix not in (".npy", ".npz", *[".txt"] * hasattr(method, "format_rows")):
+        text = ", or .txt for the original program's text" * hasattr(method, "format_rows")
+        raise BenchError(f"{out} must end in .npy or .npz{text}.")
+    recording = opened_recording(recording, options)
+    check_outputs([out, preview], [recording])
+    check_preview(method, preview)
+    seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
+    with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
+        chunks = chunks_of(method.extract(seen))
+        stored = write_arrays(Path(scratch), chunks if suffix in ("", ".npz") else _single(chunks))
+        arrays = StoredArrays(Path(scratch), stored)
+        try:
+            if preview:
+                write_preview(
+                    method,
+                    Shown(recording, Features(arrays, recording.n_frames, recording.fps), ()),
+                    Path(preview),
+                )
+        finally:  # A preview that fails does not cost the features.
+            if out:
+                _export(method, recording, Path(scratch), stored, Path(out))
+    return {name: array.shape for name, array in stored.items()}
+
+
+def _scratch(target: Path) -> "tempfile.TemporaryDirectory[str]":
+    """Beside the output, since the system's temporary folder may be memory."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent)
+    except OSError as error:
+        raise BenchError(f"{target} could not be written: {error.strerror or error}.") from error
+
+
+def _single(chunks: Iterable[Arrays]) -> Iterator[Arrays]:
+    names: dict[str, None] = {}
+    for chunk in chunks:
+        names |= dict.fromkeys(chunk)
+        if len(names) > 1:
+            break
+        yield chunk
+    if len(names) != 1:
+        raise BenchError(
+            f"the method extracts {len(names)} arrays ({', '.join(names)}), not one. End --out in .npz."
+        )
+
+
+def _export(
+    method: Method, recording: Recording, folder: Path, stored: Mapping[str, Stored], out: Path
+) -> None:
+    with replacing(out) as temporary:
+        if out.suffix.lower() == ".npz":
+            with zipfile.ZipFile(temporary, "w") as archive:
+                for name, array in stored.items():
+                    archive.write(folder / array.file, f"{name}.npy")
+            return
+        ((name, array),) = stored.items()
+        if out.suffix.lower() == ".npy":
+            (folder / array.file).rename(temporary)
+            return
+        with temporary.open("w", encoding="utf-8") as file:
+            _write_text(file, method, recording, lambda: StoredArrays(folder, stored)[name])
+
+
+def _write_text(file: TextIO, method: Any, recording: Recording, rows: Callable[[], NDArray[Any]]) -> None:
+    """`rows` maps the array anew for each block, so that the pages already read do not stay resident."""
+    if hasattr(method, "text_header"):
+        file.write(method.text_header(recording))
+    for first in range(0, len(rows()), _TEXT_ROWS):
+        file.write(method.format_rows(rows()[first : first + _TEXT_ROWS]))
+
+
+def check_outputs(
+    outputs: Iterable[Path | str | None], recordings: Sequence[Recording], *inputs: Path | str
+) -> None:
+    """Refuse, before any work, an output that would replace an input, a folder or another output."""
+    sources = [
+        source
+        for recording in recordings
+        for stream in recording.streams.values()
+        for source in stream.sources
+    ]
+    taken = {Path(path).resolve() for path in (*sources, *inputs)}
+    for path in (Path(output) for output in outputs if output):
+        if path.is_dir():
+            raise BenchError(f"{path} is a folder. Give the name of a file to write.")
+        if path.resolve() in taken or (path.name.lower() == "annotations.csv" and path.exists()):
+            raise BenchError(
+                f"{path} is an input, or is named twice, and would be overwritten. Give another name."
+            )
+        taken.add(path.resolve())
+
+
+def check_preview(method: Method, preview: Path | str | None) -> None:
+    if preview and type(method).preview is Method.preview:
+        raise BenchError(f"{type(method).__name__} draws no preview. Leave out --preview.")
+
+
+def write_preview(method: Method, shown: Shown, path: Path) -> None:
+    from bench.io.media import write_video
+
+    with blamed("preview"):
+        write_video(path, method.preview(shown), shown.recording.fps)
+
+
+def extract_dataset(
+    features: MethodSpec,
+    dataset: DatasetSpec,
+    *,
+    shard: tuple[int, int] = (1, 1),
+    settings: Mapping[str, object] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Extracted:
+    """Fill the cache for later runs. `shard` (i, n) takes the i-th of n shares of like length, counted from 1."""
+    index, n_shards = shard
+    if not 1 <= index <= n_shards:
+        raise BenchError(
+            f"There is no shard {index}/{n_shards}. Shards count from 1/{n_shards} to {n_shards}/{n_shards}."
+        )
+    parameters, options = split_settings(settings)
+    maker = Maker.of(find_preset(features).with_settings(parameters))
+    recordings = sorted(opened(dataset, options).recordings.values(), key=lambda r: (-r.n_frames, r.id))
+    streams = choose_streams(maker(), recordings)
+    with extracted(maker, recordings[index - 1 :: n_shards], Workers(jobs, scheduler), streams) as done:
+        return done
