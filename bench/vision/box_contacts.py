@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, Pair, SceneGraph
 
-VERSION = 1
+VERSION = 2
 """Raised whenever the same boxes and settings give other graphs."""
 
 
@@ -20,18 +20,22 @@ class BoxContact:
 
     margin      boxes touch once they come this near; a negative margin asks for that much overlap
     hysteresis  and still touch if they come back without having been this much farther
+    carry       or if both mostly moved meanwhile within this distance, since a tool's box often leaves out its handle
     hold_s      a box that is missing for no longer than this is interpolated
     smooth_s    the length of the median filter on each corner
     """
 
     margin: float = 0.0
     hysteresis: float = 0.1
+    carry: float = 1.5
     hold_s: float = 0.5
     smooth_s: float = 0.3
 
     def __post_init__(self) -> None:
-        if not min(self.hysteresis, self.hold_s, self.smooth_s) >= 0:
-            raise BenchError("boxes.hysteresis, boxes.hold_s and boxes.smooth_s must be 0 or more")
+        if not min(self.hysteresis, self.carry, self.hold_s, self.smooth_s) >= 0:
+            raise BenchError(
+                "boxes.hysteresis, boxes.carry, boxes.hold_s and boxes.smooth_s must be 0 or more"
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +70,9 @@ def graphs_from_boxes(
             if second.start >= first.stop:
                 break
             key = (min(first.id, second.id), max(first.id, second.id))
-            for kind, state in zip(("edges", "inside"), _relations(first, second, settings), strict=True):
+            for kind, state in zip(
+                ("edges", "inside"), _relations(first, second, fps, settings), strict=True
+            ):
                 for offset in np.flatnonzero(np.diff(state, prepend=False, append=False)).tolist():
                     events.setdefault(second.start + offset, []).append((kind, key))
 
@@ -104,22 +110,31 @@ def _stretches(boxes: BoxTracks, fps: float, settings: BoxContact) -> Iterator[_
         yield _Track(int(track[rows[0]]), int(times[0]), smooth.reshape(len(times), 2, -1))
 
 
-def _latched(on: NDArray[np.bool_], stays: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """True from each `on` for as long as `stays` holds."""
-    frames = np.arange(len(on))
-    return np.maximum.accumulate(np.where(on, frames, -1)) > np.maximum.accumulate(
-        np.where(stays, -1, frames)
-    )
+def _moving(corners: NDArray[np.float64], size: float, fps: float) -> NDArray[np.bool_]:
+    """Whether the box's centre ranges over half of `size` within the second around each frame."""
+    centres, width = corners.mean(axis=1), max(2, round(fps))
+    ranges = maximum_filter1d(centres, width, axis=0) - minimum_filter1d(centres, width, axis=0)
+    moving: NDArray[np.bool_] = np.linalg.norm(ranges, axis=1) > size / 2
+    return moving
 
 
-def _relations(first: _Track, second: _Track, settings: BoxContact) -> tuple[NDArray[np.bool_], ...]:
+def _relations(
+    first: _Track, second: _Track, fps: float, settings: BoxContact
+) -> tuple[NDArray[np.bool_], ...]:
     """From `second.start` on: whether the two touch, and whether one lies wholly inside the other."""
     common = min(first.stop, second.stop) - second.start
     a, b = first.corners[second.start - first.start :][:common], second.corners[:common]
     size = min(float(np.median((box[:, 1] - box[:, 0]).mean(axis=1))) for box in (a, b))
     nearness = -separation(a, b) / max(size, 1e-9) + 1e-9
     near, stayed = nearness > -settings.margin, nearness > -settings.margin - settings.hysteresis
-    touching = _latched(near, stayed) & _latched(near[::-1], stayed[::-1])[::-1]
+    touching = near.copy()
+    breaks = np.flatnonzero(np.diff(near))[int(not near[0]) :] + 1
+    if len(breaks) > 1:
+        carried = (
+            _moving(a, size, fps) & _moving(b, size, fps) & (nearness > -settings.margin - settings.carry)
+        )
+        for start, stop in zip(breaks[::2], breaks[1::2], strict=False):
+            touching[start:stop] = stayed[start:stop].all() or carried[start:stop].mean() > 1 / 2
     lower, upper = a[:, 0] - b[:, 0], b[:, 1] - a[:, 1]
     inside = ((lower >= 0) & (upper >= 0)).all(axis=1) | ((lower <= 0) & (upper <= 0)).all(axis=1)
     return touching, touching & inside

@@ -3,43 +3,21 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from statistics import median
+from typing import Self
 
 from bench.core.segment import Span
-from bench.methods.sec.chain import key_frames
+from bench.methods.sec.blocks import Blocks, crowded, ends_of, find_blocks, leading, outermost, probabilities
 from bench.methods.sec.runs import clip, holds, hull, intersect, share, total, unite
 from bench.methods.sec.settings import Parsing
-from bench.methods.sec.tracks import Tracks
+from bench.methods.sec.tracks import Tracks, reach
 
 SECOND_HAND = 0.3
 """A further hand needs a block this share of the first hand's usual one and, unless it enters and leaves
 the view, this share of the first hand's score."""
-
-_VISITOR = 1.5
-
-Blocks = dict[int, list[tuple[Span, int]]]
-"""For each node, its [N, T, ..., T, N] blocks (Eq. 1) with the other node of their row."""
-
-
-def find_blocks(tracks: Tracks, gap_frames: float = 0, min_ends: int = 2, closed: bool = True) -> Blocks:
-    """Contacts with N at `min_ends` of their two ends at least. `closed` ones lie inside the recording."""
-    blocks: Blocks = defaultdict(list)
-    for (first, second), runs in tracks.contacts.items():
-        for run in tracks.unbroken(first, second, runs, gap_frames) if gap_frames else runs:
-            ends = _ends(tracks, first, second, run)
-            inside = tracks.extent.start < run.start and run.stop < tracks.extent.stop
-            if ends.count("N") >= min_ends and (inside or not closed) and run != tracks.extent:
-                blocks[first].append((run, second))
-                blocks[second].append((run, first))
-    return blocks
-
-
-def probabilities(tracks: Tracks, taken: Iterable[int] = ()) -> dict[int, float]:
-    """Eq. 5 as printed: the share of the chain's columns that lie in a block of each node, or of `taken`."""
-    frames, blocks = key_frames(tracks), find_blocks(tracks)
-    given = [span for node in taken for span, _ in blocks[node]]
-    covered = {node: unite([*given, *(span for span, _ in blocks[node])]) for node in tracks.presence}
-    return {node: sum(holds(runs, frame) for frame in frames) / len(frames) for node, runs in covered.items()}
 
 
 def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
@@ -52,74 +30,156 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
     """
     if not parsing.weigh_manipulator:
         return _hands_as_printed(tracks, max(parsing.hands, 1))
-    gap = parsing.flicker_s * fps
+    gap, settle = parsing.flicker_s * fps, round(parsing.settle_s * fps)
     blocks = (
         find_blocks(tracks, gap, min_ends=1)
         or find_blocks(tracks, gap, min_ends=1, closed=False)
         or find_blocks(tracks, gap, min_ends=0, closed=False)
     )
-    search = _Search(tracks, blocks, parsing.min_grasp_s * fps)
+    begin = partial(_Search, tracks, blocks, _habits(tracks, blocks, settle), parsing.min_grasp_s * fps)
+    candidates = set(blocks)
+    while True:
+        search = begin()
+        hands = search.run(candidates, parsing.hands)
+        # A base that bears a cup for long can outscore the hand. But the hand explains it, and it not the hand.
+        left = {
+            hand: begin().given(other for other in hands if other != hand).busy(hand) / hands[hand]
+            for hand in hands
+            if len(hands) > 1 and not search.habits[hand].is_visitor
+        }
+        if min(left.values(), default=1) >= SECOND_HAND:
+            return list(hands)
+        candidates.remove(min(left, key=left.__getitem__))
 
-    # Scores only fall as hands are found, so a stale one is an upper bound and few need renewing.
-    queue = [(-search.score(node), -node) for node in blocks]
-    heapq.heapify(queue)
-    while queue:
-        node = -heapq.heappop(queue)[1]
-        value = search.score(node)
-        if queue and (-value, -node) > queue[0]:
-            heapq.heappush(queue, (-value, -node))
-            continue
-        if value <= 0:
-            break
-        plausible = not search.hands or search.is_further_hand(node)
-        if parsing.hands:
-            beside = sum(
-                bool(intersect(tracks.presence[node], tracks.presence[hand])) for hand in search.hands
+
+@dataclass(frozen=True)
+class _Habit:
+    """Whether a node comes to its blocks of its own accord, and whether it goes again: each from 0 to 2.
+
+    `visits` is by entering and leaving the view, and `travels` by moving, where positions are known.
+    """
+
+    visits: float
+    travels: float
+    crowded: list[Span]
+
+    @property
+    def is_visitor(self) -> bool:
+        return self.visits > 1.5
+
+
+def _habits(tracks: Tracks, blocks: Blocks, settle_frames: int) -> dict[int, _Habit]:
+    return {
+        node: _Habit(
+            _visits(tracks, node, unite(span for span, _ in own)),
+            _travels(tracks, node, outermost(own), settle_frames) if tracks.positions else 0,
+            crowded(list(chain(*tracks.partners[node].values()))),
+        )
+        for node, own in blocks.items()
+    }
+
+
+def _visits(tracks: Tracks, node: int, covered: list[Span]) -> float:
+    """An object that is merely out of sight now and then spends little of its time in view on blocks."""
+    extent, score = tracks.extent, 0
+    for run in tracks.presence[node]:
+        if (busy := total(clip(covered, run))) >= run.length / 5:
+            score += busy * (run.start > extent.start and not tracks.touching_at(node, run.start))
+            score += busy * (run.stop < extent.stop and not tracks.touching_at(node, run.stop - 1))
+    return score / total(covered)
+
+
+def _travels(tracks: Tracks, node: int, grasps: list[tuple[Span, int]], settle_frames: int) -> float:
+    """A hand moves, untouched, to an object at rest and away from it."""
+    score = 0
+    for span, other in grasps:
+        for side in (
+            Span(span.start - settle_frames, span.start),
+            Span(span.stop, span.stop + settle_frames),
+        ):
+            far = reach(tracks.path(node, side)) > max(2 * reach(tracks.path(other, side)), tracks.spread / 5)
+            score += span.length * (
+                far and share(unite(chain(*tracks.touching(node, side).values())), side) < 0.5
             )
-            plausible = len(search.hands) < parsing.hands or (plausible and beside < parsing.hands)
-        if plausible:
-            search.accept(node)
-    return list(search.hands)
+    return score / total(span for span, _ in grasps)
 
 
 class _Search:
-    """The hands found so far, with their scores, and what they leave unexplained."""
+    """The hands found so far, with the time that each was busy, and the blocks that they leave unexplained."""
 
-    def __init__(self, tracks: Tracks, blocks: Blocks, min_grasp_frames: float) -> None:
-        self.tracks, self.blocks, self.shortest = tracks, blocks, min_grasp_frames
-        self.visits = {node: _visits(tracks, node, unite(s for s, _ in blocks[node])) for node in blocks}
+    def __init__(
+        self, tracks: Tracks, blocks: Blocks, habits: dict[int, _Habit], min_grasp_frames: float
+    ) -> None:
+        self.tracks, self.blocks, self.habits, self.min_grasp_frames = (
+            tracks,
+            blocks,
+            habits,
+            min_grasp_frames,
+        )
         self.hands: dict[int, float] = {}
-        self.held: dict[int, list[Span]] = defaultdict(list)
+        self._held: dict[int, list[Span]] = defaultdict(list)
+        self._usual_frames = 0.0
 
-    def score(self, node: int) -> float:
-        covered = unite(span for span, _ in self._unexplained(node))
-        crowded = _overlaps([run for runs in self.tracks.partners[node].values() for run in runs])
-        return (total(covered) - total(intersect(covered, crowded)) / 2) * (1 + self.visits[node])
+    def run(self, candidates: Iterable[int], count: int) -> dict[int, float]:
+        """Take the best candidate again and again: until `count` are in view at once, or while plausible."""
+        # Scores fall as hands are found, so a stale one is an upper bound and few need renewing.
+        queue = sorted((-self._score(node), -node) for node in candidates)
+        while queue:
+            node = -heapq.heappop(queue)[1]
+            value = self._score(node)
+            if queue and (-value, -node) > queue[0]:
+                heapq.heappush(queue, (-value, -node))
+                continue
+            if value <= 0:
+                break
+            plausible = not self.hands or self._is_further_hand(node)
+            if count:
+                presence = self.tracks.presence
+                beside = sum(bool(intersect(presence[node], presence[hand])) for hand in self.hands)
+                plausible = len(self.hands) < count or (plausible and beside < count)
+            if plausible:
+                self.given([node])
+        return self.hands
 
-    def is_further_hand(self, node: int) -> bool:
-        """A node that comes and goes is a hand unless it is mostly held. Any other must be busy too."""
-        own = self._unexplained(node)
-        if total(self.held[node]) > total(unite(span for span, _ in own)) / 2:
+    def given(self, hands: Iterable[int]) -> Self:
+        """Take `hands` as found."""
+        for hand in hands:
+            grasps = outermost(self.blocks[hand])
+            self._usual_frames = self._usual_frames or median(span.length for span, _ in grasps)
+            self.hands[hand] = self.busy(hand)
+            for span, other in grasps:
+                last = self._held[other][-1:]
+                near = [old for old in last if 0 < span.start - old.stop < old.length + span.length]
+                self._held[other] = unite([*self._held[other], hull([*near, span])])
+        return self
+
+    def busy(self, node: int) -> float:
+        """The frames in the node's unexplained blocks. Those in which it touches two things count half."""
+        covered = unite(leading([span for span, _ in self._unexplained(node)]))
+        return total(covered) - total(intersect(covered, self.habits[node].crowded)) / 2
+
+    def _score(self, node: int) -> float:
+        return self.busy(node) * (1 + max(self.habits[node].visits, self.habits[node].travels))
+
+    def _is_further_hand(self, node: int) -> bool:
+        """It needs a block of some length and must not be mostly held. Unless a visitor, it must be busy too."""
+        tracks, habit, own = self.tracks, self.habits[node], self._unexplained(node)
+        if max(span.length for span, _ in own) < SECOND_HAND * self._usual_frames:
             return False
-        if self.visits[node] > _VISITOR:
+        if total(self._held[node]) > total(unite(span for span, _ in own)) / 2:
+            return False
+        if habit.is_visitor:
             return True
-        first, best = next(iter(self.hands.items()))
-        born = self.tracks.life(node).start
-        if born > self.tracks.extent.start and self.tracks.touching_at(node, born):
+        life = tracks.life(node)
+        if life.start > tracks.extent.start and tracks.touching_at(node, life.start):
             return False
-        like_first = self.visits[node] >= 1 or self.visits[first] <= _VISITOR
-        return self.score(node) >= SECOND_HAND * best and (like_first or len({other for _, other in own}) > 1)
-
-    def accept(self, node: int) -> None:
-        grasps = _grasps(self.blocks[node])
-        self.hands[node] = self.score(node)
-        if len(self.hands) == 1:
-            self.shortest = max(self.shortest, SECOND_HAND * median(span.length for span, _ in grasps))
-        for span, other in grasps:
-            near = [
-                old for old in self.held[other][-1:] if 0 < span.start - old.stop < old.length + span.length
-            ]
-            self.held[other] = unite([*self.held[other], hull([*near, span])])
+        if node in tracks.positions and reach(tracks.path(node, life)) < tracks.spread / 5:
+            return False
+        first, best = next(iter(self.hands.items()))
+        alike = habit.visits >= 1 or not self.habits[first].is_visitor or len({other for _, other in own}) > 1
+        return alike and self.busy(node) * (1 + habit.visits) >= SECOND_HAND * best * (
+            1 + self.habits[first].visits
+        )
 
     def _unexplained(self, node: int) -> list[tuple[Span, int]]:
         if not self.hands:
@@ -127,62 +187,28 @@ class _Search:
         return [
             (span, other)
             for span, other in self.blocks[node]
-            if span.length >= self.shortest
+            if span.length >= self.min_grasp_frames
             and other not in self.hands
-            and not self._caused(span, self.held[node], self.held[other])
-            and not _mostly_touch(self.tracks, node, other)
-            and (self.visits[node] > _VISITOR or _ends(self.tracks, node, other, span) == "NN")
+            and not _caused(span, self._held[node], self._held[other])
+            and not _rest_together(self.tracks, node, other)
+            and (self.habits[node].is_visitor or ends_of(self.tracks, node, other, span) == "NN")
         ]
 
-    @staticmethod
-    def _caused(block: Span, *handled: list[Span]) -> bool:
-        """Whether a hand holds one of a block's two nodes for most of it, or as it begins and as it ends."""
-        at_ends = all(any(holds(runs, frame) for runs in handled) for frame in block)
-        return at_ends or any(share(runs, block) >= 0.5 for runs in handled)
+
+def _caused(block: Span, *held: list[Span]) -> bool:
+    """Whether a hand holds one of a block's two nodes for most of it, or as it begins and as it ends."""
+    at_ends = all(any(holds(runs, frame) for runs in held) for frame in block)
+    return at_ends or any(share(runs, block) >= 0.5 for runs in held)
 
 
-def _grasps(blocks: list[tuple[Span, int]]) -> list[tuple[Span, int]]:
-    """A hand's blocks, less those that lie within a longer one: what it holds, not what it grazes."""
-    kept: list[tuple[Span, int]] = []
-    for span, other in sorted(blocks, key=lambda block: (block[0].start, -block[0].stop)):
-        if not kept or span.stop > kept[-1][0].stop:
-            kept.append((span, other))
-    return kept
-
-
-def _ends(tracks: Tracks, first: int, second: int, block: Span) -> str:
-    return tracks.relation(first, second, block.start - 1) + tracks.relation(first, second, block.stop)
-
-
-def _mostly_touch(tracks: Tracks, first: int, second: int) -> bool:
-    """Whether two nodes that were there from the start nearly always touch: a flickering stack."""
-    if max(tracks.life(first).start, tracks.life(second).start) > tracks.extent.start:
+def _rest_together(tracks: Tracks, first: int, second: int) -> bool:
+    """Whether two nodes touch at an end of the recording, and only flicker otherwise."""
+    runs = tracks.partners[first][second]
+    if runs[0].start > tracks.extent.start and runs[-1].stop < tracks.extent.stop:
         return False
-    together = intersect(tracks.presence[first], tracks.presence[second])
-    return total(tracks.partners[first][second]) >= 0.8 * total(together)
-
-
-def _visits(tracks: Tracks, node: int, blocks: list[Span]) -> float:
-    """Up to 2: whether the node enters the view untouched for its blocks, and whether it leaves so.
-
-    An object that is merely out of sight now and then spends little of its time in view on blocks.
-    """
-    extent, score = tracks.extent, 0
-    for run in tracks.presence[node]:
-        if (busy := total(clip(blocks, run))) >= run.length / 5:
-            score += busy * (run.start > extent.start and not tracks.touching_at(node, run.start))
-            score += busy * (run.stop < extent.stop and not tracks.touching_at(node, run.stop - 1))
-    return score / total(blocks)
-
-
-def _overlaps(spans: list[Span]) -> list[Span]:
-    """The frames that two or more of `spans` hold."""
-    shared, reach = [], 0
-    for span in sorted(spans):
-        if span.start < reach:
-            shared.append(Span(span.start, min(span.stop, reach)))
-        reach = max(reach, span.stop)
-    return unite(shared)
+    return total(runs) >= 0.8 * total(
+        clip(intersect(tracks.presence[first], tracks.presence[second]), hull(runs))
+    )
 
 
 def _hands_as_printed(tracks: Tracks, count: int) -> list[int]:

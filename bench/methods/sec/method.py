@@ -22,7 +22,6 @@ from bench.methods.sec.scene import Scene, read_scene
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.similarity import similarity
 from bench.methods.sec.sources import ReadsContacts
-from bench.methods.sec.tracks import decode
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Sec(ReadsContacts):
 
     def scene(self, features: Features, hand_ids: Collection[int] = ()) -> Scene:
         """The recording's mended tracks and its hands."""
-        return read_scene(decode(features.arrays), features.fps, self.parsing, hand_ids)
+        return read_scene(self.tracks(features), features.fps, self.parsing, hand_ids)
 
     def fit(self, training: Training) -> None:
         samples = self._samples(training)
@@ -90,7 +89,7 @@ class Sec(ReadsContacts):
         self.limit = estimate_threshold(within, between) if self.threshold is None else self.threshold
 
     def similarities(self, chain: Rows) -> dict[str, float]:
-        """Each class's best similarity to `chain`. Of equals, the model learned from more samples is first."""
+        """Each class's best similarity to `chain`. Of equals, the better supported model is first."""
         scores: dict[str, float] = {}
         scored = [(similarity(model.rows, chain), model) for model in self.models]
         for score, model in sorted(scored, key=lambda item: (-item[0], -item[1].support)):
@@ -106,14 +105,10 @@ class Sec(ReadsContacts):
     def classify(self, features: Features, spans: Sequence[Span]) -> list[Segment]:
         scene = self.scene(features)
         segments = []
-        asked = Counter[Span]()
         for span in spans:
             manipulation = manipulation_in(scene, span)
             actions = self.recognise(scene, manipulation) if manipulation else [Segment(*span, UNKNOWN, 0.0)]
-            # A span given twice holds two parallel actions.
-            action = actions[min(asked[span], len(actions) - 1)]
-            asked[span] += 1
-            segments.append(replace(action, start=span.start, stop=span.stop))
+            segments.append(replace(actions[0], start=span.start, stop=span.stop))
         return segments
 
     def segment(self, features: Features) -> list[Segment]:

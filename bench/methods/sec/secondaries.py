@@ -60,7 +60,7 @@ class _Watch:
         return [secondary for secondary in found if secondary.salience] or found
 
     def _window(self, *nodes: int) -> Span:
-        """The grasp with the quiet time, which ends when a hand takes the primary object or one of `nodes`."""
+        """The grasp with the quiet time, which ends when a hand takes its object or one of `nodes`."""
         span, extent, settle = self.span, self.tracks.extent, self.scene.settle_frames
         start, stop = max(extent.start, span.start - settle), min(extent.stop, span.stop + settle)
         for node in (self.primary, *nodes):
@@ -125,7 +125,7 @@ class _Watch:
         if not brief:
             births = (self.tracks.touching(new, self._first_frames(new)) for new in offspring)
             yields = any(company.keys() & {node, *self.parts} for company in births)
-        if brief and steadier is None and not yields:
+        if busy < scene.parsing.brush_share / 8 or (brief and steadier is None and not yields):
             return None
         rows = [block(contact)]
         if scene.parsing.context_rows and steadier is not None:

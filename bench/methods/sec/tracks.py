@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -85,14 +86,16 @@ class Tracks:
             return "A"
         return "T" if holds(self.partners[first].get(second, ()), frame) else "N"
 
-    def unbroken(self, first: int, second: int, runs: Runs, flicker_frames: float) -> list[Span]:
-        """`runs` of contact, joined wherever the two were seen apart for `flicker_frames` at most."""
+    def unbroken(
+        self, first: int, second: int, runs: Runs, flicker_frames: float, max_frames: float = inf
+    ) -> list[Span]:
+        """`runs` of contact, joined over gaps of `max_frames` in which the two were seen for `flicker_frames`."""
         joined: list[Span] = []
         for run in runs:
             if joined:
                 gap = Span(joined[-1].stop, run.start)
                 seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
-                if total(seen) <= flicker_frames:
+                if total(seen) <= flicker_frames and gap.length <= max_frames:
                     run = Span(joined.pop().start, run.stop)
             joined.append(run)
         return joined
