@@ -5,7 +5,7 @@ from bench.vision.trajectories.extraction import dense_trajectories, improved_tr
 from bench.vision.trajectories.settings import TrackSettings, descriptor_columns, row_width
 from bench.vision.trajectories.text import format_rows
 
-VERSION = 2
+VERSION = 3
 """Part of the feature cache's key: raised whenever the output changes."""
 
 __all__ = [

@@ -1,7 +1,7 @@
 """The equations that two frames' polynomials put on each pixel's displacement (Farneback 2003).
 
 The later frame is sampled where the flow so far points. Neighbouring pixels mostly point at neighbouring
-places, so a vector of them is a weighted sum of a few shifted vectors, which is far cheaper than
+places, so a vector of them is a weighted sum of nine shifted vectors, which is cheaper than
 fetching each pixel's four corners.
 """
 
@@ -32,13 +32,9 @@ from bench.vision.trajectories.planes import (
     inlined_kernel,
     pixels,
     planes,
-    summed,
-    zeros,
 )
 
 _BORDER_WEIGHTS = np.array([0.14, 0.14, 0.4472, 0.4472, 0.4472], np.float32)
-_MOST_SHIFTS = 20
-"""Beyond this many, fetching corners is faster."""
 _FAR = 1e6
 
 Place = Sequence[Value]
@@ -62,10 +58,6 @@ def _target(flow: Array, place: Place) -> tuple[Value, Value, Value]:
     to_x, to_y = column + flow[y, 0, x], row + flow[y, 1, x]
     inside = (to_x >= 0) & (to_x < last_column) & (to_y >= 0) & (to_y < (flow.shape[0] - 1).single())
     return to_x - column, to_y - row, inside & (column <= last_column)
-
-
-def _tent(distance: Value) -> Value:
-    return maximum(1 - abs(distance), 0)
 
 
 def _spans(lows: Sequence[Value], highs: Sequence[Value]) -> list[Value]:
@@ -105,18 +97,8 @@ def _sample_near(later: Array, flow: Array, place: Place, left: Value, above: Va
 
 
 @lanewise(*[VECTOR] * TERMS)
-def _add_shift(
-    sums: Sequence[Value], later: Array, flow: Array, place: Place, right: Value, down: Value
-) -> list[Value]:
-    dx, dy, _ = _target(flow, place)
-    weight = _tent(dy - down.single()) * _tent(dx - right.single())
-    return [
-        total + later[place[0] + down, term, place[1] + right] * weight for term, total in enumerate(sums)
-    ]
-
-
-@lanewise(*[VECTOR] * TERMS)
 def _sample_scattered(later: Array, flow: Array, place: Place) -> list[Value]:
+    """For any displacements. Targets outside the image read its first pixel."""
     dx, dy, inside = _target(flow, place)
     column = where(inside, columns(place[1]) + dx.floor(), 0).integer() + MARGIN
     row = where(inside, place[0].single() + dy.floor(), 0).integer()
@@ -186,11 +168,6 @@ def constrain_tile(
             left, right, above, below = _reach(flow, place)
         if is_even or (0 < right - left <= 3 and below - above <= 3):
             sampled = _sample_near(later, flow, place, left, above)
-        elif left < right and (right - left) * (below - above) > _MOST_SHIFTS:
-            sampled = _sample_scattered(later, flow, place)
         else:
-            sampled = zeros(), zeros(), zeros(), zeros(), zeros()
-            for down in range(above, below):
-                for aside in range(left, right):
-                    sampled = _add_shift(sampled, later, flow, place, aside, down)
+            sampled = _sample_scattered(later, flow, place)
         _write_equations(earlier, sampled, flow, place, weights, equations, (block & 3, row))

@@ -120,7 +120,7 @@ class _Extractor:
 
 def _checked(frames: Iterable[Bytes], settings: TrackSettings) -> Iterator[Bytes]:
     size, stop = None, None if settings.end_frame is None else settings.end_frame + 1
-    for number, frame in islice(enumerate(frames), settings.start_frame, stop):
+    for number, frame in islice(enumerate(map(np.asarray, frames)), settings.start_frame, stop):
         if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (3,)):
             raise BenchError(
                 f"frame {number} is {frame.dtype} of shape {frame.shape}: "

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from bench.vision.trajectories.constraints import border_weights, constrain_tile
 from bench.vision.trajectories.expansion import TERMS, expand
@@ -16,13 +15,12 @@ from bench.vision.trajectories.planes import (
     Bytes,
     Floats,
     aligned,
-    inlined_kernel,
-    shifts,
     convolved,
     mirror_border,
     pixel_kernel,
     planes,
     repeat_border,
+    shifts,
 )
 from bench.vision.trajectories.pyramid import SCALE_RATIO, Level, Resizing, Shrinker, resize_row, resizing
 

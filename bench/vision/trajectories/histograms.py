@@ -9,7 +9,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.vision.trajectories.integral import DIRECTIONS, HOF, KINDS, SUMS, Integral, add_row, new_integral
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, vector, where

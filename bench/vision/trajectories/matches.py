@@ -23,8 +23,8 @@ class Keypoints(NamedTuple):
 
 
 def find_keypoints(image: Bytes, mask: Bytes | None) -> Keypoints:
-    """ORB on three octaves. Consecutive frames hardly differ in scale, so finer steps would add only cost."""
-    orb = cv2.ORB.create(nfeatures=500, scaleFactor=2, nlevels=3)
+    """ORB at full size alone: consecutive frames hardly differ in scale, and coarser points are less exact."""
+    orb = cv2.ORB.create(nfeatures=500, nlevels=1)
     found, descriptors = orb.detectAndCompute(image, mask)
     if not found:
         return Keypoints(np.zeros((0, 2), np.float32), np.zeros((0, 4), np.uint64))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, vector, where
+from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, where
 from bench.vision.trajectories.planes import (
     MARGIN,
     Bytes,

@@ -9,14 +9,15 @@ from bench.core.errors import BenchError
 HEADER_COLUMNS = 10
 BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}
 
+_LARGEST = 1e9
 _RANGES = {
     "length": (1, 300),
-    "step": (1, math.inf),
-    "patch": (8, math.inf),
+    "step": (1, _LARGEST),
+    "patch": (8, _LARGEST),
     "spatial_cells": (1, 8),
-    "temporal_cells": (1, math.inf),
-    "scales": (1, math.inf),
-    "seed_every": (1, math.inf),
+    "temporal_cells": (1, _LARGEST),
+    "scales": (1, _LARGEST),
+    "seed_every": (1, _LARGEST),
     "quality": (0, 1),
     "histogram_offset": (1e-6, 1e6),
 }
@@ -64,10 +65,10 @@ class TrackSettings:
             value = getattr(self, field.name)
             if value is None and field.default is None:
                 continue
-            low, high = _RANGES.get(field.name, (0, math.inf))
+            low, high = _RANGES.get(field.name, (0, math.inf if field.type is float else _LARGEST))
             kind, noun = (Real, "number") if field.type is float else (Integral, "whole number")
             if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
-                allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+                allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:,.0f}"
                 raise BenchError(f"trajectory setting {field.name} is {value!r}: give a {noun} {allowed}")
         if self.temporal_cells > self.length:
             raise BenchError(
