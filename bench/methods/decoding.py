@@ -13,12 +13,14 @@ from bench.methods.windows_spans import runs
 from bench.metrics.runs import Runs
 from bench.metrics.segmental import count_hits, f1_score
 
+HeldOut = Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]]
+
+_GAIN_RIDGE = 5e-4  # Keeps the gain finite when every held-out frame is right.
 _STEPS_PER_SEGMENT = 40
 _MAX_STEPS = 600
 _PRIOR_LOG_DEVIATION = 0.5
 _PRIOR_SEGMENTS = 3.0
 _EVIDENCE_PER_SEGMENT = (2.0, 4.0, 8.0, 16.0, 32.0)
-_PRIOR_SHARES = (0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Decoder:
 
     first, transitions   of the first class, and of a class given the one before it
     durations            (classes, steps) of lasting 1, 2, ... steps; `tail` is added for each further step
-    gain, offsets        turn margins into log posteriors, up to a constant
+    gain                 turns margins into log posteriors, up to a constant
     evidence             what a step's posteriors weigh: neighbouring windows say nearly the same
     """
 
@@ -37,14 +39,13 @@ class Decoder:
     durations: NDArray[np.float64]
     tail: NDArray[np.float64]
     gain: float
-    offsets: NDArray[np.float64]
     evidence: float
 
     def decode(self, margins: NDArray[np.float32]) -> NDArray[np.intp]:
         """The class of each frame on the most probable path through `margins` (frames, classes)."""
         starts = np.arange(0, len(margins), self.step_frames)
-        sums = np.add.reduceat(self.gain * margins + self.offsets, starts, axis=0)
-        emissions = sums * (self.evidence / self.step_frames)
+        sums = np.add.reduceat(margins, starts, axis=0, dtype=np.float64)
+        emissions = sums * (self.gain * self.evidence / self.step_frames)
         path = best_path(emissions, self.first, self.transitions, self.durations, self.tail)
         return np.repeat(path, self.step_frames)[: len(margins)]
 
@@ -58,7 +59,7 @@ class Decoder:
 
 def learn_decoder(
     truth: Sequence[NDArray[np.intp]],
-    held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]],
+    held_out: HeldOut,
     n_classes: int,
 ) -> Decoder:
     """Learn order and durations from `truth` (a class a frame, -1 for none), and the rest from `held_out`.
@@ -73,51 +74,35 @@ def learn_decoder(
     labels, lengths = np.array([segment for sequence in sequences for segment in sequence]).T
     typical = float(np.median(lengths))
     step = max(1, round(typical / _STEPS_PER_SEGMENT))
-    gain, offsets = calibrate(held_out, n_classes)
     decoder = Decoder(
         step,
         *_order([[label for label, _ in sequence] for sequence in sequences], n_classes),
         *_durations(labels, lengths / step, n_classes),
-        gain,
-        offsets,
+        calibrate(held_out),
         evidence=1.0,
     )
-    log_prior = np.log(np.bincount(labels, lengths, n_classes) + typical)
-    candidates = [
-        replace(decoder, evidence=evidence * step / typical, offsets=offsets - share * log_prior)
-        for evidence in _EVIDENCE_PER_SEGMENT
-        for share in _PRIOR_SHARES
-    ]
+    candidates = [replace(decoder, evidence=weight * step / typical) for weight in _EVIDENCE_PER_SEGMENT]
     return max(candidates, key=lambda candidate: _merit(candidate, held_out))
 
 
-def calibrate(
-    held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]], n_classes: int
-) -> tuple[float, NDArray[np.float64]]:
-    """The gain and offsets under which the softmax of the margins best predicts the truth."""
-    from scipy.optimize import minimize
+def calibrate(held_out: HeldOut) -> float:
+    """The gain under which the softmax of the margins best predicts the truth."""
+    from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
 
     truth = np.concatenate([frames for frames, _ in held_out])
     known = np.flatnonzero(truth >= 0)
-    known = known[:: len(known) // 20_000 + 1]
     margins = np.concatenate([margins for _, margins in held_out])[known].astype(np.float64)
-    target = np.eye(n_classes)[truth[known]]
 
-    def loss(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        log_posterior = log_softmax(point[0] * margins + point[1:], axis=1)
-        error = (np.exp(log_posterior) - target) / len(target)
-        slope = np.array([(error * margins).sum(), *error.sum(axis=0)])
-        ridge = 1e-3 * point
-        return -(log_posterior * target).sum() / len(target) + ridge @ point / 2, slope + ridge
+    def loss(gain: float) -> float:
+        surprise = -log_softmax(gain * margins, axis=1)[np.arange(len(known)), truth[known]].mean()
+        return float(surprise + _GAIN_RIDGE * gain**2)
 
-    bounds = [(0.1, None), *[(None, None)] * n_classes]
-    best = minimize(loss, np.array([2.0, *np.zeros(n_classes)]), jac=True, bounds=bounds).x
-    return float(best[0]), best[1:]
+    return float(minimize_scalar(loss, bounds=(0.1, 100), options={"xatol": 0.01}).x)
 
 
-def _merit(decoder: Decoder, held_out: Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]]) -> float:
-    """Frame accuracy plus F1@50, both in percent."""
+def _merit(decoder: Decoder, held_out: HeldOut) -> float:
+    """Frame accuracy, counted twice since the decoder must not buy fewer segments with it, plus F1@50."""
     right = hits = n_true = n_predicted = 0
     for truth, margins in held_out:
         path = np.where(truth < 0, -1, decoder.decode(margins))
@@ -125,7 +110,7 @@ def _merit(decoder: Decoder, held_out: Sequence[tuple[NDArray[np.intp], NDArray[
         right += int((path == truth).sum())
         hits += count_hits(true, predicted, [50])[0]
         n_true, n_predicted = n_true + len(true.code), n_predicted + len(predicted.code)
-    return 100 * right / sum(len(truth) for truth, _ in held_out) + f1_score(hits, n_true, n_predicted)
+    return 200 * right / sum(len(truth) for truth, _ in held_out) + f1_score(hits, n_true, n_predicted)
 
 
 def _as_runs(path: NDArray[np.intp]) -> Runs:

@@ -258,6 +258,6 @@ def _classes(training: Training) -> tuple[str, ...]:
 
 
 def _default_window(training: Training) -> int:
-    """A whole action for SVMs that know whole actions, and half of one for SVMs trained on windows."""
+    """A whole action for SVMs that know whole actions, and 3/4 of one for SVMs trained on windows."""
     lengths = [action.span.length for example in training.examples for action in _actions(example)]
-    return int(np.median(lengths) * (1.0 if training.task == "classify" else 0.5)) | 1
+    return int(np.median(lengths) * (1.0 if training.task == "classify" else 0.75)) | 1

@@ -25,12 +25,11 @@ def test_the_path_is_the_best_of_all_labellings(seed):
     assert best_path(*model).tolist() == list(best)
 
 
-def test_calibration_recovers_the_gain_and_offsets_that_made_the_labels():
+def test_calibration_recovers_the_gain_that_made_the_labels():
     random = np.random.default_rng(0)
     margins = random.normal(size=(8000, 3)).astype(np.float32)
-    truth = (1.5 * margins + [1, 0, -1] + random.gumbel(size=margins.shape)).argmax(axis=1)
-    gain, offsets = calibrate([(truth, margins)], 3)
-    np.testing.assert_allclose([gain, *offsets], [1.5, 1, 0, -1], atol=0.1)
+    truth = (1.5 * margins + random.gumbel(size=margins.shape)).argmax(axis=1)
+    assert calibrate([(truth, margins)]) == pytest.approx(1.5, abs=0.1)
 
 
 def noisy(truth, seed):
@@ -55,7 +54,7 @@ def test_flicker_is_decoded_into_the_true_segments(decoder):
 
 def test_durations_place_a_boundary_where_the_evidence_is_silent(decoder):
     margins = 3 * np.eye(3, dtype=np.float32)[np.repeat([0, 1, 2], [100, 60, 140])]
-    margins[100:300] = [-3, *-decoder.offsets[1:] / decoder.gain]
+    margins[100:300] = -3, 0, 0
     assert [run.length for run in runs(decoder.decode(margins))] == pytest.approx([100, 60, 140], abs=6)
 
 
