@@ -92,10 +92,11 @@ class View:
     """What one frame offers for matching. `image` must outlive it; `corners` need not."""
 
     def __init__(self, image: Bytes, corners: Corners, people: Doubles | None) -> None:
-        mask = background_mask(*image.shape, people)
+        height, width = image.shape
+        mask = background_mask(height, width, people)
         self.image = image
         self._keypoints = find_keypoints(image, mask)
-        self._corners = strongest_corners(corners.strength, corners.strongest, image.shape[1], mask)
+        self._corners = strongest_corners(corners.strength, corners.strongest, width, mask)
 
     def motion_to(self, later: "View", flow: Floats) -> Doubles:
         """The homography to the next frame, given the full-size flow to it."""

@@ -53,12 +53,12 @@ def _blend_rows(coarse: Array, above: Value, share: Value, channel: Value, x: Va
 
 
 @lanewise()
-def _repeat_lane(equations: Array, source: Sequence[Value], target: Sequence[Value], line: Value) -> None:
-    """Copy the `source` tile and lane over the `target` tile from its lane on, in one of the tile's lines."""
+def _repeat_lane(equations: Array, source: Sequence[Value], target: Sequence[Value], row: Value) -> None:
+    """Copy the `source` tile and lane over the `target` tile from its lane on, in one row."""
     equations.ending_in(BAND, 5, LANES)
     for channel in range(5):
-        value = equations.item(source[0] & 3, line, channel, source[1])
-        at = target[0] & 3, line, channel, 0
+        value = equations.item(source[0] & 3, row, channel, source[1])
+        at = target[0] & 3, row, channel, 0
         equations[at] = where(vector(range(LANES)) >= target[1].single(), value, equations[at])
 
 
@@ -69,12 +69,10 @@ def _smooth(
     """Smooth a tile across and then down, after the rows above it, which `history` hands on."""
     equations.ending_in(BAND, 5, LANES)
     history.ending_in(5, 2 * _RADIUS, LANES)
-    rows = [
-        convolved(
-            shifts(*(equations[(block + k) & 3, row, channel, 0] for k in (-1, 0, 1)), _RADIUS), _WINDOW
-        )
-        for row in range(BAND)
-    ]
+    rows = []
+    for row in range(BAND):
+        left, middle, right = (equations[(block + k) & 3, row, channel, 0] for k in (-1, 0, 1))
+        rows.append(convolved(shifts(left, middle, right, _RADIUS), _WINDOW))
     rows[:0] = [where(is_top, rows[0], history[block, channel, row, 0]) for row in range(2 * _RADIUS)]
     for row in range(2 * _RADIUS):
         history[block, channel, row, 0] = rows[BAND + row]

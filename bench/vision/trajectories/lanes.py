@@ -28,13 +28,13 @@ class _VectorType(types.Type):
     """`LANES` floats, which a kernel can carry from one lanewise call to the next."""
 
 
-VECTOR = _VectorType("lanes")  # type: ignore[no-untyped-call]
+VECTOR = _VectorType("lanes")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, ir.VectorType(_FLOAT, LANES))
+        super().__init__(manager, numba_type, ir.VectorType(_FLOAT, LANES))  # type: ignore[no-untyped-call]
 
 
 def _arithmetic(on_floats: str, on_integers: str, swapped: bool = False) -> Callable[..., "Value"]:
@@ -246,7 +246,7 @@ class Array:
         return offset
 
     def ending_in(self, *sizes: int) -> "Array":
-        """The same array, with the sizes of its last axes known to the compiler, which simplifies addresses."""
+        """Tell the compiler the sizes of the last axes, which simplifies addresses. Returns the array."""
         self.shape[-len(sizes) :] = [Value(_INT64(size)) for size in sizes]
         return self
 
@@ -278,8 +278,9 @@ def _argument(context: Any, numba_type: Any, code: Any) -> Any:
             raise TypeError("lanewise functions take C-contiguous arrays")
         return Array(context, numba_type, code)
     if isinstance(numba_type, types.BaseTuple):
+        members: Any = numba_type
         items = cgutils.unpack_tuple(_builder.get(), code)
-        return [_argument(context, *pair) for pair in zip(numba_type, items, strict=True)]
+        return [_argument(context, *pair) for pair in zip(members, items, strict=True)]
     return Value(code)
 
 

@@ -23,7 +23,7 @@ class Keypoints(NamedTuple):
 
 
 def find_keypoints(image: Bytes, mask: Bytes | None) -> Keypoints:
-    """ORB at full size alone: consecutive frames hardly differ in scale, and coarser points are less exact."""
+    """ORB at full size alone, since consecutive frames hardly differ in scale."""
     orb = cv2.ORB.create(nfeatures=500, nlevels=1)
     found, descriptors = orb.detectAndCompute(image, mask)
     if not found:
@@ -107,7 +107,7 @@ def _spread_out(places: NDArray[np.uint32], width: int, near: NDArray[np.bool_],
 
 
 def strongest_corners(strength: Floats, strongest: float, width: int, mask: Bytes | None) -> Integers:
-    """Shi and Tomasi's corners (n, 2) as x and y, strongest first, from the strength that seeding computed."""
+    """Shi and Tomasi's corners (n, 2) as x and y, strongest first, from the strength used for seeding."""
     if mask is not None:
         strongest = pixels(strength[:, 0], width).max(where=mask > 0, initial=0)
     # Positive floats order as their bits do, so one integer sort ranks by strength, then by place.

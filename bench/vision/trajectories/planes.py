@@ -40,7 +40,7 @@ _SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).pa
 def pixel_kernel(function: _Function) -> _Function:
     """A kernel that allocates nothing, and so need not count references to its arrays.
 
-    numba's cache watches only the kernel's own file, so its name there also carries a checksum of its callees'.
+    numba's cache watches only a kernel's own file, so its name there carries a checksum of this package.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
     return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
@@ -110,7 +110,7 @@ def mirror_border(image: NDArray[Any], first: int, stop: int, width: int) -> Non
 
 
 def shifts(left: Value, middle: Value, right: Value, radius: int) -> list[Value]:
-    """Of three adjacent vectors, the middle one shifted by -`radius` to `radius`: cheaper than reading each."""
+    """Of three adjacent vectors, the middle one shifted by up to `radius`: cheaper than reading each."""
     before = [left.shuffled(range(LANES - k, 2 * LANES - k), middle) for k in range(radius, 0, -1)]
     return [*before, middle, *(middle.shuffled(range(k, LANES + k), right) for k in range(1, radius + 1))]
 

@@ -44,7 +44,7 @@ def pyramid_levels(height: int, width: int, patch: int, most: int) -> list[Level
 
 
 class Resizing(NamedTuple):
-    """Bilinear resizing along one axis: each target lies `share` of the way from source `before` to the next."""
+    """Resizing along one axis: each target lies `share` of the way from source `before` to the next."""
 
     before: NDArray[np.int32]
     share: Floats
@@ -139,7 +139,8 @@ class Shrinker:
         sigma = (level.scale - 1) / 2
         size = max(round(5 * sigma) | 1, 3)
         taps = cv2.getGaussianKernel(size, sigma).ravel()
-        before, share = (table[: level.height, None] for table in resizing(frame.height, level.height))
+        before, share = resizing(frame.height, level.height)
+        before, share = before[: level.height, None], share[: level.height, None]
         mirrored = np.pad(np.arange(frame.height), size // 2, mode="reflect")
         self._sources = mirrored[before + np.arange(size + 1)]
         self._weights = ((1 - share) * np.r_[taps, 0] + share * np.r_[0, taps]).astype(np.float32)

@@ -69,7 +69,7 @@ class _Limits(NamedTuple):
 
 @pixel_kernel
 def _moments(ring: Floats, oldest: int, ended: tuple[int, int], scale: np.float32, moments: Floats) -> None:
-    """Fill `moments` (2, 2n) with the means and deviations of the `ended` tracks' x and y, in the frame's pixels."""
+    """Fill `moments` (2, 2n) with the means and deviations of the `ended` tracks' x and y, times `scale`."""
     frames, means, deviations = len(ring), moments[0], moments[1]
     for moment in range(2):
         sums = moments[moment]
@@ -123,7 +123,7 @@ def _accept(
                     ring[0, there, track, axis] * scale - ring[0, here, track, axis] * scale
                 )
         length, longest = _path(shape)
-        if length == 0 or longest > max(limits.most_jump, _JUMP_SHARE * length):
+        if length == 0 or (longest > limits.most_jump and longest > _JUMP_SHARE * length):
             continue
         for column in range(4):
             leading[count, 1 + column] = moments[column // 2, 2 * index + column % 2]
