@@ -20,7 +20,7 @@ class BoxContact:
 
     margin      boxes touch once they come this near; a negative margin asks for that much overlap
     hysteresis  and still touch if they come back without having been this much farther
-    carry       or if both mostly moved meanwhile within this distance, since a tool's box often leaves out its handle
+    carry       or if both mostly moved meanwhile, this near: a tool's box often leaves out its handle
     hold_s      a box that is missing for no longer than this is interpolated
     smooth_s    the length of the median filter on each corner
     """

@@ -75,7 +75,9 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     others = [
         runs for other, runs in tracks.touching(hand, gap).items() if not scene.beside(other, thing, gap)
     ]
-    if share(tracks.presence[hand], gap) < _STEADY or any(total(runs) > gap.length / 2 for runs in others):
+    if share(tracks.presence[hand], gap) < _STEADY or any(
+        total(runs) > min(gap.length / 2, scene.settle_frames) for runs in others
+    ):
         return False
     if share(tracks.presence[thing], gap) < 1 - _STEADY:
         return True

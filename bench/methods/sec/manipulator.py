@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from statistics import median
 from typing import Self
 
@@ -18,6 +18,10 @@ from bench.methods.sec.tracks import Tracks, reach
 SECOND_HAND = 0.3
 """A further hand needs a block this share of the first hand's usual one and, unless it enters and leaves
 the view, this share of the first hand's score."""
+
+
+_DOUBTED = 8
+"""How many of the best-scoring hands are checked against all the others."""
 
 
 def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
@@ -39,13 +43,11 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
     begin = partial(_Search, tracks, blocks, _habits(tracks, blocks, settle), parsing.min_grasp_s * fps)
     candidates = set(blocks)
     while True:
-        search = begin()
-        hands = search.run(candidates, parsing.hands)
-        # A base that bears a cup for long can outscore the hand. But the hand explains it, and it not the hand.
+        hands = begin().run(candidates, parsing.hands)
+        # A base that bears a cup for long can outscore the hand. Yet the hand explains its blocks.
         left = {
             hand: begin().given(other for other in hands if other != hand).busy(hand) / hands[hand]
-            for hand in hands
-            if len(hands) > 1 and not search.habits[hand].is_visitor
+            for hand in islice(hands, _DOUBTED if len(hands) > 1 else 0)
         }
         if min(left.values(), default=1) >= SECOND_HAND:
             return list(hands)
@@ -105,7 +107,7 @@ def _travels(tracks: Tracks, node: int, grasps: list[tuple[Span, int]], settle_f
 
 
 class _Search:
-    """The hands found so far, with the time that each was busy, and the blocks that they leave unexplained."""
+    """The hands found so far, how long each was busy, and the blocks that they leave unexplained."""
 
     def __init__(
         self, tracks: Tracks, blocks: Blocks, habits: dict[int, _Habit], min_grasp_frames: float
@@ -162,7 +164,7 @@ class _Search:
         return self.busy(node) * (1 + max(self.habits[node].visits, self.habits[node].travels))
 
     def _is_further_hand(self, node: int) -> bool:
-        """It needs a block of some length and must not be mostly held. Unless a visitor, it must be busy too."""
+        """It needs a block of some length, must not be mostly held and, unless a visitor, must be busy."""
         tracks, habit, own = self.tracks, self.habits[node], self._unexplained(node)
         if max(span.length for span, _ in own) < SECOND_HAND * self._usual_frames:
             return False

@@ -21,6 +21,9 @@ def assign_roles(scene: Scene, grasp: Grasp) -> Manipulation:
         if new.before == new.after == "N":
             # A tool works on one thing at a time, and pouring may knock against the bowl.
             return bool(new.contact.overlap(old.contact)) and (old.before == old.after or len(old.rows) > 1)
+        if new.before == "A" and old.before == old.after and len(old.rows) > 1:
+            # What appears under a working tool is a piece, however late it is seen.
+            return new.contact.start >= old.contact.start
         alike = (new.before, new.after) == (old.before, old.after)
         return alike and scene.beside(new.node, old.node, grasp.span)
 

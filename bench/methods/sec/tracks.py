@@ -89,7 +89,7 @@ class Tracks:
     def unbroken(
         self, first: int, second: int, runs: Runs, flicker_frames: float, max_frames: float = inf
     ) -> list[Span]:
-        """`runs` of contact, joined over gaps of `max_frames` in which the two were seen for `flicker_frames`."""
+        """`runs` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
         joined: list[Span] = []
         for run in runs:
             if joined:
