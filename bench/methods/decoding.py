@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,14 +55,11 @@ class Decoder:
 
     @classmethod
     def restored(cls, state: Arrays) -> "Decoder":
-        return cls(*(np.array(state[f"decoder_{field.name}"])[()] for field in fields(cls)))  # type: ignore[arg-type]
+        values: list[Any] = [np.array(state[f"decoder_{field.name}"])[()] for field in fields(cls)]
+        return cls(*values)
 
 
-def learn_decoder(
-    truth: Sequence[NDArray[np.intp]],
-    held_out: HeldOut,
-    n_classes: int,
-) -> Decoder:
+def learn_decoder(truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classes: int) -> Decoder:
     """Learn order and durations from `truth` (a class a frame, -1 for none), and the rest from `held_out`.
 
     `held_out` pairs a recording's truth with the margins of a classifier that did not train on it.

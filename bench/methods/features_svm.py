@@ -27,6 +27,10 @@ class FeaturesSvm(WindowMethod):
     def extraction_key(self) -> Mapping[str, Any]:
         return {"extractor": "frame-features", "version": 1}
 
+    def estimate_bytes(self, recording: Recording) -> int:
+        assert recording.features is not None
+        return sum(source.stat().st_size for source in recording.features.sources)
+
     def extract(self, recording: Recording) -> Iterator[Arrays]:
         assert recording.features is not None
         values = recording.features()
