@@ -78,7 +78,7 @@ def read_settings(assignments: Iterable[str] | None) -> dict[str, str]:
 
 @contextmanager
 def reserved_stdout() -> Iterator[TextIO]:
-    """Standard output for the caller alone: what methods, workers and C libraries print goes to standard error."""
+    """Standard output for the caller alone. What methods and workers print goes to standard error."""
     sys.stdout.flush()
     given, kept = sys.stdout, os.dup(1)
     with os.fdopen(kept, "w", encoding=given.encoding, errors="backslashreplace", buffering=1) as original:

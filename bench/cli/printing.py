@@ -58,11 +58,13 @@ def run_text(run: Run) -> str:
         lines += [columns([["target class", "scored as", "support"], *classes], 2), ""]
         lines.append(f"Unmapped, and so Unknown: {', '.join(transfer.unmapped) or 'none'}")
         lines.append(
-            f"Chance accuracy {transfer.chance:.1f}; always the commonest trained class {transfer.majority:.1f}"
+            f"Chance accuracy {transfer.chance:.1f}; always the commonest trained class "
+            f"{transfer.majority:.1f}"
         )
     if cost := run.cost:
         lines.append(
-            f"CPU time: extract {cost.extract_s:.1f} s, fit {cost.fit_s:.1f} s, predict {cost.predict_s:.1f} s; "
+            f"CPU time: extract {cost.extract_s:.1f} s, fit {cost.fit_s:.1f} s, "
+            f"predict {cost.predict_s:.1f} s; "
             f"peak memory {cost.peak_memory_mb:.0f} MB"
         )
     return "\n".join([*lines, f"Saved in {run.folder}"])
@@ -80,7 +82,8 @@ def _basis(run: Run) -> str:
     ]
     if run.transfer:
         notes.append(
-            f"trained on {run.transfer.n_trained} {'simulated' if run.transfer.source.simulated else 'real'} recordings"
+            f"trained on {run.transfer.n_trained} "
+            f"{'simulated' if run.transfer.source.simulated else 'real'} recordings"
         )
     return ", ".join(notes)
 

@@ -114,7 +114,7 @@ def is_intact(folder: Path, stored: Stored) -> bool:
 
 
 class StoredArrays(Mapping[str, NDArray[Any]]):
-    """Read-only arrays. A large one is mapped anew each time, so it holds neither memory nor a file once dropped."""
+    """Read-only arrays. A large one is mapped anew each time, so dropping it frees its memory and file."""
 
     def __init__(self, folder: Path, stored: Mapping[str, Stored]) -> None:
         self._folder, self._stored = folder, stored

@@ -124,7 +124,7 @@ class Cache:
 
 
 def features_of(method: Method, recording: Recording) -> Features:
-    """The method's features of one recording, from the cache if they are there. Large arrays are memory maps."""
+    """The method's features of one recording, through the cache. Large arrays are memory maps."""
     from bench.evaluation.cache_space import limit_bytes, prune
 
     cache = Cache.default()

@@ -1,4 +1,4 @@
-"""Keeping the feature cache within its limit. The entries used longest ago go first, and none that is in use."""
+"""Keeping the feature cache within its limit. The entries used longest ago go first."""
 
 import os
 import re

@@ -31,7 +31,7 @@ def extract(
     preview: Path | str | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> dict[str, tuple[int, ...]]:
-    """Stream a method's features to .npy (one array), .npz (any number) or .txt. Returns the arrays' shapes."""
+    """Stream features to .npy (one array), .npz (any number) or .txt. Returns the arrays' shapes."""
     parameters, options = split_settings(settings)
     method = make_method(features, parameters)
     if not (target := out or preview):
@@ -150,7 +150,7 @@ def extract_dataset(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Extracted:
-    """Fill the cache for later runs. `shard` (i, n) takes the i-th of n shares of like length, counted from 1."""
+    """Fill the cache for later runs. `shard` (i, n) takes the i-th of n like shares, from 1."""
     index, n_shards = shard
     if not 1 <= index <= n_shards:
         raise BenchError(

@@ -111,7 +111,8 @@ class _Room:
     def add(self, entry: Entry) -> None:
         if not self.cache.folder(entry.key).is_dir():
             raise BenchError(
-                f"What the workers wrote to {self.cache.root} is not there. Put BENCH_CACHE on a disk that all share."
+                f"What the workers wrote to {self.cache.root} is not there. "
+                "Put BENCH_CACHE on a disk that all share."
             )
         self.own_bytes += entry.n_bytes
         self.total_bytes += entry.n_bytes
@@ -122,7 +123,9 @@ class _Room:
     def _check(self, n_bytes: int, roughly: str) -> None:
         if n_bytes > self.limit:
             raise BenchError(
-                f"These features take {roughly} {size_text(n_bytes)}, and the cache {self.cache.root} is limited to "
-                f"{size_text(self.limit)}. Raise the limit, as in BENCH_CACHE_LIMIT={size_text(2 * n_bytes)}, "
+                f"These features take {roughly} {size_text(n_bytes)}, "
+                f"and the cache {self.cache.root} is limited to "
+                f"{size_text(self.limit)}. Raise the limit, "
+                f"as in BENCH_CACHE_LIMIT={size_text(2 * n_bytes)}, "
                 "or extract fewer features."
             )

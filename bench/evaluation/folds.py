@@ -80,7 +80,7 @@ class Lesson:
             raise BenchError(
                 "the training recordings hold no labelled action. Check the annotations and the folds."
             )
-        # For methods that draw from the global generators, whose state depends on what the process did before.
+        # For methods that draw from the global generators, whose state depends on earlier work.
         random.seed(self.seed)
         np.random.seed(self.seed)  # noqa: NPY002
         examples = [self._example(taught) for taught in self.taught]

@@ -33,7 +33,7 @@ def combinations(sweep: Mapping[str, Sequence[_Value]]) -> list[dict[str, _Value
 
 
 def variants(methods: Iterable[MethodSpec], sweep: Sweep) -> list[Preset]:
-    """Each method with each combination of the settings that it has. All are checked now, and repeats dropped."""
+    """Each method with each combination of the settings that it has. Checked now, and without repeats."""
     presets = [find_preset(method) for method in methods]
     known = [parameter_names(preset.kind) for preset in presets]
     found: dict[tuple[str, str], Preset] = {}
@@ -64,7 +64,7 @@ def plan(
     sweep: Sweep,
     seeds: Iterable[int],
 ) -> list[Experiment]:
-    """Every experiment of the grid. Each dataset runs those of `protocols` that it has, or else its default."""
+    """The grid's experiments. Each dataset runs those of `protocols` that it has, or else its default."""
     presets = variants(methods, sweep)
     options = dict.fromkeys(tuple(split_settings(settings)[1].items()) for settings in combinations(sweep))
     specs = {id(spec) if not isinstance(spec, str | Path) else spec: spec for spec in datasets}.values()

@@ -72,7 +72,7 @@ class Journal:
 
 @contextmanager
 def journal_of(results: Path, *command: object) -> Iterator[Journal]:
-    """The journal of a command, removed once the block succeeds. Equal commands that run at once get one each."""
+    """A command's journal, removed if the block succeeds. Equal commands running at once get one each."""
     root = results.absolute() / ".unfinished"
     for slot in count():
         lock = FileLock(root / f"{digest_of(*command)}-{slot}.lock")
@@ -86,6 +86,8 @@ def journal_of(results: Path, *command: object) -> Iterator[Journal]:
                 f"{results} cannot be written: {error.strerror or error}. Give another with --results."
             ) from error
     journal = Journal(Path(lock.lock_file).with_suffix(""), results)
+    if journal.folder.is_dir():
+        _log.warning("This command was left unfinished. What it had done is reused where it still holds.")
     try:
         yield journal
         shutil.rmtree(journal.folder, ignore_errors=True)

@@ -13,12 +13,13 @@ from bench.protocols.protocol import some_of
 def label_map(
     source: str, target: str, labels: Collection[str], classes: Collection[str], path: Path | None
 ) -> dict[str, str]:
-    """Each of the target's `labels` as one of the trained `classes`: by the file, else by its name, else Unknown."""
+    """The target's `labels` as trained `classes`: by the file, else by name, else Unknown."""
     if path:
         given = _read(path)
         if strays := given.keys() - set(labels):
             raise BenchError(
-                f'{path} maps {some_of(strays)}, but {target}\'s labels are {some_of(labels, 20)}. Write TARGET = "SOURCE".'
+                f"{path} maps {some_of(strays)}, but {target}'s labels are {some_of(labels, 20)}. "
+                'Write TARGET = "SOURCE".'
             )
         if strays := set(given.values()) - {*classes, UNKNOWN}:
             raise BenchError(
@@ -32,7 +33,8 @@ def label_map(
     for label in mapped.keys() - given.keys() - set(classes):
         if twin := spelt.get(label.casefold()):
             raise BenchError(
-                f"{target} has '{label}' and {source} has '{twin}'. Say whether they are one class, with --map."
+                f"{target} has '{label}' and {source} has '{twin}'. Say whether they are one class, "
+                "with --map."
             )
     if not set(mapped.values()) & set(classes):
         raise BenchError(
@@ -51,6 +53,7 @@ def _read(path: Path) -> dict[str, str]:
         or not all(isinstance(v, str) for v in labels.values())
     ):
         raise BenchError(
-            f'{path} is no label map. It holds a table [labels] of lines TARGET = "SOURCE", and may have a description.'
+            f'{path} is no label map. It holds a table [labels] of lines TARGET = "SOURCE", '
+            "and may have a description."
         )
     return labels

@@ -64,7 +64,7 @@ class Model:
 def load_model(
     path: Path | str, method: MethodSpec | None = None, settings: Mapping[str, object] | None = None
 ) -> Model:
-    """Open a saved model. Unless it is of a method that `bench list` shows, name its `method` to allow that code."""
+    """Open a saved model. Code that `bench list` does not show is run only if `method` names it."""
     record, state = _read(path := Path(path))
     preset = find_preset(method if method is not None else _trusted(path, record.method))
     kind, wanted = preset.kind, _class_name(record.method.implementation)

@@ -127,7 +127,8 @@ def predict(
     )
     if outside := [span for span in asked or () if not 0 <= span.start < span.stop <= recording.n_frames]:
         raise BenchError(
-            f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of {recording.id}."
+            f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of "
+            f"{recording.id}."
         )
     labels = {*model.record.classes, UNKNOWN, model.record.background}
     with one_thread(), plugins.blamed(recording.id):

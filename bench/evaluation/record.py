@@ -1,4 +1,4 @@
-"""The record of a run: a folder of plain files, described in docs/runs.md. Reading one needs only `run.json`."""
+"""The record of a run: a folder of plain files, described in docs/runs.md."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -88,7 +88,7 @@ class Confusion(_Part):
 class Cost(_Part):
     """CPU seconds summed over recordings and folds, and the most memory that one process held.
 
-    Features from the cache count with what they cost when they were made; `n_extracted` were made for this run.
+    Features from the cache count with what they once cost; `n_extracted` were made for this run.
     """
 
     extract_s: float
@@ -233,7 +233,7 @@ def run_folders(results: Path) -> list[Path]:
 
 
 def read_runs(places: Iterable[Path | str] = (), results: Path | str = DEFAULT_RESULTS) -> list[Run]:
-    """The runs at `places`, oldest first: each a run's folder, its id, or a results folder. By default, all."""
+    """The runs at `places`, oldest first: runs' folders or ids, or results folders. By default, all."""
     folders: list[Path] = [] if (places := list(places)) else run_folders(Path(results))
     for place in places:
         path = Path(place) if Path(place).exists() else Path(results, "runs", place)

@@ -27,7 +27,7 @@ from bench.protocols.protocol import Protocol, protocol_hash, relabelled
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is known of a run before it is scored. `predicted` has an item for each of the protocol's folds."""
+    """What is known of a run before it is scored. `predicted` has an item for each fold."""
 
     method: MethodRecord
     dataset: Dataset

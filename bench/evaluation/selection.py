@@ -90,13 +90,14 @@ def runnable_protocol(dataset: Dataset, name: str | None) -> Protocol:
         trained = {videos[name]: name for name in fold.train if name in videos}
         if twin := next((name for name in fold.test if videos.get(name) in trained), None):
             raise BenchError(
-                f"{dataset.name}: {trained[videos[twin]]} and {twin} are the same video, on both sides of fold "
+                f"{dataset.name}: {trained[videos[twin]]} and {twin} are the same video, "
+                "on both sides of fold "
                 f"{fold.name}. Remove one, or give both the same subject."
             )
     return protocol
 
 
 def video_digests(dataset: Dataset, names: Iterable[str]) -> dict[str, str]:
-    """The content of the colour streams that come from files. Unlike graphs, two are never equal by chance."""
+    """The content of colour streams from files. Unlike graphs, two are never equal by chance."""
     streams = {name: dataset.recordings[name].colour for name in names}
     return {name: stream_digest(stream) for name, stream in streams.items() if stream and stream.sources}

@@ -48,7 +48,7 @@ def narrowed(recording: Recording, chosen: Collection[StreamName]) -> Recording:
 
 
 def anonymous(recording: Recording) -> Recording:
-    """The recording without its id, its subject, and the paths and recipes of its streams: all can tell labels."""
+    """The recording without what can tell labels: its id, its subject, its streams' paths and recipes."""
     streams: dict[str, Any] = {name: _sealed(stream) for name, stream in recording.streams.items()}
     return Recording(
         "recording", recording.n_frames, recording.fps, intrinsics=recording.intrinsics, **streams

@@ -96,7 +96,7 @@ def target_of(source: Source, dataset: Dataset, protocol_name: str | None, map_f
     protocol = replace(
         own,
         folds=(Fold("transfer", (), names),),
-        description=f"Trained on {source.dataset.name}; tested on what '{own.name}' tests, in the source's labels.",
+        description=f"Trained on {source.dataset.name}; tested on what '{own.name}' tests.",
         relabel=labels,
         merged=source.protocol.merged,
         background=own.background and background,
@@ -151,7 +151,7 @@ def transfer_all(
     workers: Workers,
     figures: bool,
 ) -> Iterator[Run]:
-    """A run for each method, setting, seed and target. `data.KEY` is for the targets, and `data.train.KEY` for the source."""
+    """A run for each method, setting, seed and target. `data.train.KEY` is for the source's loader."""
     presets = variants(methods, sweep)
     each = list(
         zip(tests, _one_each(protocols, tests, "--protocol"), _one_each(maps, tests, "--map"), strict=True)

@@ -86,7 +86,7 @@ def _pool_pays(durations_s: list[float], n_left: int) -> bool:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Cap the libraries' threads, loaded or not. Sums then add up in one order, whatever the number of jobs."""
+    """Cap the libraries' threads, loaded or not. Sums then add up in one order with any number of jobs."""
     before = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     if cv2 := sys.modules.get("cv2"):

@@ -57,7 +57,7 @@ def parameter_names(kind: type) -> list[str]:
 
 
 def configured(kind: type[_Settings], values: Mapping[str, Any], base: object = None) -> _Settings:
-    """A new `kind` with `values` in place of its defaults, or of `base`'s. Text is read as the field's type."""
+    """A new `kind` with `values` in place of its defaults, or of `base`'s. Text is read by type."""
     known = list(values_of(base)) if base else parameter_names(kind)
     values = flattened(values, known)
     if unknown := [name for name in values if name not in known]:

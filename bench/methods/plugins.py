@@ -43,7 +43,7 @@ def load_file(path: Path) -> types.ModuleType:
 
 
 def described(error: BaseException) -> str:
-    """An exception in one line. One that is not a BenchError is placed in the user's code if it passed there."""
+    """An exception in one line; unless it is a BenchError, with its place in the user's code."""
     if isinstance(error, BenchError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

@@ -50,7 +50,7 @@ def experiment_name(run: Run) -> str:
 
 
 def log_runs(runs: Iterable[Run], results: Path | str = DEFAULT_RESULTS) -> dict[str, tuple[str, str]]:
-    """Log the runs that MLflow does not have yet. Returns MLflow's experiment id and run id for each run's id."""
+    """Log the runs that MLflow does not have yet. Returns its experiment id and run id for each."""
     with _connected(Path(results)) as store:
         return {run.id: store.log(run) for run in runs}
 

@@ -47,5 +47,6 @@ def command(
         print(f"{len(done.entries)} recordings ({done.n_new} extracted now) take {size} in {done.cache.root}")
     else:
         raise BenchError(
-            "Give either INPUT, with --out or --preview, or --dataset, with --shard or --scheduler if need be."
+            "Give either INPUT, with --out or --preview, or --dataset, "
+            "with --shard or --scheduler if need be."
         )

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Train a method and save the model.
 
-    It learns from the training side if the protocol has one fold, and from all its recordings if it has several.
+    It learns from the training side of a protocol with one fold, and otherwise from all its recordings.
     """
     from bench.evaluation.models import fit
 
@@ -44,6 +44,7 @@ def command(
     ).record
     kind = "simulated" if record.dataset.simulated else "real"
     print(
-        f"Fitted {record.method.name} on {len(record.recordings)} {kind} recordings of {record.dataset.name}, protocol {record.protocol}"
+        f"Fitted {record.method.name} on {len(record.recordings)} {kind} recordings of "
+        f"{record.dataset.name}, protocol {record.protocol}"
     )
     print(f"Classes: {', '.join(record.classes)}\nSaved in {out}")

@@ -19,7 +19,11 @@ def command(
     methods = list_methods()
     if name is None:
         rows = [
-            [key, "simulated" if data.simulated else "present" if data.present else "absent", data.title]
+            [
+                key,
+                "simulated" if data.simulated else "folder found" if data.present else "no folder",
+                data.title,
+            ]
             for key, data in list_datasets().items()
         ]
         print("Methods", columns(list(methods.items()), 2), "\nDatasets", columns(rows, 3), sep="\n")
@@ -54,4 +58,5 @@ def _dataset(name: str) -> str:
         state = f"{n_missing} missing" if n_missing else "ready" if protocol.folds else "no folds"
         rows.append([protocol.name, protocol.task, state, protocol.description])
     kind = "simulated" if dataset.simulated else "real"
-    return f"{dataset.name}: {len(dataset.recordings)} {kind} recordings\nProtocols, the default first:\n{columns(rows, 4)}"
+    heading = f"{dataset.name}: {len(dataset.recordings)} {kind} recordings"
+    return f"{heading}\nProtocols, the default first:\n{columns(rows, 4)}"
