@@ -1,0 +1,65 @@
+"""The options that `compare` and `report` share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from bench.reporting.comparison import Comparison
+
+Runs = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[RUN]...", help="Runs by id or folder, or results folders. By default, all."),
+]
+Methods = Annotated[
+    list[str] | None, typer.Option("--method", metavar="NAME", help="Keep this method. May repeat.")
+]
+Datasets = Annotated[
+    list[str] | None, typer.Option("--dataset", metavar="NAME", help="Keep this dataset. May repeat.")
+]
+Protocols = Annotated[
+    list[str] | None, typer.Option("--protocol", metavar="NAME", help="Keep this protocol. May repeat.")
+]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metric", metavar="NAME", help="Show and test this metric, not the usual ones. May repeat."
+    ),
+]
+Against = Annotated[
+    str | None, typer.Option("--against", metavar="METHOD", help="Test against this method, not the best.")
+]
+AllVersions = Annotated[
+    bool,
+    typer.Option("--all-versions", help="A row for each version of a method's code, not just the newest."),
+]
+
+
+def chosen(
+    runs: list[str] | None,
+    results: Path,
+    methods: list[str] | None,
+    datasets: list[str] | None,
+    protocols: list[str] | None,
+    metrics: list[str] | None,
+    against: str | None,
+    all_versions: bool,
+) -> "Comparison":
+    """The comparison that the options ask for. Standard error is told of runs that it leaves out."""
+    from bench.reporting.comparison import compare
+
+    comparison = compare(
+        runs or (),
+        results=results,
+        methods=methods or (),
+        datasets=datasets or (),
+        protocols=protocols or (),
+        metrics=metrics or (),
+        against=against,
+        all_versions=all_versions,
+    )
+    if number := len(comparison.superseded):
+        remedy = " --all-versions keeps those made by other code." * (not all_versions)
+        typer.echo(f"Runs left out for a newer one of the same method: {number}.{remedy}", err=True)
+    return comparison

@@ -1,0 +1,44 @@
+"""`bench leaderboard`."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def command(
+    plan: Annotated[
+        Path | None, typer.Option("--plan", metavar="FILE", help="Another list of methods and datasets.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option("--only", metavar="METHOD", help="Run just this one now. May repeat.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option("--minutes", min=0, help="Begin no run after this long.")
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    results: options.Results = options.RESULTS,
+    figures: Annotated[bool, typer.Option("--figures", help="Let methods draw what they learned.")] = False,
+) -> None:
+    """Run every method on every dataset that is here, and tabulate them.
+
+    Runs that this code has already made are reused. `bench log` puts them into MLflow.
+    """
+    from bench.reporting.leaderboard import leaderboard
+
+    board = leaderboard(
+        plan,
+        only=only or (),
+        minutes=math.inf if minutes is None else minutes,
+        jobs=jobs,
+        scheduler=scheduler,
+        results=results,
+        figures=figures,
+        progress=partial(typer.echo, err=True),
+    )
+    print(f"{results / 'leaderboard.md'}: {len(board.runs)} runs, and {len(board.due)} still to be made.")

@@ -1,0 +1,32 @@
+"""`bench report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import comparing, options
+
+
+def command(
+    runs: comparing.Runs = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="By default, report.html in the results folder."),
+    ] = None,
+    methods: comparing.Methods = None,
+    datasets: comparing.Datasets = None,
+    protocols: comparing.Protocols = None,
+    metrics: comparing.Metrics = None,
+    against: comparing.Against = None,
+    all_versions: comparing.AllVersions = False,
+    results: options.Results = options.RESULTS,
+    mlflow: Annotated[
+        bool, typer.Option("--mlflow/--no-mlflow", help="Add the page to its runs in MLflow.")
+    ] = True,
+) -> None:
+    """Write one HTML page with tables, pictures and the worst errors."""
+    from bench.reporting.report import write_report
+
+    comparison = comparing.chosen(runs, results, methods, datasets, protocols, metrics, against, all_versions)
+    print(write_report(comparison, out, results=results, mlflow=mlflow))

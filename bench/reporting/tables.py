@@ -1,0 +1,87 @@
+"""A table of plain text, and its forms for the terminal and Markdown."""
+
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+_NOTE_WIDTH = 110
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every string is text, which each format escapes.
+
+    n_text   how many of the first columns hold words and stand to the left
+    groups   headings above `header`, each with the number of columns that it spans
+    best     the (row, column) of the cells to stress
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    n_text: int = 1
+    groups: Sequence[tuple[str, int]] = ()
+    best: Collection[tuple[int, int]] = ()
+    notes: Sequence[str] = ()
+
+
+def one_line(text: str) -> str:
+    """Text without line breaks and control characters."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def as_text(tables: Iterable[Table]) -> str:
+    return "\n\n".join(map(_text, tables)) + "\n"
+
+
+def _text(table: Table) -> str:
+    rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    above, first = [], 0
+    for heading, span in table.groups:
+        widths[first] += max(0, len(heading) - sum(widths[first : first + span]) - 2 * (span - 1))
+        above.append(one_line(heading).rjust(sum(widths[first : first + span]) + 2 * (span - 1)))
+        first += span
+    rows.insert(1, ["-" * width for width in widths])
+    lines = [
+        [
+            cell.ljust(width) if place < table.n_text else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        for row in rows
+    ]
+    body = [f"  {'  '.join(cells)}".rstrip() for cells in (above, *lines) if cells]
+    notes = textwrap.wrap(
+        " ".join(map(one_line, table.notes)), _NOTE_WIDTH, initial_indent="  ", subsequent_indent="  "
+    )
+    return "\n".join([one_line(table.title), "", *body, *([""] if notes else []), *notes])
+
+
+def markdown_text(text: str) -> str:
+    """An underscore inside a word is no emphasis, and stays as it is."""
+    return _MARKDOWN_SIGNS.sub(lambda sign: "\\" + sign[0], one_line(text))
+
+
+def as_markdown(tables: Iterable[Table], level: int = 2) -> str:
+    return "\n\n".join(_markdown(table, level) for table in tables) + "\n"
+
+
+def _markdown(table: Table, level: int) -> str:
+    above = [heading for heading, span in table.groups for _ in range(span)] or [""] * len(table.header)
+    header = [f"{over}: {cell}" if over else cell for over, cell in zip(above, table.header, strict=True)]
+    rows = [
+        [markdown_text(cell) for cell in header],
+        ["---" if place < table.n_text else "--:" for place in range(len(header))],
+        *(
+            [
+                f"**{markdown_text(cell)}**" if (row, column) in table.best else markdown_text(cell)
+                for column, cell in enumerate(cells)
+            ]
+            for row, cells in enumerate(table.rows)
+        ),
+    ]
+    body = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+    parts = [f"{'#' * level} {markdown_text(table.title)}", body, markdown_text(" ".join(table.notes))]
+    return "\n\n".join(filter(None, parts))
