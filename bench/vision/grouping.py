@@ -26,21 +26,23 @@ class GroupSettings:
     motion_gap    the largest difference of flow within a region, in image widths a frame
     link_share    how much of the smaller of two regions must flow into the other to link them
     max_share     the largest share of the image that a region grows to, or that groups fuse to
+    min_share     groups that cover less of the image, on average, are dropped
     max_frames    the age at which a group ends; its regions go on in new groups
     min_frames    shorter groups are dropped
     still_speed   flow well below this, in image widths a frame, is described as no motion
     """
 
-    colour_gap: float = 10.0
+    colour_gap: float = 12.0
     motion_gap: float = 0.01
     link_share: float = 0.4
-    max_share: float = 0.1
-    max_frames: int = 15
+    max_share: float = 0.05
+    min_share: float = 0.003
+    max_frames: int = 8
     min_frames: int = 3
-    still_speed: float = 0.001
+    still_speed: float = 0.003
 
     def __post_init__(self) -> None:
-        for name in ("colour_gap", "motion_gap", "link_share", "max_share", "still_speed"):
+        for name in ("colour_gap", "motion_gap", "link_share", "max_share", "min_share", "still_speed"):
             if not 0 < getattr(self, name) < np.inf:
                 raise BenchError(f"{name} must be a positive number, not {getattr(self, name)}")
         if not 1 <= self.min_frames <= self.max_frames:
@@ -61,7 +63,8 @@ class Pose:
 class Group:
     """Frames `start` to `stop - 1`. `lineage` is inherited by the groups that follow an aged one.
 
-    `sums` adds up its superpixels' histograms, and `pose` is where it was largest.
+    `sums` adds up its superpixels' histograms and `volume` their shares of the image. `area` is its size
+    in the latest frame, and `pose` is where it was largest.
     """
 
     lineage: int
@@ -70,6 +73,7 @@ class Group:
     sums: NDArray[np.float64]
     colour: NDArray[np.float64]
     area: float = 0.0
+    volume: float = 0.0
     bifurcations: int = 0
     loops: int = 0
     pose: Pose | None = None
@@ -83,6 +87,7 @@ class Group:
         other.fused_into = self
         self.start = min(self.start, other.start)
         self.sums += other.sums
+        self.volume += other.volume
         self.bifurcations += other.bifurcations
         self.loops += other.loops
 
@@ -130,8 +135,13 @@ class Grouper:
         return self._kept(self.groups)
 
     def _kept(self, groups: list[Group]) -> list[Group]:
-        least = self._settings.min_frames
-        return [g for g in groups if not g.fused_into and g.stop - g.start >= least and g.sums.any()]
+        return [
+            group
+            for group in groups
+            if not group.fused_into
+            and (frames := group.stop - group.start) >= self._settings.min_frames
+            and group.volume >= self._settings.min_share * frames
+        ]
 
     def _parents(self, frame: SuperpixelFrame, regions: _Regions) -> list[list[int]]:
         """For each region, the earlier ones that it flowed from, the largest overlap first."""
@@ -179,6 +189,7 @@ class Grouper:
         for place, group in enumerate(self.groups):
             group.stop, group.area = self._frame + 1, areas[place]
             group.sums += sums[place]
+            group.volume += group.area / frame.labels.size
             if not group.pose or group.area > group.pose.area:
                 group.pose = Pose(self._frame, group.area, frame.labels, self.group_of == place)
 

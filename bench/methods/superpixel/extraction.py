@@ -64,7 +64,7 @@ def extract_groups(
 def preview_groups(
     recording: Recording, segments: Sequence[Segment], front_end: FrontEndSettings, settings: GroupSettings
 ) -> Iterator[NDArray[np.uint8]]:
-    """Frames with each group in its own colour, which the groups that follow it keep, and the action's name."""
+    """Frames with the action's name, and each group in a colour that the groups which follow it keep."""
     grouper = Grouper(settings)
     for index, (frame, _) in enumerate(grouped_frames(recording, front_end, grouper)):
         colours = distinct_colours(np.array([group.lineage for group in grouper.groups], np.int64))

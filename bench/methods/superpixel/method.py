@@ -33,7 +33,7 @@ _BYTES_PER_FRAME = 2000
 class SuperpixelMining(WindowMethod):
     """Superpixel group mining.
 
-    weights         of colour, motion and texture in Eq. 1; if empty, they are tuned on the training subjects
+    weights         of colour, motion and texture in Eq. 1; if empty, they are tuned in training
     top_n           the N of Max-N pooling
     window_frames   0 takes the paper's 155 frames at 30 a second, or as long a time at another rate
     """
@@ -54,7 +54,7 @@ class SuperpixelMining(WindowMethod):
             len(self.weights) == 3 and min(self.weights) >= 0 < sum(self.weights) < np.inf
         ):
             raise BenchError(
-                f"weights must be three numbers, for colour, motion and texture, none negative and not all 0, "
+                "weights must be three numbers (colour, motion, texture), none negative and not all 0, "
                 f"not {list(self.weights)}"
             )
 

@@ -28,7 +28,7 @@ class MiningSettings:
     """
 
     score: Literal["both", "discriminability"] = "both"
-    neighbours: int = 5
+    neighbours: int = 10
     groups_per_class: int = 100
     sampled_groups: int = 10_000
     sampled_windows: int = 4000
@@ -51,7 +51,7 @@ class Pool(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """For each group. `closest` is its highest similarity to a group of another subject, times UNIT."""
+    """For each group. `closest` is its highest similarity to a group of another subject, times UNIT, or 0."""
 
     discriminability: NDArray[np.float64]
     representativeness: NDArray[np.float64]
@@ -59,12 +59,16 @@ class Scores(NamedTuple):
 
 
 class Mined(NamedTuple):
-    """The mined groups, by class and within a class from the best down."""
+    """The mined groups, by class and within a class from the best down.
+
+    `ceiling` is each one's highest similarity to a group of another subject, or 1 if there was none.
+    """
 
     descriptors: NDArray[np.uint16]
     classes: NDArray[np.intp]
     discriminability: NDArray[np.float64]
     representativeness: NDArray[np.float64]
+    ceiling: NDArray[np.float32]
 
 
 def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
@@ -74,15 +78,11 @@ def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
     total = scores.discriminability + (scores.representativeness if settings.score == "both" else 0)
     ranked = np.argsort(-total, kind="stable")
     by_class = [ranked[pool.classes[ranked] == index] for index in np.unique(pool.classes)]
-    rows = np.concatenate(
-        [_distinct(groups, own, scores.closest, settings.groups_per_class) for own in by_class]
-    )
-    return Mined(
-        pool.descriptors[rows],
-        pool.classes[rows],
-        scores.discriminability[rows],
-        scores.representativeness[rows],
-    )
+    copy_above = np.where(scores.closest > 0, scores.closest, np.uint16(_LONE_COPY * UNIT))
+    rows = np.concatenate([_distinct(groups, own, copy_above, settings.groups_per_class) for own in by_class])
+    discriminability, representativeness, closest = (values[rows] for values in scores)
+    ceiling = np.where(closest > 0, closest / UNIT, 1).astype(np.float32)
+    return Mined(pool.descriptors[rows], pool.classes[rows], discriminability, representativeness, ceiling)
 
 
 def mining_scores(
@@ -109,7 +109,6 @@ def mining_scores(
             closest[rows] = np.maximum(closest[rows], values[:, 0])
         selected[askers] += count
         asked[askers] += 1
-    closest[asked == 0] = _LONE_COPY * UNIT
     return Scores(agreeing / np.maximum(selected, 1), represented / np.maximum(asked, 1), closest)
 
 
@@ -141,7 +140,7 @@ def _highest(
 ) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
     """The columns below `size` and the values of each row's `count` highest entries. Overwrites `padded`.
 
-    A row is read as lines of LANES entries. Each lane's maximum is cheap to find, and names the lane to search.
+    A row is read as lines of LANES entries. The lanes' maxima are cheap, and name the lane to search.
     """
     columns, values = np.empty((len(padded), count), np.int64), np.empty((len(padded), count), np.uint16)
     tops = np.empty(LANES, np.uint16)

@@ -29,7 +29,14 @@ class Vocabulary:
         return Gallery(weighted(self.mined.descriptors, self.weights))
 
     def pooled(self, features: Features, spans: Iterable[Span]) -> Iterator[NDArray[np.float32]]:
-        return max_n_pooled(Timeline(features), spans, self._gallery, self.weights, self.top_n)
+        """Max-N pooling, with no similarity above the mined group's ceiling.
+
+        A mined group matches itself perfectly in the training windows that it came from, and in no test
+        window. Without the ceiling the SVMs would learn to wait for that match.
+        """
+        ceiling = np.tile(self.mined.ceiling, self.top_n)
+        for vector in max_n_pooled(Timeline(features), spans, self._gallery, self.weights, self.top_n):
+            yield np.minimum(vector, ceiling)
 
     def pooled_training(self, labelled: Iterable[LabelledSpans]) -> NDArray[np.float32]:
         """A row for each span of each recording."""
