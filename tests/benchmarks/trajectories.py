@@ -14,6 +14,7 @@ from time import process_time
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from bench.io.media import probe, read_frames
 from bench.vision.trajectories import dense_trajectories, draw_tracks, improved_trajectories
@@ -76,7 +77,7 @@ def peak(name, count):
 def memory():
     """The peak of a whole fresh process, with the interpreter and its libraries."""
     for name in EXTRACTORS:
-        for count in (None, 100, 1000):
+        for count in (None, 100, 600):
             with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
                 tracks, megabytes = pool.submit(peak, name, count).result()
             title = "street640" if count is None else f"{count} simulated frames, all in motion"
@@ -107,8 +108,8 @@ def picture():
         ends = np.bincount(rows[:, 0].astype(int), minlength=len(frames))
         busiest = 20 + np.convolve(ends, np.ones(8), "same")[24 : len(frames) * 2 // 3].argmax()
         panels.append(next(islice(draw_tracks(frames, rows), busiest, None)))
-    cv2.imwrite(
-        "docs/images/trajectories.png", np.hstack(panels)[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 9]
+    Image.fromarray(np.hstack(panels)).quantize(128, Image.Quantize.FASTOCTREE).save(
+        "docs/images/trajectories.png"
     )
 
 

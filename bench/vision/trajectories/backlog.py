@@ -60,18 +60,19 @@ class Backlog:
         places, self._free = self._free[:count].copy(), self._free[count:]
         self._cohorts.append(_Cohort(start, points, leading, places, places * self._cells + self._periods))
 
-    def describe(self, frame: int, grey: Bytes, flow: Floats) -> Floats | None:
-        """Describe the step from `frame` to the next. Gives the rows of the tracks that it completes."""
+    def describe(self, frame: int, grey: Bytes, flow: Floats) -> int:
+        """Describe the step from `frame` to the next. Returns how many tracks that completes."""
         steps = len(self._periods)
         if active := [(cohort, step) for cohort in self._cohorts if (step := frame - cohort.start) < steps]:
             points = np.concatenate([cohort.points[step] for cohort, step in active])
             targets = np.concatenate([cohort.targets[step] for cohort, step in active])
             self._histograms.add(grey, flow, points, targets, self._pool.reshape(-1, self._histograms.size))
-        if not self._cohorts or frame < self._cohorts[0].start + self._length - 1:
-            return None
+        is_complete = self._cohorts and frame == self._cohorts[0].start + self._length - 1
+        return len(self._cohorts[0].places) if is_complete else 0
+
+    def take_completed(self, rows: Floats) -> None:
+        """Move the tracks that `describe` counted into `rows`."""
         _, _, leading, places, _ = self._cohorts.popleft()
-        rows = np.empty((len(places), leading.shape[1] + len(self._histograms.order)), np.float32)
         rows[:, : leading.shape[1]] = leading
         _take_out(self._pool, places, self._histograms.order, rows)
         self._free = np.concatenate([places, self._free])
-        return rows

@@ -11,6 +11,7 @@ from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, descript
 
 _TRAIL, _HEAD = (0, 230, 60), (255, 40, 40)
 _FRACTION_BITS = 4
+_EVERY = 3
 
 
 def track_points(rows: Floats, settings: TrackSettings = DEFAULTS) -> Floats:
@@ -26,16 +27,20 @@ def track_points(rows: Floats, settings: TrackSettings = DEFAULTS) -> Floats:
 
 
 def draw_tracks(frames: Iterable[Bytes], rows: Floats, settings: TrackSettings = DEFAULTS) -> Iterator[Bytes]:
-    """Copies of RGB `frames` with the trail so far of each track through them. `rows` may be a memory map."""
+    """Copies of RGB `frames` with the trail so far of tracks through them. `rows` may be a memory map.
+
+    All tracks together would hide what moves, so every third of the finest scale is drawn.
+    """
     last_frames = rows[:, 0]
     for number, frame in enumerate(frames):
-        live = rows[bisect_left(last_frames, number) : bisect_left(last_frames, number + settings.length)]
+        first, stop = bisect_left(last_frames, number), bisect_left(last_frames, number + settings.length)
+        live = rows[first + -first % _EVERY : stop : _EVERY]
+        live = live[live[:, 6] == 1]
         paths = np.rint(track_points(live, settings) * 2**_FRACTION_BITS).astype(np.int32)
         seen = settings.length + 1 - (live[:, 0].astype(int) - number)
         trails = [path[:count] for path, count in zip(paths, seen, strict=True)]
         canvas = frame.copy()
         cv2.polylines(canvas, trails, False, _TRAIL, 1, cv2.LINE_AA, _FRACTION_BITS)
-        cv2.polylines(
-            canvas, [trail[[-1, -1]] for trail in trails], False, _HEAD, 1, cv2.LINE_8, _FRACTION_BITS
-        )
+        heads = [trail[[-1, -1]] for trail in trails]
+        cv2.polylines(canvas, heads, False, _HEAD, 2, cv2.LINE_8, _FRACTION_BITS)
         yield canvas

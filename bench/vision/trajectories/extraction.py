@@ -1,7 +1,7 @@
 """The stream of frames in, the stream of rows out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.flow import Farneback
 from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
 from bench.vision.trajectories.pyramid import Level, pyramid_levels
-from bench.vision.trajectories.settings import DEFAULTS, TrackSettings
+from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, row_width
 from bench.vision.trajectories.tracks import Tracker
 
 _LARGEST_SHARE = 0.999
@@ -49,7 +49,7 @@ class _Extractor:
     """The state between frames, which are counted from the first one read."""
 
     def __init__(self, levels: Sequence[Level], settings: TrackSettings, stabilised: bool) -> None:
-        self._levels, self._settings = levels, settings
+        self._levels, self._settings, self._row_width = levels, settings, row_width(settings)
         self._farneback = Farneback(levels)
         self._corners = [Corners(level) for level in levels]
         self._trackers = [Tracker(level, settings, stabilised) for level in levels]
@@ -111,11 +111,15 @@ class _Extractor:
             if accepted := tracker.advance(*flows):
                 backlog.add(time - self._settings.length, *accepted)
 
-    def describe(self, time: int) -> list[Floats]:
-        """Describe the step out of frame `time`. Gives each level's rows of the tracks that it ends."""
+    def describe(self, time: int) -> Floats:
+        """Describe the step out of frame `time`. Gives the rows of the tracks that it ends."""
         images = zip(self._backlogs, self._greys_at(time), self._flows[time % len(self._flows)], strict=True)
-        completed = [backlog.describe(time, grey, flow) for backlog, grey, flow in images]
-        return [rows for rows in completed if rows is not None and len(rows)]
+        counts = [backlog.describe(time, grey, flow) for backlog, grey, flow in images]
+        rows = np.empty((sum(counts), self._row_width), np.float32)
+        for backlog, count, stop in zip(self._backlogs, counts, accumulate(counts), strict=True):
+            if count:
+                backlog.take_completed(rows[stop - count : stop])
+        return rows
 
 
 def _checked(frames: Iterable[Bytes], settings: TrackSettings) -> Iterator[Bytes]:
@@ -149,8 +153,7 @@ def _extract(
     duration = max(stop - settings.start_frame, 1)
 
     def finish(step: int) -> Iterator[Floats]:
-        if step >= 0 and (parts := extractor.describe(step)):
-            rows = np.concatenate(parts)
+        if step >= 0 and len(rows := extractor.describe(step)):
             rows[:, 0] = settings.start_frame + step + 1
             rows[:, 7:9] = rows[:, 1:3] / np.array([width, height], np.float32)
             rows[:, 9] = (step + 1 - settings.length / 2) / duration

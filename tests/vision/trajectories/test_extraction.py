@@ -166,9 +166,9 @@ def test_text_has_the_originals_precision():
 
 def test_a_drawn_trail_grows_with_its_track():
     row = np.zeros((1, 436), np.float32)
-    row[0, [0, 1, 2, 5]], row[0, 10:40:2] = (17, 25, 20, 30), 1 / 15
+    row[0, [0, 1, 2, 5, 6]], row[0, 10:40:2] = (17, 25, 20, 30, 1), 1 / 15
     frames = [np.zeros((40, 50, 3), np.uint8)] * 19
     drawn = [np.flatnonzero(frame[20].max(axis=1) > 80) for frame in draw_tracks(frames, row)]
-    assert [(drawn[time].min(), drawn[time].max()) for time in (7, 17)] == [(10, 20), (10, 40)]
+    assert [(drawn[time].min(), drawn[time].max()) for time in (7, 17)] == [(10, 21), (10, 41)]
     assert not any(len(drawn[time]) for time in (0, 2, 18))
     assert not frames[0].any()

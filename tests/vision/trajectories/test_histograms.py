@@ -60,8 +60,9 @@ def test_overlapping_tracks_get_the_plain_histograms(settings):
     for time in range(12):
         if time in cohorts:
             backlog.add(time, cohorts[time], np.full((counts[time], 1), time, np.float32))
-        if (rows := backlog.describe(time, padded(greys[time], np.uint8), padded(flows[time]))) is not None:
-            completed[time - length + 1] = rows
+        if count := backlog.describe(time, padded(greys[time], np.uint8), padded(flows[time])):
+            rows = completed[time - length + 1] = np.empty((count, 1 + 66 * settings.spatial_cells**2), "f4")
+            backlog.take_completed(rows)
     assert completed.keys() == cohorts.keys()
     for start, points in cohorts.items():
         steps = [plain_descriptors(greys[start + k], flows[start + k], points[k], settings) for k in range(4)]
