@@ -19,6 +19,7 @@ _NAMES = {
     "evaluation.cache": ["features_of"],
     "evaluation.cache_space": ["cache_contents", "prune_cache"],
     "evaluation.catalogue": ["list_datasets", "list_methods"],
+    "evaluation.contract": ["check_method"],
     "evaluation.export": ["extract", "extract_dataset"],
     "evaluation.external": ["score", "score_on_dataset"],
     "evaluation.model_file": ["Model", "load_model"],
@@ -27,6 +28,8 @@ _NAMES = {
     "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
     "methods.registry": ["make_method"],
     "protocols.protocol": ["Fold", "Protocol"],
+    "reporting.comparison": ["compare"],
+    "reporting.report": ["write_report"],
     "reporting.ui": ["serve_ui"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
     from bench.evaluation.cache_space import prune_cache as prune_cache
     from bench.evaluation.catalogue import list_datasets as list_datasets
     from bench.evaluation.catalogue import list_methods as list_methods
+    from bench.evaluation.contract import check_method as check_method
     from bench.evaluation.export import extract as extract
     from bench.evaluation.export import extract_dataset as extract_dataset
     from bench.evaluation.external import score as score
@@ -73,6 +77,8 @@ if TYPE_CHECKING:
     from bench.methods.registry import make_method as make_method
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
+    from bench.reporting.comparison import compare as compare
+    from bench.reporting.report import write_report as write_report
     from bench.reporting.ui import serve_ui as serve_ui
 else:
     __all__ = list(_HOMES)

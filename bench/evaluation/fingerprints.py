@@ -111,7 +111,7 @@ def method_digest(method: Method) -> str:
     files = {
         name: source_digest(v) for name, v in values_of(method).items() if isinstance(v, Path) and v.is_file()
     }
-    return digest_of(plugins.source_digest(kind), parameters_of(method), files)
+    return digest_of(plugins.current_digest(kind), parameters_of(method), files)
 
 
 def extractor_digest(method: Method) -> str:
@@ -126,7 +126,7 @@ def extractor_digest(method: Method) -> str:
     }
     replaced -= {*_AFTER_EXTRACTION, *values_of(method), "_abc_impl"}
     if "extraction_key" in replaced:
-        return digest_of(_checked(key), plugins.source_digest(kind))
+        return digest_of(_checked(key), plugins.current_digest(kind))
     # A plug-in that changes how a shipped method extracts cannot rely on that method's key.
     return digest_of(key, method_digest(method) if replaced else "")
 

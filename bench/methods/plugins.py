@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import importlib
 import sys
 import traceback
 import types
@@ -18,6 +19,8 @@ from bench.io.files import reading
 ENTRY_POINTS = "bench.methods"
 _PREFIX = "bench_plugin_"
 _PACKAGE = Path(__file__).resolve().parents[1]
+_folders: list[str] = []
+_beside: set[str] = set()
 
 
 def entry_points() -> dict[str, str]:
@@ -27,11 +30,11 @@ def entry_points() -> dict[str, str]:
 
 def load_file(path: Path) -> types.ModuleType:
     """Run a file as a module, once for each version of its source. It can import the files beside it."""
-    name = _PREFIX + _digest([path, *_local_imports(path)], str(path))[:16]
+    beside = _local_imports(path)
+    name = _PREFIX + _digest([path, *beside], str(path))[:16]
     if name in sys.modules:
         return sys.modules[name]
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    _import_anew(path.parent, beside)
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(path)
     try:
@@ -40,6 +43,18 @@ def load_file(path: Path) -> types.ModuleType:
         del sys.modules[name]
         raise BenchError(f"{path} cannot be loaded: {described(error)}") from error
     return module
+
+
+def _import_anew(folder: Path, files: list[Path]) -> None:
+    """Have imports find these files as they are now, and not an earlier version or another plug-in's."""
+    _beside.update(map(str, files))
+    for name, module in list(sys.modules.items()):
+        if isinstance(module, types.ModuleType) and vars(module).get("__file__") in _beside:
+            del sys.modules[name]
+    if str(folder) not in sys.path or str(folder) in _folders:
+        _folders.insert(0, str(folder))
+        sys.path[:] = [*(entry for entry in sys.path if entry not in _folders), *dict.fromkeys(_folders)]
+    importlib.invalidate_caches()
 
 
 def described(error: BaseException) -> str:
@@ -76,11 +91,21 @@ def source_digest(kind: type) -> str:
 
     A class that no file determines, such as one in a notebook or a function, is unlike every other.
     """
+    return _digest_on_disk(kind) or uuid.uuid4().hex
+
+
+def current_digest(kind: type) -> str:
+    """`source_digest`, unless the files have changed since: the class may then be of either version."""
+    first, now = source_digest(kind), _digest_on_disk(kind)
+    return first if now in ("", first) else _digest([], first + now)
+
+
+def _digest_on_disk(kind: type) -> str:
     files: list[Path] = []
     for base in foreign_classes(kind):
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
         if not file or not Path(file).is_file() or "<locals>" in base.__qualname__:
-            return uuid.uuid4().hex
+            return ""
         package = sys.modules.get(base.__module__.partition(".")[0])
         if getattr(package, "__file__", None) and (folders := getattr(package, "__path__", None)):
             files += sorted(Path(folders[0]).rglob("*.py"))

@@ -63,7 +63,7 @@ def draw_confusion(run: Run) -> "Figure":
 
 
 def add_confusion(run: Run) -> None:
-    """Draw `figures/confusion.png` if the run lacks it. A failure loses nothing: the record has the counts."""
+    """Draw `figures/confusion.png` if the run lacks it. A failure loses only the picture."""
     path = run.folder / "figures" / "confusion.png"
     if run.confusion.labels and not path.exists():
         try:

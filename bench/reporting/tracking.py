@@ -100,6 +100,8 @@ class _Store:
     def log(self, run: Run) -> tuple[str, str]:
         experiment = self._experiment(run)
         if run.id not in self._logged:
+            if self.client.get_experiment(experiment).lifecycle_stage == "deleted":
+                self.client.restore_experiment(experiment)
             self._logged[run.id] = experiment, self._create(run, experiment)
         return self._logged[run.id]
 
@@ -108,8 +110,6 @@ class _Store:
         if name not in self._experiments:
             if found := self.client.get_experiment_by_name(name):
                 self._experiments[name] = found.experiment_id
-                if found.lifecycle_stage == "deleted":
-                    self.client.restore_experiment(found.experiment_id)
                 self._note_logged(found.experiment_id)
             else:
                 location = self._artifacts and self._artifacts.as_uri()

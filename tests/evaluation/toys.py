@@ -48,8 +48,9 @@ class Nearest(Method):
         print("chatter")
         rows = {}
         for example in training.examples:
+            values = example.features.arrays["values"]
             for s in example.segments:
-                rows.setdefault(s.label, []).append(example.features.arrays["values"][s.start : s.stop].mean(0))
+                rows.setdefault(s.label, []).append(values[s.start : s.stop].mean(0))
         self.labels = np.array(sorted(rows))
         self.means = np.array([np.mean(rows[label], axis=0) for label in self.labels])
         self.means += self.jitter * np.random.standard_normal(self.means.shape)

@@ -86,3 +86,12 @@ def test_a_faulty_plug_in_is_explained(tmp_path, source, message):
         (tmp_path / "mine.py").write_text(source)
     with pytest.raises(BenchError, match=message):
         make_method(f"{tmp_path}/mine.py:Mine")
+
+
+def test_a_plug_in_gets_its_own_neighbour_as_it_is_now(tmp_path):
+    source = "import neighbour, bench.methods.majority as m\nclass Mine(m.Majority):\n    x = neighbour.x"
+    for folder, value in (("a", 1), ("b", 20), ("a", 300)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "mine.py").write_text(source)
+        (tmp_path / folder / "neighbour.py").write_text(f"x = {value}")
+        assert make_method(f"{tmp_path / folder}/mine.py:Mine").x == value
