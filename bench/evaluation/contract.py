@@ -43,7 +43,7 @@ def check_method(
     new_process: bool = True,
     on_finding: Callable[[Finding], object] = lambda _: None,
 ) -> list[Finding]:
-    """Try the method on a few recordings of `dataset`, or of the simulator, and raise BenchError if a check fails.
+    """Try the method on a few recordings of `dataset`, or simulated ones. A failure raises BenchError.
 
     Training is repeated in a `new_process`, where sets of text have another order. No cache is used or left.
     """
@@ -150,14 +150,16 @@ class _Trial:
     def _forgets(self) -> None:
         self._require_same(
             _answers(self.method, self.lesson, self.asked[::-1]),
-            "when asked again in another order. Change nothing in the method, and draw nothing at random, while predicting",
+            "when asked again in another order. "
+            "Change nothing in the method, and draw nothing at random, while predicting",
         )
 
     def _trains_alike(self, new_process: bool) -> None:
         again = partial(_trained_answers, self.lesson, self.asked)
         self._require_same(
             _in_new_process(again) if new_process else again(),
-            "after training with the same seed. Seed generators with training.seed, and sort sets before using their order",
+            "after training with the same seed. "
+            "Seed generators with training.seed, and sort sets before using their order",
         )
 
     def _restores(self) -> None:

@@ -18,7 +18,7 @@ _CLASSES = 4
 
 
 def tiny_tabletop(width: int = 128) -> Dataset:
-    """Four simulated subjects with every stream. As `features` they get each frame's counts of objects and contacts."""
+    """Four simulated subjects with every stream; `features` are each frame's numbers of nodes and edges."""
     dataset = open_dataset("tabletop", {"subjects": "4", "repeats": "1", "chains": "0", "width": str(width)})
     recordings = {
         name: replace(recording, features=Stream(partial(_counts, recording), recipe=f"counts of {name}"))
@@ -33,7 +33,7 @@ def _counts(recording: Recording) -> NDArray[np.float32]:
 
 
 def small_protocol(dataset: Dataset) -> Protocol:
-    """The first protocol that can run, cut to one fold: of the commonest classes, three recordings to train on and one to test."""
+    """The first protocol that can run, cut to three training recordings and a test one of a few classes."""
     served = [name for name, own in dataset.protocols.items() if _is_served(dataset, own)]
     protocol = runnable_protocol(dataset, served[0] if served else None)
     fold = protocol.folds[0]

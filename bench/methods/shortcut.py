@@ -20,9 +20,10 @@ _PIECES = 100
 
 @dataclass
 class Shortcut(Method):
-    """A random forest on a span's length and place, and on how many key frames, objects and contacts there are.
+    """A random forest on a span's length and place, and on counts of key frames, objects and contacts.
 
-    It sees no pixel, position or name, nor which objects touch. To segment, it labels each hundredth of a recording.
+    It sees no pixel, position or name, nor which objects touch.
+    To segment, it labels each hundredth of a recording.
     """
 
     trees: int = 100
@@ -79,7 +80,7 @@ class Shortcut(Method):
         return [segment for segment in found if segment.label != self._forest["background"]]
 
     def shares(self, table: NDArray[np.float32]) -> NDArray[np.float64]:
-        """(rows, classes): the forest's votes. Its trees are kept as arrays, since a model holds no pickle."""
+        """(rows, classes): the forest's votes. Its trees are arrays, since a model holds no pickle."""
         forest = self._forest
         nodes = np.tile(forest["roots"], (len(table), 1))
         while (inner := forest["children"][nodes, 0] >= 0).any():

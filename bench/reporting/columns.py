@@ -43,7 +43,7 @@ class Tests:
 
 @dataclass(frozen=True)
 class Column:
-    """The methods' results on the same data under the same protocol, and for a transfer from the same source."""
+    """Results on the same data under the same protocol, and for a transfer from the same source."""
 
     title: str
     results: dict[str, Result]

@@ -46,7 +46,7 @@ class Comparison:
         return overview_tables([(column, self.shown(column)) for column in self.columns])
 
     def details(self, column: Column) -> list[Table]:
-        """Spread, interval, tests and cost: for each metric that was asked for, or else for the leading one."""
+        """Spread, interval, tests and cost: for each metric asked for, or else for the leading one."""
         metrics = self.shown(column)[: None if self.metrics else 1]
         return [detail_table(column, metric, self.against) for metric in metrics]
 

@@ -58,10 +58,11 @@ class Leaderboard:
             "Left out": [table for table in self._absences() if table.rows],
         }
         about = (
-            f"{len(self.runs)} runs with seed 0, made by `bench leaderboard` on {markdown_text(now.machine)} with code "
-            f"{now.code_hash}. A score on simulated data is no evidence of accuracy on real video. "
-            "CPU time covers all folds. Peak memory is that of a process which makes many runs, so it is an upper "
-            "bound. `leaderboard.csv` holds every metric."
+            f"{len(self.runs)} runs with seed 0, made by `bench leaderboard` with code {now.code_hash} on "
+            f"{markdown_text(now.machine)}. A score on simulated data is no evidence of "
+            "accuracy on real video. "
+            "CPU time covers all folds. Peak memory is that of a process which makes many runs, "
+            "so it is an upper bound. `leaderboard.csv` holds every metric."
         )
         sections = [f"## {title}\n\n{as_markdown(tables, 3)}" for title, tables in parts.items() if tables]
         return "\n".join([f"# Leaderboard\n\n{about}\n", *sections])

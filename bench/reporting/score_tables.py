@@ -152,8 +152,8 @@ def _test_cells(tests: Tests, method: str) -> dict[str, str]:
 def _test_notes(tests: Tests | None, unit: str) -> Iterator[str]:
     if tests:
         yield (
-            f"Diff. is the mean difference from {tests.reference} by {unit}; p is that of Wilcoxon's signed-rank "
-            f"test, with Holm's correction for {counted(tests.n_tests, 'comparison')}."
+            f"Diff. is the mean difference from {tests.reference} by {unit}; p is that of Wilcoxon's "
+            f"signed-rank test, with Holm's correction for {counted(tests.n_tests, 'comparison')}."
         )
         if tests.too_few:
             yield (
@@ -166,6 +166,7 @@ def _transfer_notes(column: Column) -> Iterator[str]:
     if transfer := column.example.transfer:
         yield (
             f"Trained on {counted(transfer.n_trained, 'recording')} and tested on "
-            f"{counted(sum(transfer.support.values()), 'action')}, with chance accuracy {transfer.chance:.1f}. "
+            f"{counted(sum(transfer.support.values()), 'action')}. "
+            f"Chance accuracy is {transfer.chance:.1f}. "
             f"Unmapped classes: {', '.join(transfer.unmapped) or 'none'}."
         )

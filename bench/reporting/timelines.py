@@ -123,7 +123,7 @@ def _draw_band(
 
 
 def add_timelines(run: Run) -> None:
-    """Draw `figures/timelines.png` if the run segments and lacks it. A failure loses nothing of the record."""
+    """Draw `figures/timelines.png` if the run segments and lacks it. A failure loses no result."""
     path = run.folder / "figures" / "timelines.png"
     if run.protocol.task == "segment" and not path.exists():
         try:
