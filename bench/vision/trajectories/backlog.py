@@ -48,6 +48,8 @@ class Backlog:
         self._cohorts: deque[_Cohort] = deque()
         self._pool = aligned((0, self._cells * self._histograms.size))
         self._free = np.zeros(0, np.int64)
+        self._complete_places: Integers = np.zeros(0, np.int64)
+        self._complete_leading: Floats = np.zeros((0, 0), np.float32)
 
     def add(self, start: int, points: Floats, leading: Floats) -> None:
         """Take tracks that began at frame `start`: their points (length, n, 2) and their first columns."""
@@ -61,18 +63,23 @@ class Backlog:
         self._cohorts.append(_Cohort(start, points, leading, places, places * self._cells + self._periods))
 
     def describe(self, frame: int, grey: Bytes, flow: Floats) -> int:
-        """Describe the step from `frame` to the next. Returns how many tracks that completes."""
+        """Describe the step from `frame` to the next. Returns how many tracks are then complete."""
         steps = len(self._periods)
         if active := [(cohort, step) for cohort in self._cohorts if (step := frame - cohort.start) < steps]:
             points = np.concatenate([cohort.points[step] for cohort, step in active])
             targets = np.concatenate([cohort.targets[step] for cohort, step in active])
             self._histograms.add(grey, flow, points, targets, self._pool.reshape(-1, self._histograms.size))
-        is_complete = self._cohorts and frame == self._cohorts[0].start + self._length - 1
-        return len(self._cohorts[0].places) if is_complete else 0
+        if self._cohorts and frame == self._cohorts[0].start + self._length - 1:
+            _, _, self._complete_leading, self._complete_places, _ = self._cohorts.popleft()
+        return len(self._complete_places)
 
-    def take_completed(self, rows: Floats) -> None:
-        """Move the tracks that `describe` counted into `rows`."""
-        _, _, leading, places, _ = self._cohorts.popleft()
-        rows[:, : leading.shape[1]] = leading
-        _take_out(self._pool, places, self._histograms.order, rows)
-        self._free = np.concatenate([places, self._free])
+    def take_complete(self, rows: Floats) -> int:
+        """Move as many of the complete tracks as fit into `rows`. Returns how many."""
+        count = min(len(rows), len(self._complete_places))
+        if count:
+            places, self._complete_places = self._complete_places[:count], self._complete_places[count:]
+            leading, self._complete_leading = self._complete_leading[:count], self._complete_leading[count:]
+            rows[:count, : leading.shape[1]] = leading
+            _take_out(self._pool, places, self._histograms.order, rows)
+            self._free = np.concatenate([places, self._free])
+        return count

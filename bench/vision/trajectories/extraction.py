@@ -1,7 +1,7 @@
 """The stream of frames in, the stream of rows out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -18,6 +18,7 @@ from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, row_widt
 from bench.vision.trajectories.tracks import Tracker
 
 _LARGEST_SHARE = 0.999
+_CHUNK_ROWS = 2048
 
 
 def dense_trajectories(
@@ -25,8 +26,8 @@ def dense_trajectories(
 ) -> Iterator[Floats]:
     """Dense Trajectories (Wang et al. 2013) of RGB or grey uint8 `frames`, in the original's order.
 
-    Each chunk holds the tracks that end at one frame, as (rows, 436) under the default settings, and
-    is never empty. `n_frames` only scales the relative time in column 9.
+    Chunks are (1 to 2048, 436) under the default settings, and never mix last frames.
+    `n_frames` only scales the relative time in column 9.
     """
     return _extract(frames, n_frames, settings, None)
 
@@ -111,15 +112,15 @@ class _Extractor:
             if accepted := tracker.advance(*flows):
                 backlog.add(time - self._settings.length, *accepted)
 
-    def describe(self, time: int) -> Floats:
+    def describe(self, time: int) -> Iterator[Floats]:
         """Describe the step out of frame `time`. Gives the rows of the tracks that it ends."""
         images = zip(self._backlogs, self._greys_at(time), self._flows[time % len(self._flows)], strict=True)
-        counts = [backlog.describe(time, grey, flow) for backlog, grey, flow in images]
-        rows = np.empty((sum(counts), self._row_width), np.float32)
-        for backlog, count, stop in zip(self._backlogs, counts, accumulate(counts), strict=True):
-            if count:
-                backlog.take_completed(rows[stop - count : stop])
-        return rows
+        complete = sum(backlog.describe(time, grey, flow) for backlog, grey, flow in images)
+        for taken in range(0, complete, _CHUNK_ROWS):
+            rows, filled = np.empty((min(complete - taken, _CHUNK_ROWS), self._row_width), np.float32), 0
+            for backlog in self._backlogs:
+                filled += backlog.take_complete(rows[filled:])
+            yield rows
 
 
 def _checked(frames: Iterable[Bytes], settings: TrackSettings) -> Iterator[Bytes]:
@@ -153,7 +154,7 @@ def _extract(
     duration = max(stop - settings.start_frame, 1)
 
     def finish(step: int) -> Iterator[Floats]:
-        if step >= 0 and len(rows := extractor.describe(step)):
+        for rows in extractor.describe(step) if step >= 0 else ():
             rows[:, 0] = settings.start_frame + step + 1
             rows[:, 7:9] = rows[:, 1:3] / np.array([width, height], np.float32)
             rows[:, 9] = (step + 1 - settings.length / 2) / duration

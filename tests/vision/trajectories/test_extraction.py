@@ -49,6 +49,14 @@ def test_results_repeat_and_do_not_depend_on_how_frames_are_stored(extract):
     np.testing.assert_array_equal(extracted(coloured, extract=extract), rows)
 
 
+def test_a_crowded_frame_comes_in_bounded_chunks_that_keep_the_order():
+    chunks = list(dense_trajectories(panning(64, 80, 16), 16, TrackSettings(step=1)))
+    assert [len(chunk) for chunk in chunks[:2]] == [2048, 2048]
+    rows = np.concatenate(chunks)
+    assert (np.diff(rows[:, 6]) >= 0).all()
+    assert len(np.unique(rows[:, 1:3], axis=0)) == len(rows)
+
+
 def test_rows_stream_out_before_the_clip_ends():
     frames = iter(panning(48, 48, 60))
     assert (next(dense_trajectories(frames, 60))[:, 0] == 15).all()

@@ -62,7 +62,7 @@ def test_overlapping_tracks_get_the_plain_histograms(settings):
             backlog.add(time, cohorts[time], np.full((counts[time], 1), time, np.float32))
         if count := backlog.describe(time, padded(greys[time], np.uint8), padded(flows[time])):
             rows = completed[time - length + 1] = np.empty((count, 1 + 66 * settings.spatial_cells**2), "f4")
-            backlog.take_completed(rows)
+            assert backlog.take_complete(rows[:1]) + backlog.take_complete(rows[1:]) == count
     assert completed.keys() == cohorts.keys()
     for start, points in cohorts.items():
         steps = [plain_descriptors(greys[start + k], flows[start + k], points[k], settings) for k in range(4)]
