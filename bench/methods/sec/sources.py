@@ -12,6 +12,7 @@ from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
 from bench.methods.method import Arrays, Features, Method, Shown
 from bench.methods.sec.tracks import Tracks, decode, encode
+from bench.vision import box_contacts
 from bench.vision.box_contacts import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
@@ -19,7 +20,7 @@ from bench.vision.tracking.settings import Tracking
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
 
-VERSION = 2
+VERSION = 3
 """Raised whenever the same stream and settings give other graphs."""
 
 Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "rgbd"]
@@ -65,10 +66,10 @@ class ReadsContacts(Method):
     def extraction_key(self) -> dict[str, Any]:
         """`source` is left out: it only chooses the streams, which the cache knows."""
         settings = {name: asdict(getattr(self, name)) for name in ("boxes", "contact", "tracking")}
-        return {"extractor": "contacts", "version": VERSION, "positions": self.reads_positions, **settings}
+        return {"extractor": "contacts", "version": [VERSION, box_contacts.VERSION], **settings}
 
     def extract(self, recording: Recording) -> Arrays:
-        return encode(self.graphs(recording), recording.n_frames, self.reads_positions)
+        return encode(self.graphs(recording), recording.n_frames, with_positions=True)
 
     def tracks(self, features: Features) -> Tracks:
         """What `extract` gave, without the positions unless the method reads them."""

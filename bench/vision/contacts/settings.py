@@ -16,7 +16,7 @@ class Contact:
     """
 
     gap: float = 0.015
-    gap_behind: float = 0.035
+    gap_behind: float = 0.03
     gap_m: float = 0.015
     gap_2d: float = 0.005
     release: float = 1.5

@@ -14,7 +14,9 @@ from bench.vision.tracking.view import View
 
 Costs = NDArray[np.float64]
 
-UNEXPLAINED = 5.5
+NOBODY = -1
+
+_UNEXPLAINED = 5.5
 """The cost above which a piece is not that thing. Costs are in standard deviations."""
 
 _RESTING_SIGMA, _MOVING_SIGMA = 0.018, 0.045
@@ -26,9 +28,43 @@ _ARRIVED = 1.5
 _IMPRINT = 4.0
 _SMOOTHING = 1.5
 _NEAREST_PAIRS = 4
+_SLACK = 0.07
+"""How far apart, as a share of the depth, the parts of an arm may be seen: fingers have gaps."""
 
 
-def costs_of(
+def match(
+    things: Sequence[Thing], frame: int, view: View, pieces: Pieces, colour_sigma: float
+) -> tuple[Indices, Indices]:
+    """The id of the thing that each piece belongs to, and of the thing that it is seen to have come off."""
+    nobody = np.full(len(pieces.area), NOBODY, np.int32)
+    if not things:
+        return nobody, nobody.copy()
+    imprinted = np.column_stack([thing.look_for(frame, view, pieces, colour_sigma) for thing in things])
+    costs = _costs(things, imprinted, pieces, frame, colour_sigma)
+    unmoved = (imprinted > 0.5) & [thing.rested > 0 for thing in things]
+
+    def cheapest() -> tuple[Indices, Flags]:
+        best = np.where(costs.min(axis=1) < _UNEXPLAINED, costs.argmin(axis=1), NOBODY).astype(np.int32)
+        parts = pieces.components(best[pieces.links.first] == best[pieces.links.second])
+        stray = np.zeros(len(best), bool)
+        for column, thing in enumerate(things):
+            own = np.flatnonzero(best == column)
+            if len(own) and np.ptp(parts[own]):
+                stray[own] = _strays(
+                    own, parts[own], unmoved[own, column], _SLACK * thing.entered, view, pieces
+                )
+        return best, stray
+
+    ids = np.array([*(thing.id for thing in things), NOBODY], np.int32)
+    best, stray = cheapest()
+    origin = np.where(stray, ids[best], nobody)
+    if stray.any():
+        costs[stray, best[stray]] = 2 * _UNEXPLAINED
+        best, stray = cheapest()
+    return np.where(stray, nobody, ids[best]), origin
+
+
+def _costs(
     things: Sequence[Thing], imprinted: Costs, pieces: Pieces, frame: int, colour_sigma: float
 ) -> Costs:
     """(pieces, things): how unlike each thing each piece is, in place and colour together."""
@@ -42,7 +78,7 @@ def costs_of(
         cost = unlikeness(pieces.centre_m, pieces.earlier_m, tone, thing.centre_m, step, *known, sigma)
         cost += _MISSING * (unseen > 0) + _ARRIVED * (1 - mobility) * pieces.arrived
         trust = 1 - 0.75 * mobility
-        costs[:, column] = np.minimum(cost, 2 * UNEXPLAINED) * (1 - imprinted[:, column] * (1 - mobility))
+        costs[:, column] = np.minimum(cost, 2 * _UNEXPLAINED) * (1 - imprinted[:, column] * (1 - mobility))
         costs[:, column] -= _IMPRINT * trust * imprinted[:, column]
     return _smoothed(costs, pieces, colour_sigma)
 
@@ -101,38 +137,29 @@ def _smoothed(costs: Costs, pieces: Pieces, colour_sigma: float) -> Costs:
     return smooth
 
 
-def strays(
-    owner: Indices, parts: Indices, merit: Costs, held: Flags, slack: Costs, view: View, pieces: Pieces
+def _strays(
+    own: NDArray[np.intp], parts: Indices, unmoved: Flags, slack: float, view: View, pieces: Pieces
 ) -> Flags:
-    """The pieces that the camera sees apart from the rest of their thing, which is the side of most `merit`.
+    """Which of a thing's pieces the camera sees apart from its main side: the larger, or the one that moves.
 
-    `parts` numbers the connected runs of one owner. Two stay one thing while something hides the way
-    between them, or while both have pieces that are `held` where they lay.
+    `parts` numbers their connected runs. Two stay one thing while both lie `unmoved`, or while something
+    hides the way between them.
     """
-    stray = np.zeros(len(owner), bool)
-    part_owner = np.full(parts.max(initial=-1) + 1, -1)
-    part_owner[parts] = owner
-    for thing in np.flatnonzero(np.bincount(part_owner[part_owner >= 0]) > 1):
-        own = np.flatnonzero(owner == thing)
-        fixed = parts[own[held[own]]]
-        runs = np.where(np.isin(parts[own], fixed), fixed.max(initial=0), parts[own])
-        stray[own] = _cut_off(runs, pieces.centre_m[own], merit[own], slack[own[0]], view)
-    return stray
-
-
-def _cut_off(parts: Indices, centre_m: Floats, merit: Costs, slack: float, view: View) -> Flags:
-    distances, groups = cdist(centre_m, centre_m), parts.copy()
-    by_merit = sorted(set(parts.tolist()), key=np.bincount(parts, merit).__getitem__)
-    for part in by_merit[:-1]:
-        inside = groups == groups[np.argmax(parts == part)]
-        rows, columns = np.flatnonzero(inside), np.flatnonzero(~inside)
-        if len(columns):
-            between = distances[rows][:, columns]
-            near, far = np.divmod(
-                np.argsort(between, axis=None, kind="stable")[:_NEAREST_PAIRS], len(columns)
-            )
-            hidden = ~view.sees_between(centre_m[rows[near]], centre_m[columns[far]])
-            hidden |= between[near, far] < slack * centre_m[rows[near], 2]
-            if hidden.any():
-                groups[inside] = groups[columns[far[hidden][0]]]
+    groups = np.where(np.isin(parts, parts[unmoved]), parts[unmoved].max(initial=0), parts)
+    if not np.ptp(groups):
+        return np.zeros(len(own), bool)
+    centre_m, merit = pieces.centre_m[own], pieces.area[own] * (2.5 - 1.5 * pieces.steady[own])
+    _, members = np.unique(groups, return_index=True)
+    for member in members[np.argsort(np.bincount(groups, merit)[groups[members]], kind="stable")[:-1]]:
+        inside = groups == groups[member]
+        if inside.all():
+            break
+        starts, ends = centre_m[inside], centre_m[~inside]
+        between = cdist(starts, ends)
+        near, far = np.divmod(np.argsort(between, axis=None, kind="stable")[:_NEAREST_PAIRS], len(ends))
+        joined = between[near, far] < slack * starts[near, 2]
+        if not joined.any():
+            joined = ~view.sees_between(starts[near], ends[far])
+        if joined.any():
+            groups[inside] = groups[~inside][far[joined][0]]
     return np.asarray(groups != np.argmax(np.bincount(groups, merit)))

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from bench.vision.tracking.pieces import Flags, Indices, Pieces
 
 _CREASE = 0.3
-_CREASE_IN_ONE_COLOUR = 0.75
+_CREASE_IN_ONE_COLOUR = 0.9
 _UNMEASURED = 0.1
 
 

@@ -23,6 +23,7 @@ _BLACK = 12.0
 _BRIGHTNESS_WEIGHT = 0.1
 _BEND_PIXELS = 3
 _RIM_PIXELS = 2
+_STILL = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +61,17 @@ class Pieces:
     at_rim: Flags
     links: Links
 
-    def borders(self, own: Flags, owner: Indices) -> dict[int, float]:
-        """The owners of the pieces that are linked to the `own` ones, and the length of their border."""
+    def border(self, these: Flags, those: Flags) -> float:
+        """The length along which two sets of pieces meet on one surface."""
         first, second = self.links.first, self.links.second
-        outer = own[first] != own[second]
-        beside = owner[np.where(own[first], second, first)[outer]]
-        lengths = np.bincount(np.unique(beside, return_inverse=True)[1], self.links.length[outer])
-        return dict(zip(np.unique(beside).tolist(), lengths.tolist(), strict=True))
+        return float(self.links.length[(these[first] & those[second]) | (these[second] & those[first])].sum())
+
+    def lie_still(self, these: Flags) -> bool:
+        return bool(self.steady[these] @ self.area[these] > _STILL * self.area[these].sum())
+
+    def pixels_among(self, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
+        """How many of `pixels`, flat indices into the image, each piece has."""
+        return np.bincount(self.index.take(pixels) + 1, minlength=len(self.area) + 1)[1:]
 
     def components(self, joined: Flags) -> Indices:
         """A number for each piece, shared by those that the `joined` links connect."""

@@ -11,6 +11,7 @@ from bench.vision.tracking.view import View
 
 _DISPLACED = 0.12
 _SETTLED_FRAMES = 3
+_INSIDE = 0.1
 _PALETTE_SIZE = 48
 _CORE_SHARE = 0.3
 
@@ -26,6 +27,10 @@ class Imprint:
     @classmethod
     def of(cls, pixels: NDArray[np.intp], view: View, pieces: Pieces) -> "Imprint":
         return cls(pixels, view.depth_m.take(pixels), pieces.tone.take(pieces.index.take(pixels), axis=0))
+
+    def change(self, view: View) -> Floats:
+        """How much deeper each pixel is now, as a share of its depth; -1 in holes."""
+        return view.depth_m.take(self.pixels) / self.depth_m - 1
 
     def joined(self, other: "Imprint") -> "Imprint":
         """With the pixels of `other` that are not yet in it."""
@@ -45,12 +50,15 @@ def _no_tones() -> Floats:
 class Thing:
     """A thing lies where its `imprint` is, hidden or not, until the camera sees through that.
 
+    appeared    the frame in which it came into view, and `entered` whether that was on the rim, as arms do
+    parent      the thing that it came off, and `found_with` that or the one that had covered it
     palette     its colours, learned only while nothing else could have been taken for it
-    centre_m    with `tone`, the pieces that it had when it was last `seen`
-    velocity_m  its step in that frame
+    centre_m    with `tone`, the pieces that it had when it was last `seen`; `velocity_m` is its step then
+    largest     the most pixels that it ever had
+    former      the imprint that it `lay_until` lately
     rested      the number of frames for which the imprint has held
     vacated     the share of the imprint that is now seen through, and `covered` that behind something else
-    parent      the thing that it broke off from
+    matched     the number of its pixels that are as they were
     """
 
     id: int
@@ -58,6 +66,7 @@ class Thing:
     seen: int
     entered: bool = False
     parent: int | None = None
+    found_with: int | None = None
     palette: Floats = field(default_factory=_no_tones)
     tone: Floats = field(default_factory=_no_tones)
     centre_m: Floats = field(default_factory=lambda: np.empty((0, 3), np.float32))
@@ -65,6 +74,8 @@ class Thing:
     middle_m: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
     largest: int = 0
     imprint: Imprint | None = None
+    former: Imprint | None = None
+    lay_until: int = 0
     rested: int = 0
     vacated: float = 0.0
     covered: float = 0.0
@@ -80,12 +91,12 @@ class Thing:
         """From 0 for a thing that lies still to 1 for one that is on its way."""
         return min(self.vacated / _DISPLACED, 1.0) if self.resting else 1.0
 
-    def look_for(self, view: View, pieces: Pieces, colour_sigma: float) -> NDArray[np.float64]:
+    def look_for(self, frame: int, view: View, pieces: Pieces, colour_sigma: float) -> NDArray[np.float64]:
         """The share of each piece that is as the imprint has it. An imprint that is seen through is dropped."""
         count = len(pieces.area)
         if (imprint := self.imprint) is None:
             return np.zeros(count)
-        change = view.depth_m.take(imprint.pixels) / imprint.depth_m - 1
+        change = imprint.change(view)
         piece = pieces.index.take(imprint.pixels)
         level = np.flatnonzero((np.abs(change) < view.clearance) & (piece >= 0))
         difference = pieces.tone.take(piece[level], axis=0) - imprint.tone.take(level, axis=0)
@@ -96,8 +107,17 @@ class Thing:
         self.covered = 1 - (gone + len(same)) / len(change)
         self.rested += 1
         if self.vacated > _DISPLACED:
+            if self.rested > 3 * _SETTLED_FRAMES:
+                self.former, self.lay_until = imprint, frame
             self.lift()
         return np.bincount(same, minlength=count) / pieces.area
+
+    def had_covered(self, pixels: NDArray[np.intp], view: View) -> bool:
+        """Whether what is seen at `pixels` was in or under this thing, where it lay until lately."""
+        if self.former is None or self.entered:
+            return False
+        behind = self.former.change(view)[np.isin(self.former.pixels, pixels)]
+        return bool(np.count_nonzero((behind > view.clearance) & (behind < _INSIDE)) > 0.7 * len(pixels))
 
     def lift(self) -> None:
         """Forget where it lay."""
@@ -106,6 +126,8 @@ class Thing:
     def see(self, frame: int, own: Flags, pixels: NDArray[np.intp], view: View, pieces: Pieces) -> None:
         """Take the `own` pieces, which cover `pixels`, for its present look."""
         area = pieces.area[own]
+        if self.entered and self.seen < frame - 1 and not self.resting:
+            self.appeared = frame
         self.seen, self.at_rim = frame, bool(pieces.at_rim[own].any())
         self.centre_m, self.tone = pieces.centre_m[own], pieces.tone[own]
         self.middle_m = np.average(self.centre_m, axis=0, weights=area).astype(float)

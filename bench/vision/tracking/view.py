@@ -41,13 +41,22 @@ class View:
         """The depth up to which each pixel's ray is surely empty, even if an outline jitters by a pixel."""
         return np.asarray(cv2.erode(self.depth_m, np.ones((3, 3), np.uint8)) * (1 - 1.5 * self.clearance))
 
-    def sees_between(self, starts_m: NDArray[np.floating], ends_m: NDArray[np.floating]) -> NDArray[np.bool_]:
-        """Whether the camera sees through each straight line between two points (n, 3)."""
-        x, y, z = np.moveaxis(starts_m + _LINE * (ends_m - starts_m), -1, 0)
+    def along(
+        self, starts_m: NDArray[np.floating], ends_m: NDArray[np.floating]
+    ) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+        """The flat pixel indices and the depths, (steps, n) each, of straight lines between points (n, 3)."""
+        line = starts_m + _LINE * (ends_m - starts_m)
+        x, y, z = line[..., 0], line[..., 1], line[..., 2]
         columns = np.rint(x / z * self.camera.fx + self.camera.cx).astype(np.intp)
         rows = np.rint(y / z * self.camera.fy + self.camera.cy).astype(np.intp)
-        seen_m = self.depth_m.take(rows * self.depth_m.shape[1] + columns, mode="clip")
-        return np.asarray((seen_m * (1 - 2 * self.clearance) > z).any(axis=0))
+        return rows * self.depth_m.shape[1] + columns, z
+
+    def sees_between(self, starts_m: NDArray[np.floating], ends_m: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Whether the camera sees through each of those lines somewhere."""
+        pixels, depth_m = self.along(starts_m, ends_m)
+        return np.asarray(
+            (self.depth_m.take(pixels, mode="clip") * (1 - 2 * self.clearance) > depth_m).any(0)
+        )
 
 
 def measured_clearance(depth_m: NDArray[np.float32], camera: Intrinsics, surface: WorkSurface) -> float:
