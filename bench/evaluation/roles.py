@@ -18,7 +18,7 @@ def count_roles(recordings: Iterable[tuple[Sequence[Segment], Mapping[int, str]]
     for segments, object_names in recordings:
         names = {str(node): name for node, name in object_names.items()}
         for segment in segments if names else ():
-            cast = {
+            cast: dict[str, Sequence[str | None]] = {
                 "hand": [segment.hand],
                 "primary": [segment.primary],
                 "secondary": list(segment.secondary),

@@ -22,6 +22,7 @@ Tasks = Mapping[str, Callable[[], _Result]]
 _POOL_START_S = 2.0
 """About what it takes new processes to import the libraries and load the compiled kernels."""
 
+_COMPILATION_S = 20.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
@@ -76,12 +77,12 @@ class Workers:
 
 
 def _pool_pays(durations_s: list[float], n_left: int) -> bool:
-    """The first task also pays for imports, so its time counts only beyond those."""
+    """The first task may also pay for imports and compilation, so its time counts only beyond those."""
     if not durations_s:
         return False
     later = durations_s[1:][-20:]
-    each_s = sum(later) / len(later) if later else durations_s[0] - _POOL_START_S
-    return each_s * n_left > 2 * _POOL_START_S and sum(durations_s) > _POOL_START_S / 4
+    each_s = sum(later) / len(later) if later else durations_s[0] - _COMPILATION_S
+    return each_s * n_left > 2 * _POOL_START_S and (not later or sum(later) > _POOL_START_S / 4)
 
 
 @contextmanager

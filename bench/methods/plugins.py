@@ -65,7 +65,7 @@ def described(error: BaseException) -> str:
     own = [
         f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE) and "/lib/python" not in f.filename
     ]
-    last = None if isinstance(error, SyntaxError) else (own or frames or [None])[-1]
+    last = (own or frames)[-1] if frames and not isinstance(error, SyntaxError) else None
     place = f" ({last.filename}, line {last.lineno}, in {last.name})" if last else ""
     return f"{type(error).__name__}: {error}{place}"
 

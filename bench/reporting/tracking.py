@@ -15,11 +15,13 @@ from filelock import FileLock
 
 from bench.core.errors import BenchError
 from bench.evaluation.record import DEFAULT_RESULTS, Run
+from bench.io.atomic import replacing
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _log = logging.getLogger(__name__)
+_STORE = "mlflow.db"
 _RUN_TAG = "bench.run"
 _LONGEST_VALUE = 5000
 
@@ -37,7 +39,11 @@ ENVIRONMENT = {
 
 
 def local_uri(results: Path) -> str:
-    return f"sqlite:///{quote((results.absolute() / 'mlflow.db').as_posix(), safe='/: ')}"
+    return _sqlite_uri(results / _STORE)
+
+
+def _sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{quote(path.absolute().as_posix(), safe='/: ')}"
 
 
 def tracking_uri(results: Path) -> str:
@@ -85,6 +91,9 @@ def _connected(results: Path) -> Iterator["_Store"]:
             from mlflow import MlflowClient
 
             artifacts = results.absolute() / "mlartifacts" if uri == local_uri(results) else None
+            if artifacts and not (results / _STORE).exists():
+                with replacing(results / _STORE) as new:  # A half-made store could never be opened.
+                    MlflowClient(_sqlite_uri(new)).search_experiments()
             yield _Store(MlflowClient(uri), artifacts)
     except Exception as error:  # MLflow passes on those of SQLAlchemy, requests and each artifact store.
         reason = re.sub(r"(?<=://)[^/@\s]*@", "", f"at {uri} failed: {textwrap.shorten(str(error), 300)}")
@@ -112,7 +121,7 @@ class _Store:
                 self._experiments[name] = found.experiment_id
                 self._note_logged(found.experiment_id)
             else:
-                location = self._artifacts and self._artifacts.as_uri()
+                location = self._artifacts.as_uri() if self._artifacts else None
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 self._experiments[name] = self.client.create_experiment(name, location, tags)
         return self._experiments[name]

@@ -76,6 +76,8 @@ def _server(uri: str, port: int, results: Path) -> Iterator["subprocess.Popen[by
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri, "--host", _HOST]
     command += ["--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     command += ["--default-artifact-root", (results.absolute() / "mlartifacts").as_uri()]
+    # Under its default, uvicorn, MLflow hosts an assistant that runs tools, and calls Docker at start-up.
+    command += ["--gunicorn-opts", "--threads 4 --timeout 180 --graceful-timeout 2 --no-control-socket"]
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             command, env=ENVIRONMENT | dict(os.environ), stdout=log, stderr=log, start_new_session=True

@@ -23,7 +23,7 @@ FLAGS = [
 
 def main(picture):
     with tempfile.TemporaryDirectory() as results:
-        bench.run_grid(["sec", "majority"], ["tabletop"], results=results)
+        runs = bench.run_grid(["sec", "majority"], ["tabletop"], results=results)
         with bench.serve_ui(results) as ui, sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
             page = browser.new_page(viewport={"width": 1200, "height": 900})
@@ -33,6 +33,8 @@ def main(picture):
                 for name in ("sec (simulated)", "majority (simulated)"):
                     page.get_by_text(name).first.wait_for()
                 print(f"{title}: shows both runs")
+            run_id = bench.log(results=results)[runs[0].id][1]
+            assert page.request.get(f"{ui.url}/get-artifact?run_uuid={run_id}&path=figures/models.png").ok
             for section in ("Visualizations", "Parameters"):
                 page.get_by_role("button", name=section).first.click()
             page.wait_for_timeout(2000)

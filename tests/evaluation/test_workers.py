@@ -29,7 +29,8 @@ def run(tmp_path, monkeypatch):
 
 def test_a_pool_starts_only_when_it_pays_and_changes_nothing(run, monkeypatch):
     assert not workers._pool_pays([1.5, 0.01, 0.01], 100)
-    assert workers._pool_pays([1.5, 0.5], 100)
+    assert not workers._pool_pays([12], 100)
+    assert workers._pool_pays([1.5, 0.6], 100)
     assert workers._pool_pays([60], 4)
     monkeypatch.setattr(workers, "_pool_pays", lambda *_: True)
     alone, here = run("alone", jobs=1)

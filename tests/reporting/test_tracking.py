@@ -16,6 +16,7 @@ def test_mlflow_is_rebuilt_from_copied_folders(tmp_path):
     logged = bench.log(results=results)
     assert bench.log(results=results) == logged
     assert (results / "mlflow.db").is_file()
+    assert {path.name for path in tmp_path.glob("my*")} == {results.name}
 
     from mlflow import MlflowClient
 
