@@ -76,7 +76,8 @@ def train_svm(
     solver = Solver(space.coordinates)
     costs = sorted(settings.costs)
     fold_of = inner_folds(subjects, members, settings.inner_folds)
-    cost, inner = costs[len(costs) // 2], []
+    cost = costs[len(costs) // 2]
+    inner: list[NDArray[np.float64]] = []
     if fold_of and (held_out or len(costs) > 1):
         folds = np.array([fold_of[subject] for subject in subjects])
         cost, inner = _tune(solver, space.coordinates, members, folds, costs)

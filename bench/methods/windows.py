@@ -174,7 +174,7 @@ class WindowMethod(Method):
                 labels.setdefault(segment.span, set()).add(segment.label)
             members = np.array([[label in own for label in self.classes] for own in labels.values()], bool)
             return LabelledSpans(example, list(labels), members)
-        members = frame_members(example.segments, n_frames, self.classes, training.background)
+        members = frame_members(_covering(example), n_frames, self.classes, training.background)
         step = max(self.window // _SAMPLES_PER_WINDOW, 1)
         middles = [(action.start + min(action.stop, n_frames)) // 2 for action in _actions(example)]
         centres = sorted({*range(step // 2, n_frames, step), *middles})
@@ -221,7 +221,7 @@ class WindowMethod(Method):
 
     def _learn_decoder(self, training: Training, svm: Svm, without: dict[str, Svm]) -> Decoder:
         truth = [
-            frame_classes(example.segments, example.features.n_frames, self.classes, training.background)
+            frame_classes(_covering(example), example.features.n_frames, self.classes, training.background)
             for example in training.examples
         ]
         held_out, n_frames = [], 0
@@ -239,9 +239,14 @@ class WindowMethod(Method):
         return Segment(span.start, span.stop, label, score=scores[label], class_scores=scores)
 
 
+def _covering(example: Example) -> list[Segment]:
+    """All that is not background: unknown actions too, whose label is no class."""
+    return [*example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)]
+
+
 def _actions(example: Example) -> list[Segment]:
     whole = Span(0, example.features.n_frames)
-    return [action for action in example.segments if action.label != UNKNOWN and action.span.overlap(whole)]
+    return [action for action in example.segments if action.span.overlap(whole)]
 
 
 def _classes(training: Training) -> tuple[str, ...]:
@@ -250,7 +255,7 @@ def _classes(training: Training) -> tuple[str, ...]:
         raise BenchError("the training recordings hold no labelled action: check the annotations and folds")
     background = training.background
     if training.task == "segment" and any(
-        frame_members(example.segments, example.features.n_frames, [background], background).any()
+        frame_members(_covering(example), example.features.n_frames, [background], background).any()
         for example in training.examples
     ):
         labels.add(background)

@@ -8,7 +8,7 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
-from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.segment import Segment, Span
 from bench.methods.features_svm import FeaturesSvm
 from bench.methods.method import Example, Features, Training
 from bench.methods.windows_spans import frame_classes
@@ -87,7 +87,9 @@ def test_parallel_actions_train_both_their_classes():
 
 
 def test_unknown_actions_are_neither_a_class_nor_background():
-    examples = takes([Segment(0, 100, "cut"), Segment(100, 140, UNKNOWN), Segment(140, 240, "pour")])
+    examples = takes([Segment(0, 100, "cut"), Segment(140, 240, "pour")])
+    assert "Idle" in fitted(examples).classes
+    examples = [replace(each, unknown=(Span(100, 140),)) for each in examples]
     assert fitted(examples, decoder="viterbi").classes == ("cut", "pour")
 
 

@@ -29,7 +29,7 @@ def space_time_interest_points(
     scratch, size = Scratch(), (0, 0, 0)
     for index, frame in enumerate(frames):
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        size = (*grey.shape, n_frames)
+        size = (grey.shape[0], grey.shape[1], n_frames)
         for level in range(settings.first_level + settings.levels):
             if level:
                 grey = np.asarray(cv2.pyrDown(grey), np.float32)
