@@ -38,7 +38,7 @@ def main(picture):
             for section in ("Visualizations", "Parameters"):
                 page.get_by_role("button", name=section).first.click()
             page.wait_for_timeout(2000)
-            page.screenshot(path=picture)
+            page.screenshot(path=picture, clip={"x": 198, "y": 8, "width": 686, "height": 858})
 
 
 if __name__ == "__main__":
