@@ -82,7 +82,7 @@ def scores(preset, settings, data, name, source=None):
 
 
 def joined(preset, settings, one_hand=False):
-    """The percentages of actions recovered, and of spare ones, in chains of demos that were not trained on."""
+    """The percentages of actions recovered, and of spare ones, in chains of demos not trained on."""
     data = loaded("maniac")
     protocol, counts = data[0].protocols["dev"], Counter()
     for fold in protocol.folds:

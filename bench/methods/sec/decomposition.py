@@ -72,6 +72,8 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     beside the contacts; or it is short, and cuts off only a stub in which nothing happens.
     """
     tracks, gap = scene.tracks, Span(earlier.stop, later.start)
+    if gap.length > 2 * (earlier.length + later.length) + scene.settle_frames:
+        return False
     others = [
         runs for other, runs in tracks.touching(hand, gap).items() if not scene.beside(other, thing, gap)
     ]
@@ -91,8 +93,6 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
         and not scene.changes(thing, shorter)
     ):
         return True
-    if gap.length > 2 * (earlier.length + later.length) + scene.settle_frames:
-        return False
     if scene.changes(thing, gap, unaided=True):
         return True
     return any(

@@ -11,7 +11,7 @@ from typing import Self
 
 from bench.core.segment import Span
 from bench.methods.sec.blocks import Blocks, crowded, ends_of, find_blocks, leading, outermost, probabilities
-from bench.methods.sec.runs import clip, holds, hull, intersect, share, total, unite
+from bench.methods.sec.runs import clip, holds, hull, insert, intersect, share, total, unite
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks, reach
 
@@ -40,7 +40,9 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
         or find_blocks(tracks, gap, min_ends=1, closed=False)
         or find_blocks(tracks, gap, min_ends=0, closed=False)
     )
-    begin = partial(_Search, tracks, blocks, _habits(tracks, blocks, settle), parsing.min_grasp_s * fps)
+    habits = _habits(tracks, blocks, settle)
+    blocks = _not_by_visitors(blocks, {node for node, habit in habits.items() if habit.is_visitor})
+    begin = partial(_Search, tracks, blocks, habits, parsing.min_grasp_s * fps)
     candidates = set(blocks)
     while True:
         hands = begin().run(candidates, parsing.hands)
@@ -79,6 +81,23 @@ def _habits(tracks: Tracks, blocks: Blocks, settle_frames: int) -> dict[int, _Ha
         )
         for node, own in blocks.items()
     }
+
+
+def _not_by_visitors(blocks: Blocks, visitors: set[int]) -> Blocks:
+    """Take from the other nodes the blocks that visitors account for: their grasps, and what they cause.
+
+    A hand that gets a new id at each visit would otherwise lose to any object that is used twice.
+    """
+    held = {node: unite(span for span, other in own if other in visitors) for node, own in blocks.items()}
+
+    def own_doing(node: int, span: Span, other: int) -> bool:
+        runs = [held[node], held[other]]
+        # One lone visitor that clings to a node throughout a block may be that hand's own arm.
+        lone = len(held[node]) + len(held[other]) == 1
+        return other not in visitors and (lone or not _at_both_ends(span, runs))
+
+    kept = {n: [b for b in own if n in visitors or own_doing(n, *b)] for n, own in blocks.items()}
+    return {node: own for node, own in kept.items() if own}
 
 
 def _visits(tracks: Tracks, node: int, covered: list[Span]) -> float:
@@ -149,10 +168,12 @@ class _Search:
             grasps = outermost(self.blocks[hand])
             self._usual_frames = self._usual_frames or median(span.length for span, _ in grasps)
             self.hands[hand] = self.busy(hand)
+            last: dict[int, Span] = {}
             for span, other in grasps:
-                last = self._held[other][-1:]
-                near = [old for old in last if 0 < span.start - old.stop < old.length + span.length]
-                self._held[other] = unite([*self._held[other], hull([*near, span])])
+                old = last.get(other, span)
+                resumed = span.start - old.stop < old.length + span.length
+                insert(self._held[other], hull([old, span]) if resumed else span)
+                last[other] = span
         return self
 
     def busy(self, node: int) -> float:
@@ -191,16 +212,20 @@ class _Search:
             for span, other in self.blocks[node]
             if span.length >= self.min_grasp_frames
             and other not in self.hands
-            and not _caused(span, self._held[node], self._held[other])
+            and not _at_both_ends(span, held := [self._held[node], self._held[other]])
+            and not _mostly(span, held)
             and not _rest_together(self.tracks, node, other)
             and (self.habits[node].is_visitor or ends_of(self.tracks, node, other, span) == "NN")
         ]
 
 
-def _caused(block: Span, *held: list[Span]) -> bool:
-    """Whether a hand holds one of a block's two nodes for most of it, or as it begins and as it ends."""
-    at_ends = all(any(holds(runs, frame) for runs in held) for frame in block)
-    return at_ends or any(share(runs, block) >= 0.5 for runs in held)
+def _at_both_ends(block: Span, held: list[list[Span]]) -> bool:
+    """Whether a hand holds one of a block's two nodes as it begins, and as it ends."""
+    return all(any(holds(runs, frame) for runs in held) for frame in block)
+
+
+def _mostly(block: Span, held: list[list[Span]]) -> bool:
+    return any(share(runs, block) >= 0.5 for runs in held)
 
 
 def _rest_together(tracks: Tracks, first: int, second: int) -> bool:

@@ -19,6 +19,13 @@ def unite(spans: Iterable[Span], gap_frames: float = 0) -> list[Span]:
     return runs
 
 
+def insert(runs: list[Span], span: Span) -> None:
+    """Add `span` to `runs`, in place."""
+    first = bisect_left(runs, span.start, key=lambda run: run.stop)
+    last = bisect_right(runs, span.stop, key=lambda run: run.start)
+    runs[first:last] = [hull([span, *runs[first:last]])]
+
+
 def clip(runs: Runs, window: Span) -> list[Span]:
     """The parts of `runs` inside `window`."""
     if window.length <= 0:

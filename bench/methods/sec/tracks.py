@@ -53,8 +53,18 @@ class Tracks:
         return partners
 
     @cached_property
-    def _contact_table(self) -> dict[int, NDArray[np.int64]]:
-        return {node: _table(partners).T.copy() for node, partners in self.partners.items()}
+    def _calendars(self) -> dict[int, tuple[int, dict[int, set[int]]]]:
+        """For each node, a length of time and its partners in each such stretch: about one contact apiece."""
+        calendars = {}
+        for node, partners in self.partners.items():
+            stretch = self.life(node).length // max(1, sum(map(len, partners.values()))) + 1
+            calendar = defaultdict(set)
+            for other, runs in partners.items():
+                for run in runs:
+                    for index in range(run.start // stretch, (run.stop - 1) // stretch + 1):
+                        calendar[index].add(other)
+            calendars[node] = stretch, dict(calendar)
+        return calendars
 
     @cached_property
     def spread(self) -> float:
@@ -64,9 +74,10 @@ class Tracks:
 
     def touching(self, node: int, window: Span) -> dict[int, list[Span]]:
         """What `node` touches during `window`, and when."""
-        other, start, stop = self._contact_table[node]
-        found = sorted(set(other[(start < window.stop) & (stop > window.start)].tolist()))
-        return {partner: clip(self.partners[node][partner], window) for partner in found}
+        (stretch, calendar), life = self._calendars[node], self.life(node)
+        indices = range(max(window.start, life.start) // stretch, min(window.stop, life.stop) // stretch + 1)
+        near = sorted({other for index in indices for other in calendar.get(index, ())})
+        return {other: runs for other in near if (runs := clip(self.partners[node][other], window))}
 
     @cached_property
     def _presence_edges(self) -> list[tuple[int, int]]:
