@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.segment import Segment
+from bench.vision.drawing import captioned, distinct_colours, tinted
 
 Image = NDArray[np.uint8]
 Place = tuple[int, int]
 
 _BLANK = (640, 480)
 _LEAST_WIDTH = 640
-_LINE_HEIGHT = 24
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
-_HUES = np.column_stack([np.arange(256) * 97 % 180, np.full(256, 220), np.full(256, 255)]).astype(np.uint8)
-_COLOURS = np.asarray(cv2.cvtColor(_HUES[None], cv2.COLOR_HSV2RGB)[0], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +52,8 @@ def _boxes_at(boxes: BoxTracks, frame: int) -> dict[int, NDArray[np.float64]]:
 
 def draw(recording: Recording, scenes: Iterable[Seen], segments: Sequence[Segment]) -> Iterator[Image]:
     """RGB frames of one size. A graph whose source says nothing of the image stands beside the video."""
-    ring = _Ring()
-    for frame, (seen, colour) in enumerate(zip(scenes, _backdrops(recording), strict=False)):
+    ring, colours = _Ring(), recording.colour() if recording.colour else repeat(None)
+    for frame, (seen, colour) in enumerate(zip(scenes, colours, strict=False)):
         if colour is None and seen.labels is not None:
             colour = np.zeros((*seen.labels.shape, 3), np.uint8)
         if colour is None:
@@ -69,38 +68,31 @@ def draw(recording: Recording, scenes: Iterable[Seen], segments: Sequence[Segmen
             else:
                 image = np.hstack([image, ring.draw(seen.graph, (len(image), len(image)))])
         actions = [_caption(segment) for segment in segments if segment.start <= frame < segment.stop]
-        for line, text in enumerate(actions, 1):
-            _write(image, text, (8, line * _LINE_HEIGHT), _WHITE, 0.6)
-        _write(image, f"frame {frame}", (8, len(image) - 8), _WHITE, 0.45)
-        yield image
-
-
-def _backdrops(recording: Recording) -> Iterable[Image | None]:
-    return recording.colour() if recording.colour else repeat(None)
+        yield captioned(image, "   ".join([str(frame), *actions]))
 
 
 def _caption(segment: Segment) -> str:
-    roles = {"hand": segment.hand, "primary": segment.primary, "secondary": " ".join(segment.secondary)}
-    named = ", ".join(f"{role} {node}" for role, node in roles.items() if node)
-    return f"{segment.label}: {named}" if named else segment.label
+    """The action with its hand, primary object and secondary objects: Hiding (7 > 2 > 5)."""
+    roles = " > ".join(filter(None, (segment.hand, segment.primary, " ".join(segment.secondary))))
+    return f"{segment.label} ({roles})" if roles else segment.label
 
 
 def _colour(node: int) -> list[int]:
-    return [int(channel) for channel in _COLOURS[node % len(_COLOURS)]]
+    return [int(channel) for channel in distinct_colours(np.array([node]))[0]]
 
 
 def _draw_labels(image: Image, labels: NDArray[np.int32]) -> dict[int, Place]:
-    """Tint the segments and dim the rest. Each node's place is its pixel that is nearest to its centre."""
-    labels = np.asarray(
-        cv2.resize(labels, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.int32
-    )
+    """Tint the segments. Each node's place is its pixel that is nearest to its centre."""
+    size = image.shape[1::-1]
+    labels = np.asarray(cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT), np.int32)
     y, x = np.nonzero(labels)
-    nodes = labels[y, x]
-    image //= 2
-    image[y, x] += _COLOURS[nodes % len(_COLOURS)] // 2
+    nodes, numbers = np.unique(labels[y, x], return_inverse=True)
+    regions = np.full(labels.shape, -1)
+    regions[y, x] = numbers
+    image[:] = tinted(image, regions, distinct_colours(nodes))
     places = {}
-    for node in np.unique(nodes).tolist():
-        across, down = x[nodes == node], y[nodes == node]
+    for number, node in enumerate(nodes.tolist()):
+        across, down = x[numbers == number], y[numbers == number]
         nearest = np.argmin(np.hypot(across - across.mean(), down - down.mean()))
         places[node] = int(across[nearest]), int(down[nearest])
     return places
@@ -124,15 +116,9 @@ def _draw_graph(image: Image, graph: SceneGraph, places: Mapping[int, Place]) ->
         x, y = places[node]
         cv2.circle(image, (x, y), 6, _BLACK, -1, cv2.LINE_AA)
         cv2.circle(image, (x, y), 4, _colour(node), -1, cv2.LINE_AA)
-        _write(image, str(node), (x + 9, y - 6), _colour(node), 0.5)
-
-
-def _write(image: Image, text: str, corner: Place, colour: Sequence[int], scale: float) -> None:
-    """Text on a dark strip, from its lower left `corner`."""
-    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    x, y = corner
-    cv2.rectangle(image, (x - 2, y - height - 1), (x + width + 2, y + below), _BLACK, -1)
-    cv2.putText(image, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+        (width, height), _ = cv2.getTextSize(str(node), _FONT, 0.45, 1)
+        cv2.rectangle(image, (x + 6, y - height - 6), (x + width + 9, y - 2), _BLACK, -1)
+        cv2.putText(image, str(node), (x + 8, y - 5), _FONT, 0.45, _WHITE, 1, cv2.LINE_AA)
 
 
 class _Ring:

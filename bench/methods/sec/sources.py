@@ -20,7 +20,7 @@ from bench.vision.tracking.settings import Tracking
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
 
-VERSION = 3
+VERSION = 4
 """Raised whenever the same stream and settings give other graphs."""
 
 Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "rgbd"]

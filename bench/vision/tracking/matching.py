@@ -28,8 +28,8 @@ _ARRIVED = 1.5
 _IMPRINT = 4.0
 _SMOOTHING = 1.5
 _NEAREST_PAIRS = 4
-_SLACK = 0.07
-"""How far apart, as a share of the depth, the parts of an arm may be seen: fingers have gaps."""
+_SLACK, _ARM_SLACK = 0.04, 0.07
+"""How far apart, as a share of the depth, parts of a thing may be seen: vessels and fingers have gaps."""
 
 
 def match(
@@ -51,7 +51,12 @@ def match(
             own = np.flatnonzero(best == column)
             if len(own) and np.ptp(parts[own]):
                 stray[own] = _strays(
-                    own, parts[own], unmoved[own, column], _SLACK * thing.entered, view, pieces
+                    own,
+                    parts[own],
+                    unmoved[own, column],
+                    _ARM_SLACK if thing.entered else _SLACK,
+                    view,
+                    pieces,
                 )
         return best, stray
 

@@ -2,22 +2,60 @@
 
 import heapq
 from collections import defaultdict
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial.distance import cdist
 
 from bench.vision.tracking.pieces import Flags, Indices, Pieces
+from bench.vision.tracking.view import View
 
 _CREASE = 0.3
 _CREASE_IN_ONE_COLOUR = 0.9
 _UNMEASURED = 0.1
+_WALLS_APART, _RIMS_APART = 0.06, 0.022
 
 
-def find_objects(pieces: Pieces, chosen: Flags, least_pixels: float, colour_sigma: float) -> Indices:
-    """A number for each piece, shared by the `chosen` pieces of one object.
+def find_objects(
+    view: View, pieces: Pieces, chosen: Flags, least_pixels: float, colour_sigma: float
+) -> Indices:
+    """A number for each piece, shared by the `chosen` pieces of one object."""
+    objects = _convex_groups(pieces, chosen, least_pixels, colour_sigma)
+    groups = {number: objects == number for number in np.unique(objects[chosen]).tolist()}
+    wholes = DisjointSet(groups)
+    for (first, these), (second, those) in combinations(groups.items(), 2):
+        if _one_object(view, pieces, these, those, colour_sigma):
+            wholes.merge(first, second)
+    for number, members in groups.items():
+        objects[members] = wholes[number]
+    return objects
 
-    Objects are mostly convex, and meet in creases. So groups join, the surest first, while their whole
+
+def _one_object(view: View, pieces: Pieces, these: Flags, those: Flags, colour_sigma: float) -> bool:
+    """Whether two groups have one colour and meet, and neither stands on the other.
+
+    Legs meet in a crease and both reach the table. A vessel's walls meet in a thin rim and are as high.
+    """
+    sides = pieces.centre_m[these], pieces.centre_m[those]
+    between = cdist(*sides) / sides[0][:, 2:]
+    if between.min() > _WALLS_APART:
+        return False
+    unlike = cdist(pieces.tone[these], pieces.tone[those])
+    if max(np.median(unlike.min(axis)) for axis in (0, 1)) > colour_sigma:
+        return False
+    if pieces.border(these, those) and all(view.reach_table(side) for side in sides):
+        return True
+    tops = [view.heights(side).max() for side in sides]
+    near, far = np.nonzero(between <= _WALLS_APART)
+    return abs(tops[0] - tops[1]) < _RIMS_APART and not view.sees_between(sides[0][near], sides[1][far]).all()
+
+
+def _convex_groups(pieces: Pieces, chosen: Flags, least_pixels: float, colour_sigma: float) -> Indices:
+    """Objects are mostly convex, and meet in creases.
+
+    So groups join, the surest first, while their whole
     border is on average no crease; it takes a sharper one to part a colour. Scraps then join a neighbour.
     """
     links = pieces.links

@@ -1,4 +1,4 @@
-"""Superpixels cut along the table's outline, steps in depth and edges in colour, so that each shows one thing."""
+"""Superpixels cut along the table, steps in depth and edges in colour, so that each shows one thing."""
 
 import math
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Links:
 class Pieces:
     """`index` is an image of piece numbers, -1 off the pieces. The other arrays have a row per piece.
 
-    tone       (n, 4) the colour's direction in RGB, and its log brightness, scaled down since shading alters it
+    tone       (n, 4) the colour's direction in RGB, and a tenth of its log brightness, which shading alters
     earlier_m  (n, 3) where the flow says that the centre was a frame ago
     steady     the share of pixels whose depth is as it was a frame ago
     arrived    the share that is nearer than it was
@@ -113,7 +113,7 @@ def cut_pieces(view: View, earlier_depth_m: Floats, colour_sigma: float) -> Piec
 
 
 def tone_of(colours: NDArray[np.uint8]) -> Floats:
-    """Rows of RGB as `Pieces.tone` has them. An offset keeps the noise of dark colours from looking like hue."""
+    """Rows of RGB as `Pieces.tone` has them. An offset keeps dark colours' noise from looking like hue."""
     lifted = colours + np.float32(_BLACK)
     brightness = np.sqrt(np.einsum("ij,ij->i", lifted, lifted))[:, None]
     return np.hstack([lifted / brightness, _BRIGHTNESS_WEIGHT * np.log(brightness)])
@@ -167,7 +167,7 @@ def label_pieces(
 def piece_sums(
     pixels: Indices, tones: Floats, index: Indices, depth: Floats, earlier: Floats, flow: Floats, noise: float
 ) -> Floats:
-    """Each piece's pixels; its sums of tone (4), x, y, depth and flow (2); its steady, nearer and rim pixels."""
+    """Each piece's area; sums of tone (4), x, y, depth and flow (2); its steady, nearer and rim pixels."""
     height, width = depth.shape
     sums = np.zeros((index.max() + 1, 13), np.float32)
     for here in range(len(pixels)):
@@ -189,7 +189,7 @@ def piece_sums(
 
 @kernel()
 def border_pixels(pixels: Indices, index: Indices, depth: Floats, step: float, focal: float) -> Floats:
-    """For neighbours of two pieces on one surface: both pieces, the bend, and whether that could be measured."""
+    """For neighbouring pixels of two pieces on one surface: the pieces, the bend, and 1 if it was measured."""
     height, width = depth.shape
     rows, count = np.zeros((2 * len(pixels), 4), np.float32), 0
     for pixel in pixels:

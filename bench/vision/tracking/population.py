@@ -19,6 +19,8 @@ _REACH = 0.15
 """How far from an arm, as a share of the depth, more of it may come into view."""
 _SCRAP = 6
 """A thing that was never this many times the least area may be a scrap of another."""
+_FRINGE_PIXELS = 3
+"""What lines another thing no more thickly than this is a blend of colours along its outline."""
 _REMEMBERED = 32
 
 
@@ -43,12 +45,12 @@ class Population:
 
     def create(self, frame: Frame, own: Flags, parent: int = NOBODY) -> None:
         """Make a thing of each object among the `own` pieces, which may have come away from a `parent`."""
-        objects = find_objects(frame.pieces, own, 2 * frame.least_pixels, self._sigma)
+        objects = find_objects(frame.view, frame.pieces, own, 2 * frame.least_pixels, self._sigma)
         for number in np.flatnonzero(np.bincount(objects, frame.pieces.area * own) >= frame.least_pixels):
             self.add(frame, objects == number, parent)
 
     def add(self, frame: Frame, own: Flags, parent: int = NOBODY) -> None:
-        """Make one thing of the `own` pieces. It was found with whatever covered it, or else with its parent."""
+        """Make one thing of the `own` pieces. It was found with its cover, or else its parent."""
         pieces = frame.pieces
         thing = Thing(next(self._ids), frame.number, frame.number, entered=bool(pieces.at_rim[own].any()))
         thing.learn(pieces.tone[own], pieces.area[own], self._sigma)
@@ -86,9 +88,11 @@ class Population:
             if known:
                 owner[own] = known[0].id
             elif pieces.lie_still(own):
-                if large:
+                if large and sizes[group] > _FRINGE_PIXELS * pieces.border(own, ~own):
                     self.create(frame, own, source)
-            elif large and pieces.at_rim[own].any():
+            elif pieces.at_rim[own].any() and sizes[group] >= frame.least_pixels * (
+                _SCRAP if source != NOBODY else 2
+            ):
                 self.add(frame, own)
             else:
                 owner[own] = source
@@ -130,7 +134,7 @@ class Population:
         return bool(np.average(distances, weights=pieces.area[own]) < 1.5 * self._sigma)
 
     def unite(self, frame: Frame, touching: Collection[Pair]) -> None:
-        """Undo false starts: fingers that entered apart from their hand, or a part that rejoins its parent."""
+        """Undo false starts: fingers that entered apart from their hand, or a part that rejoins a parent."""
         for thing in list(self.things.values())[::-1]:
             if thing.id in self.things and (host := self._host(frame, thing, touching)):
                 elder, other = sorted((host, thing), key=lambda each: (each.appeared, each.id))

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from bench.vision.tracking.pieces import Flags, Floats, Pieces
+from bench.vision.tracking.pieces import Flags, Floats, Indices, Pieces
 from bench.vision.tracking.view import View
 
 _DISPLACED = 0.12
 _SETTLED_FRAMES = 3
-_INSIDE = 0.1
+_INSIDE, _CLOSE_OVER = 0.1, 0.06
 _PALETTE_SIZE = 48
 _CORE_SHARE = 0.3
 
@@ -92,8 +92,10 @@ class Thing:
         return min(self.vacated / _DISPLACED, 1.0) if self.resting else 1.0
 
     def look_for(self, frame: int, view: View, pieces: Pieces, colour_sigma: float) -> NDArray[np.float64]:
-        """The share of each piece that is as the imprint has it. An imprint that is seen through is dropped."""
+        """The share of each piece that is as the imprint has it. One that is seen through is dropped."""
         count = len(pieces.area)
+        if self.seen < frame - 1 and not self.resting:
+            self.lift()
         if (imprint := self.imprint) is None:
             return np.zeros(count)
         change = imprint.change(view)
@@ -119,6 +121,15 @@ class Thing:
         behind = self.former.change(view)[np.isin(self.former.pixels, pixels)]
         return bool(np.count_nonzero((behind > view.clearance) & (behind < _INSIDE)) > 0.7 * len(pixels))
 
+    def cover(self, view: View, labels: Indices) -> int:
+        """The label that lies close over most of this thing, as a cup does that is lowered onto it; or 0."""
+        if self.imprint is None or self.covered < 0.5 or not self.resting:
+            return 0
+        change = self.imprint.change(view)
+        over = labels.take(self.imprint.pixels[(change < -view.clearance) & (change > -_CLOSE_OVER)])
+        votes = np.bincount(over, minlength=1)
+        return int(votes.argmax()) if votes.max() > 0.4 * len(change) else 0
+
     def lift(self) -> None:
         """Forget where it lay."""
         self.imprint, self.rested, self.covered = None, 0, 0.0
@@ -133,6 +144,8 @@ class Thing:
         self.middle_m = np.average(self.centre_m, axis=0, weights=area).astype(float)
         self.largest = max(self.largest, len(pixels))
         self.velocity_m = area @ (self.centre_m - pieces.earlier_m[own]) / area.sum()
+        if self.entered and pieces.arrived[own] @ area > _DISPLACED * area.sum():
+            self.lift()  # An arm that reaches further in vacates nothing.
         if self.imprint is None:
             self.imprint = Imprint.of(pixels, view, pieces)
         elif self.resting and len(pixels) > 1.15 * self.matched:

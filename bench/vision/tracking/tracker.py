@@ -59,8 +59,8 @@ def track(
         yield tracker.step(number, view)
     if surface is None:
         raise BenchError(
-            "the depth shows no table in any frame, so nothing can be tracked. Check that the depth images are "
-            "not empty and that the work surface fills a tenth of them, or give masks, boxes or graphs."
+            "the depth shows no table in any frame, so nothing can be tracked. Check that the depth "
+            "is not empty and that the work surface fills a tenth of it, or give masks, boxes or graphs."
         )
 
 
@@ -126,17 +126,20 @@ class Tracker:
             points[node] = np.vstack([points.get(node, unseen[:0]), unseen[unseen[:, 2] > 0]])
         nodes = np.repeat([names.get(node, node) for node in points], [len(rows) for rows in points.values()])
         positions_m = np.vstack([np.empty((0, 3)), *points.values()])
-        graph = self._contacts(
-            frame, nodes.astype(np.int32), positions_m, self._unseen_contacts(frame, names)
-        )
-        self._edges = graph.edges
         labels = np.zeros(view.depth_m.shape, np.int32)
         for node, pixels in shown.items():
-            labels.ravel()[pixels] = names.get(node, node)
+            labels.ravel()[pixels] = node
+        kept = {(names.get(a, a), names.get(b, b)) for a, b in self._unseen_contacts(frame, view, labels)}
+        graph = self._contacts(
+            frame, nodes.astype(np.int32), positions_m, {(min(p), max(p)) for p in kept if p[0] != p[1]}
+        )
+        self._edges = graph.edges
+        for node in shown.keys() & names.keys():
+            labels.ravel()[shown[node]] = names[node]
         return Tracked(graph, labels)
 
-    def _unseen_contacts(self, frame: int, names: dict[int, int]) -> set[Pair]:
-        """Contacts that hold, seen or not: of things that lie still behind another, or were just found."""
+    def _unseen_contacts(self, frame: int, view: View, labels: Indices) -> set[Pair]:
+        """Contacts that hold, seen or not: of still things behind another, and with a parent or cover."""
         covered = {node: thing.covered for node, thing in self._things.items() if thing.mobility < 0.5}
         kept = {
             pair
@@ -145,5 +148,11 @@ class Tracker:
         }
         for node, thing in self._things.items():
             if thing.found_with and frame - thing.appeared < 2:
-                kept.add((names.get(thing.found_with, thing.found_with), node))
+                kept.add((thing.found_with, node))
+            if (
+                thing.seen == frame
+                and (cover := thing.cover(view, labels))
+                and not self._things[cover].entered
+            ):
+                kept.add((cover, node))
         return kept

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bench.core.scene import Intrinsics
 from bench.vision.plane import WorkSurface, back_project
 
+_LOW = 0.028
 _NOISE_SIGMAS = 5
 _CLEARANCES = (0.006, 0.015)
 _LINE = np.linspace(0, 1, 24)[:, None, None]
@@ -40,6 +41,14 @@ class View:
     def free_m(self) -> NDArray[np.float32]:
         """The depth up to which each pixel's ray is surely empty, even if an outline jitters by a pixel."""
         return np.asarray(cv2.erode(self.depth_m, np.ones((3, 3), np.uint8)) * (1 - 1.5 * self.clearance))
+
+    def heights(self, points_m: NDArray[np.floating]) -> NDArray[np.float64]:
+        """How far above the table points (n, 3) are, as shares of their depth."""
+        return self.surface.height_m(points_m) / points_m[:, 2]
+
+    def reach_table(self, points_m: NDArray[np.floating]) -> bool:
+        """Whether the centres (n, 3) of a thing's pieces come so low that it lies on the table itself."""
+        return bool(self.heights(points_m).min() < _LOW)
 
     def along(
         self, starts_m: NDArray[np.floating], ends_m: NDArray[np.floating]

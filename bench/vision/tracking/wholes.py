@@ -13,7 +13,6 @@ from bench.vision.tracking.view import View
 
 Points = NDArray[np.float64]
 
-_LOW = 0.035
 _TRAVEL = 0.04
 _APART = 0.1
 _FADED = 0.3
@@ -45,10 +44,7 @@ class Wholes:
         """Note which of the first frame's contacts may be joints."""
         for pair in touching:
             first, second = (things[node] for node in pair)
-            low = all(
-                (view.surface.height_m(thing.centre_m) / thing.centre_m[:, 2]).min() < _LOW
-                for thing in (first, second)
-            )
+            low = view.reach_table(first.centre_m) and view.reach_table(second.centre_m)
             alike = max(np.median(a.colour_distance(b.tone)) for a, b in ((first, second), (second, first)))
             if low or alike < self._sigma:
                 self._candidates.add(pair)
@@ -86,7 +82,7 @@ class Wholes:
     def unseen_parts(
         self, frame: int, things: Mapping[int, Thing], points: Mapping[int, Points]
     ) -> dict[int, Points]:
-        """Where the parts must be that have faded from view while they are carried, as a blade does edge-on."""
+        """Where those parts must be that fade from view as they are carried, like a blade seen edge-on."""
         unseen = {}
         for pair in sorted(self._joined):
             for part, other in (pair, pair[::-1]):
