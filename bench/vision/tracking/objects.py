@@ -15,7 +15,7 @@ from bench.vision.tracking.view import View
 _CREASE = 0.3
 _CREASE_IN_ONE_COLOUR = 0.9
 _UNMEASURED = 0.1
-_WALLS_APART, _RIMS_APART = 0.06, 0.022
+_WALLS_APART, _RIMS_APART = 0.05, 0.015
 
 
 def find_objects(

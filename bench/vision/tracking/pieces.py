@@ -189,7 +189,7 @@ def piece_sums(
 
 @kernel()
 def border_pixels(pixels: Indices, index: Indices, depth: Floats, step: float, focal: float) -> Floats:
-    """For neighbouring pixels of two pieces on one surface: the pieces, the bend, and 1 if it was measured."""
+    """For neighbouring pixels of two pieces on one surface: both pieces, the bend, and 1 if measured."""
     height, width = depth.shape
     rows, count = np.zeros((2 * len(pixels), 4), np.float32), 0
     for pixel in pixels:

@@ -1,7 +1,7 @@
 """Things followed from frame to frame, and their contact graphs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from bench.vision.tracking.wholes import Wholes
 
 _SOUGHT_S = 1.0
 """How long a thing that vanishes in motion is looked for near its last place."""
+_SETTLED_S, _SETTLED_FRAMES = 2.0, 5
 _FORMER_S = 2.0
 """How long it is remembered where a thing lay before it moved."""
 
@@ -74,6 +75,7 @@ class Tracker:
         self._things = self._population.things
         self._wholes = Wholes(fps, settings.colour_sigma)
         self._earlier_m: Floats | None = None
+        self._start, self._nodes = 0, frozenset[int]()
 
     def step(self, number: int, view: View) -> Tracked:
         first, population = self._earlier_m is None, self._population
@@ -83,6 +85,7 @@ class Tracker:
         owner, origin = match(sought, number, view, pieces, self._sigma)
         frame = Frame(number, view, pieces, owner, (self._settings.least_size * view.camera.fx) ** 2)
         if first:
+            self._start = number
             population.create(frame, owner == NOBODY)
         else:
             population.explain(frame, origin)
@@ -133,10 +136,25 @@ class Tracker:
         graph = self._contacts(
             frame, nodes.astype(np.int32), positions_m, {(min(p), max(p)) for p in kept if p[0] != p[1]}
         )
+        graph = replace(graph, edges=self._settled(frame, graph))
         self._edges = graph.edges
         for node in shown.keys() & names.keys():
             labels.ravel()[shown[node]] = names[node]
         return Tracked(graph, labels)
+
+    def _settled(self, frame: int, graph: SceneGraph) -> frozenset[Pair]:
+        """The graph's edges, but things that have long lain still in view neither meet nor part."""
+        long_frames = max(min(_SETTLED_S * self._fps, frame - self._start), _SETTLED_FRAMES)
+        still = {
+            node
+            for node in graph.nodes & self._nodes & self._things.keys()
+            if (thing := self._things[node]).rested >= long_frames
+            and not thing.entered
+            and thing.mobility < 0.5
+        }
+        self._nodes = graph.nodes
+        changing = {pair for pair in graph.edges if not still.issuperset(pair)}
+        return frozenset(changing | {pair for pair in self._edges if still.issuperset(pair)})
 
     def _unseen_contacts(self, frame: int, view: View, labels: Indices) -> set[Pair]:
         """Contacts that hold, seen or not: of still things behind another, and with a parent or cover."""
