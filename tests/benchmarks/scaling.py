@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -38,11 +39,11 @@ def measured(folder, *arguments):
 
 
 def jobs(folder):
-    dataset = ["--dataset", "tabletop", "--set", "data.repeats=1"]
+    dataset = ["--dataset", "tabletop"]
     bench.extract("dt", next(iter(bench.open_dataset("tabletop").recordings.values())), folder / "warm.npy")
     one, two = (measured(folder / str(n), *dataset, "--jobs", n)[0] for n in (1, 2))
     arrays = [
-        {path.relative_to(folder / n): path.read_bytes() for path in (folder / n).rglob("*.npy")}
+        {path.relative_to(folder / n): zlib.crc32(path.read_bytes()) for path in (folder / n).rglob("*.npy")}
         for n in "12"
     ]
     print(
