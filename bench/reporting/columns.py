@@ -63,7 +63,7 @@ class Column:
     def main_metrics(self) -> list[str]:
         """The metrics that are usually reported under this protocol, the leading one first."""
         if self.example.protocol.task == "classify":
-            usual = ["accuracy", "accuracy_merged", *["f_score"] * bool(self.example.transfer)]
+            usual = ["accuracy", "f_score" if self.example.transfer else "accuracy_merged"]
         elif "segmentation_accuracy" in self.metrics:
             usual = ["accuracy", "f1_50", *_OVERLAPPING]
         else:

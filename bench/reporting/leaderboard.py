@@ -13,7 +13,7 @@ from bench.evaluation.provenance import provenance
 from bench.evaluation.record import DEFAULT_RESULTS, Run, read_runs
 from bench.evaluation.workers import Workers
 from bench.io.atomic import replacing
-from bench.reporting.comparison import compare
+from bench.reporting.comparison import Comparison, compare
 from bench.reporting.leaderboard_plan import MethodPlan, Plan, Venue, read_plan
 from bench.reporting.published import published_tables
 from bench.reporting.tables import Table, as_markdown, markdown_text
@@ -32,15 +32,15 @@ class Leaderboard:
         board, venues = cls(), []
         for column in plan.columns:
             if absent := column.absent():
-                board.left_out[column.title, f"$BENCH_DATA holds no {' and no '.join(absent)}."].append("all")
+                board.left_out[column.title, f"$BENCH_DATA holds no {' and no '.join(absent)}"].append("all")
             else:
                 venues.append(column.opened())
         for method in plan.methods:
             for venue in venues:
                 if method.task not in (None, venue.protocol.task):
                     continue
-                if obstacle := venue.obstacle(method.preset):
-                    board.left_out[venue.plan.title, obstacle].append(method.label)
+                if not venue.serves(method.preset):
+                    board.left_out[venue.plan.title, venue.holdings].append(method.label)
                 elif run := venue.finished(method.preset, finished):
                     board.runs.append(run)
                 else:
@@ -49,8 +49,10 @@ class Leaderboard:
 
     def markdown(self) -> str:
         comparison, now = compare(self.runs), provenance()
+        transfers = [column for column in comparison.columns if column.example.transfer]
+        apart = [*([column] for column in comparison.columns if not column.example.transfer), transfers]
         parts = {
-            "Scores": comparison.overview(),
+            "Scores": [table for part in apart for table in Comparison(part).overview()],
             "Intervals, tests and cost": [
                 t for column in comparison.columns for t in comparison.details(column)
             ],

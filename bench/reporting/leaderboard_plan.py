@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root, data_root
+from bench.core.recording import STREAM_NAMES, Recording
 from bench.core.segment import Task
 from bench.datasets.card import card_names, read_card
 from bench.datasets.dataset import Dataset
@@ -22,7 +23,7 @@ from bench.evaluation.record import Run
 from bench.evaluation.runner import Experiment
 from bench.evaluation.selection import recordings_in, runnable_protocol
 from bench.evaluation.streams import choose_streams
-from bench.evaluation.transfer import Source, Target, target_of, transfer_all
+from bench.evaluation.transfer import Source, target_of, transfer_all
 from bench.evaluation.workers import Workers
 from bench.io.atomic import replacing
 from bench.io.files import read_toml
@@ -83,7 +84,7 @@ class ColumnPlan(_Strict):
         if not self.train:
             return Venue(self, dataset, runnable_protocol(dataset, self.protocol))
         source = Source.of(_open(self.train, {}), self.train_protocol)
-        target: Target = target_of(source, dataset, self.protocol, None)
+        target = target_of(source, dataset, self.protocol, None)
         return Venue(self, dataset, target.protocol, source)
 
 
@@ -113,16 +114,30 @@ class Venue:
     protocol: Protocol
     source: Source | None = None
 
-    def obstacle(self, preset: Preset) -> str | None:
-        """Why the streams cannot serve the method, if they cannot."""
-        sides = [(self.source.dataset, self.source.names)] if self.source else []
+    def serves(self, preset: Preset) -> bool:
+        """Whether the streams of the training and of the test data are enough for the method."""
         method = preset.build()
-        for dataset, names in [*sides, (self.dataset, tuple(recordings_in(self.protocol)))]:
-            try:
-                choose_streams(method, [dataset.recordings[name] for name in names])
-            except BenchError as error:
-                return f"{dataset.name}: {error}" if self.source else str(error)
-        return None
+        try:
+            for recordings in self._sides.values():
+                choose_streams(method, recordings)
+        except BenchError:
+            return False
+        return True
+
+    @property
+    def holdings(self) -> str:
+        """The streams that all the recordings of each side have, in words."""
+        shared = {
+            name: [stream for stream in STREAM_NAMES if all(stream in r.streams for r in recordings)]
+            for name, recordings in self._sides.items()
+        }
+        return "; ".join(f"{name} has only {', '.join(own) or 'labels'}" for name, own in shared.items())
+
+    @cached_property
+    def _sides(self) -> dict[str, list[Recording]]:
+        sides = [(self.source.dataset, self.source.names)] if self.source else []
+        sides.append((self.dataset, tuple(recordings_in(self.protocol))))
+        return {dataset.name: [dataset.recordings[name] for name in names] for dataset, names in sides}
 
     def finished(self, preset: Preset, runs: list[Run]) -> Run | None:
         """The newest of `runs` that this code, with these libraries, would only repeat."""

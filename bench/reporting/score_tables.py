@@ -133,7 +133,7 @@ def detail_table(column: Column, metric: str, against: str | None) -> Table:
     first = ranked[0][0]
     unit = first.unit(metric)
     notes = [f"Intervals are over {counted(len(first.by_unit(metric)), unit)}.", *_test_notes(tests, unit)]
-    notes += [*_transfer_notes(column), *_legend([column])]
+    notes += ["Peak MB is that of the whole process.", *_transfer_notes(column), *_legend([column])]
     return Table(
         f"{_marked_title(column)}: {metric_title(metric)}",
         list(rows[0]),

@@ -69,7 +69,11 @@ def as_markdown(tables: Iterable[Table], level: int = 2) -> str:
 
 
 def _markdown(table: Table, level: int) -> str:
-    above = [heading for heading, span in table.groups for _ in range(span)] or [""] * len(table.header)
+    """Markdown has one row of headings, so groups go into its cells, or a single one into the title."""
+    title, named = table.title, [heading for heading, _ in table.groups if heading]
+    above = [heading for heading, span in table.groups for _ in range(span)]
+    if len(named) < 2:
+        title, above = ": ".join([title, *named]), [""] * len(table.header)
     header = [f"{over}: {cell}" if over else cell for over, cell in zip(above, table.header, strict=True)]
     rows = [
         [markdown_text(cell) for cell in header],
@@ -83,5 +87,5 @@ def _markdown(table: Table, level: int) -> str:
         ),
     ]
     body = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
-    parts = [f"{'#' * level} {markdown_text(table.title)}", body, markdown_text(" ".join(table.notes))]
+    parts = [f"{'#' * level} {markdown_text(title)}", body, markdown_text(" ".join(table.notes))]
     return "\n\n".join(filter(None, parts))

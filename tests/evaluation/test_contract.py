@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -9,12 +9,18 @@ from bench.evaluation.contract import check_method
 from bench.evaluation.contract_sample import tiny_tabletop
 from bench.methods.majority import Majority
 from bench.methods.registry import preset_names
+from bench.protocols.protocol import Fold
 from tests.evaluation import toys
 
 
 @pytest.fixture(scope="module")
 def tabletop():
-    return tiny_tabletop(width=64)
+    """Two classes, which halves the pixels to read."""
+    dataset = tiny_tabletop(width=64)
+    protocol = dataset.protocols["single"]
+    sides = protocol.folds[0].train, protocol.folds[0].test
+    fold = Fold("1", *(tuple(n for n in side if n.startswith(("Hiding", "Stirring"))) for side in sides))
+    return replace(dataset, protocols={"single": replace(protocol, folds=(fold,))})
 
 
 @pytest.mark.parametrize("name", preset_names())

@@ -17,7 +17,7 @@ methods = [
 ]
 columns = [
     {{ dataset = "home", protocol = "classify" }},
-    {{ dataset = "away", protocol = "classify", archive = "away.tar.xz", train = "home", train_protocol = "classify" }},
+    {{ dataset = "away", protocol = "classify", archive = "away.tar.xz", train = "home" }},
     {{ dataset = "maniac", protocol = "dev" }},
 ]
 """
@@ -50,8 +50,8 @@ def test_runs_are_made_once_for_each_version_of_the_code(make, tmp_path):
 def test_what_is_left_out_is_said(make, tmp_path):
     make()
     text = (tmp_path / "results" / "leaderboard.md").read_text("utf-8")
-    assert "| home, classify | dt | the method needs colour" in text
-    assert r"| maniac, dev | all | \$BENCH_DATA holds no maniac. |" in text
+    assert "| home, classify | dt | home has only features |" in text
+    assert r"| maniac, dev | all | \$BENCH_DATA holds no maniac |" in text
     assert "### Transfer on real data" in text
     assert str(tmp_path) not in text + (tmp_path / "results" / "leaderboard.csv").read_text("utf-8")
 
