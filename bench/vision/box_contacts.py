@@ -54,8 +54,7 @@ class _Track:
 def separation(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
     """The distance between boxes of shape (n, 2, d), or minus the depth of their overlap."""
     gaps = np.maximum(first[:, 0] - second[:, 1], second[:, 0] - first[:, 1])
-    distance: NDArray[np.float64] = np.linalg.norm(np.maximum(gaps, 0), axis=1)
-    return distance + np.minimum(gaps.max(axis=1), 0)
+    return np.asarray(np.linalg.norm(np.maximum(gaps, 0), axis=1) + np.minimum(gaps.max(axis=1), 0))
 
 
 def graphs_from_boxes(

@@ -1,8 +1,9 @@
 """The figures of docs/methods/sec.md, sec-long.md and sec-layered.md that are no leaderboard's.
 
-uv run python -m tests.benchmarks.sec_accuracy [departures|layers|chains|hands]
+uv run python -m tests.benchmarks.sec_accuracy [departures|layers|chains|hands|flat_boxes]
 """
 
+import json
 import sys
 import tarfile
 import tempfile
@@ -10,14 +11,17 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from bench.core.paths import data_root
-from bench.core.segment import UNKNOWN
+from bench.core.recording import Recording, Stream
+from bench.core.scene import BoxTracks
+from bench.core.segment import UNKNOWN, Span
 from bench.datasets.registry import open_dataset
 from bench.evaluation.scoring import score_run
 from bench.methods.method import Example, Features, Training
 from bench.methods.registry import make_method
-from bench.methods.sec.manipulations import all_manipulations
+from bench.methods.sec.manipulations import all_manipulations, manipulation_in
 from bench.methods.sec.tracks import encode
 from bench.protocols.protocol import relabelled
 from tests.benchmarks.joined_demos import chains_of, join, recovered
@@ -217,7 +221,40 @@ def hands():
             row(preset, *two_hands(preset, open_dataset(f"bimanual={folder}")))
 
 
+def flat_boxes():
+    """Real 2D boxes of one hand and its objects (12 frames a second), against each clip's action phase."""
+    folder, method, shares, plain = data_root() / "box-tracks", make_method("sec-layered"), [], []
+    clips = json.loads((folder / "something_else_annots.json").read_text())
+    for clip, phase in pd.read_csv(folder / "phase_annots.csv", dtype=str)[["video_id", "action"]].to_numpy():
+        table = [
+            (frame, *(box["box2d"][key] for key in ("x1", "y1", "x2", "y2")), box["gt_annotation"])
+            for frame, entry in enumerate(clips.get(clip, []))
+            for box in entry["labels"]
+        ]
+        if "hand" not in [entry[-1] for entry in table]:
+            continue
+        rows, n_frames = pd.DataFrame(table).drop_duplicates([0, 5]), len(clips[clip])
+        track, names = pd.factorize(rows[5])
+        boxes = BoxTracks(
+            rows[0].to_numpy(), track, rows[[1, 2]].to_numpy(float), rows[[3, 4]].to_numpy(float)
+        )
+        recording = Recording("", n_frames, 12, boxes=Stream(lambda boxes=boxes: boxes))
+        scene = method.scene(Features(method.extract(recording), n_frames, 12), [list(names).index("hand")])
+        true, predicted = np.zeros((2, n_frames), bool)
+        first, last = map(int, phase.split("-"))
+        true[first - 1 : last] = True
+        if found := manipulation_in(scene, Span(0, n_frames)):
+            predicted[slice(*found.grasp.span)] = True
+        shares.append(100 * np.mean(true == predicted))
+        plain.append(100 * true.mean())
+    row(
+        f"{len(shares)} real clips, hand given: frames right, and if always busy",
+        np.mean(shares),
+        np.mean(plain),
+    )
+
+
 if __name__ == "__main__":
-    for part in (departures, layers, chains, hands):
+    for part in (departures, layers, chains, hands, flat_boxes):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

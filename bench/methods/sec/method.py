@@ -81,7 +81,8 @@ class Sec(ReadsContacts):
                 replace(model, label=max(sorted(vote), key=vote.__getitem__))
                 for model, vote in zip(models, votes, strict=True)
             ]
-        within, between = [], []
+        within: list[float] = []
+        between: list[float] = []
         for chain, label in zip(chains, labels, strict=True):
             scores = self.similarities(chain)
             within.append(scores.pop(label, 0.0))

@@ -27,7 +27,7 @@ def test_actions_come_as_they_end_and_equal_the_batch_result():
 
 def test_the_last_action_comes_with_the_end_of_the_recording():
     online = OnlineRecogniser(SEC, [HAND])
-    assert not any([online.push(graph) for graph in busy_table(400) if graph.frame < 190])
+    assert not any(online.push(graph) for graph in busy_table(400) if graph.frame < 190)
     assert [action.span for action in online.finish()] == [(45, 175)]
 
 
