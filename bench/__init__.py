@@ -30,6 +30,7 @@ _NAMES = {
     "protocols.protocol": ["Fold", "Protocol"],
     "reporting.comparison": ["compare"],
     "reporting.report": ["write_report"],
+    "reporting.leaderboard": ["leaderboard"],
     "reporting.ui": ["serve_ui"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
     from bench.reporting.comparison import compare as compare
+    from bench.reporting.leaderboard import leaderboard as leaderboard
     from bench.reporting.report import write_report as write_report
     from bench.reporting.ui import serve_ui as serve_ui
 else:

@@ -13,10 +13,11 @@ _SAMPLE_S = 0.02
 
 @dataclass
 class Usage:
-    """CPU seconds, and the most resident memory that the process held meanwhile."""
+    """CPU seconds, the most resident memory that the process held, and how much of that the work added."""
 
     cpu_s: float = 0.0
     peak_bytes: int = 0
+    added_bytes: int = 0
 
 
 @contextmanager
@@ -31,6 +32,8 @@ def metered() -> Iterator[Usage]:
         while not finished.wait(_SAMPLE_S):
             sample()
 
+    sample()
+    before_bytes = usage.peak_bytes
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     started = time.process_time()
@@ -41,3 +44,4 @@ def metered() -> Iterator[Usage]:
         finished.set()
         watcher.join()
         sample()
+        usage.added_bytes = usage.peak_bytes - before_bytes

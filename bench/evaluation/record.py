@@ -96,6 +96,7 @@ class Cost(_Part):
     predict_s: float
     wall_s: float
     peak_memory_mb: float
+    added_memory_mb: float | None = None
     n_frames: int
     n_extracted: int
 

@@ -127,6 +127,7 @@ def cost_of(entries: Iterable[Entry], n_new: int, answers: Sequence[Answers], wa
         predict_s=sum(fold.predict.cpu_s for fold in answers),
         wall_s=wall_s,
         peak_memory_mb=max(usage.peak_bytes for usage in usages) / 1e6,
+        added_memory_mb=max(usage.added_bytes for usage in usages) / 1e6,
         n_frames=sum(entry.n_frames for entry in entries),
         n_extracted=n_new,
     )

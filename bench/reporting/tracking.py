@@ -200,7 +200,9 @@ def _metrics(run: Run) -> Iterator[tuple[str, float, int]]:
     for step, scores in enumerate(run.folds.values(), 1):
         yield from ((f"fold/{name}", value, step) for name, value in scores.items())
     if run.cost:
-        yield from ((f"cost/{name}", value, 0) for name, value in run.cost.model_dump().items())
+        yield from (
+            (f"cost/{name}", value, 0) for name, value in run.cost.model_dump(exclude_none=True).items()
+        )
     if run.transfer:
         yield "chance", run.transfer.chance, 0
 

@@ -124,7 +124,7 @@ def test_the_record_reads_back_whole(run, tmp_path):
     assert done.confusion.counts == ((0, 3, 0), (0, 6, 0), (0, 3, 0))
     assert done.full_protocol() == dataset.protocols["p"]
     assert [s.label for s in done.truth()["cut1"]] == ["cut", "stir", "cut", "Unknown"]
-    assert done.cost.peak_memory_mb > 10
+    assert done.cost.peak_memory_mb > done.cost.added_memory_mb + 10
     assert (done.folder / "figures/roles.csv").read_text().splitlines()[1:] == ["cut,primary,'=knife,4,100.0"]
     outside = record_predictions("theirs", dataset, dataset.protocols["p"], done.predictions(), tmp_path)
     assert (outside.metrics, outside.dataset, outside.protocol) == (done.metrics, done.dataset, done.protocol)
