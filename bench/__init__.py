@@ -10,6 +10,7 @@ _NAMES = {
     "api": ["log", "run", "run_grid", "transfer"],
     "core.errors": ["BenchError"],
     "core.recording": ["Recording", "Stream"],
+    "core.scene": ["BoxTracks", "SceneGraph"],
     "core.segment": ["IDLE", "UNKNOWN", "Segment", "Span"],
     "datasets.check": ["check_dataset"],
     "datasets.dataset": ["Dataset"],
@@ -27,6 +28,7 @@ _NAMES = {
     "evaluation.record": ["Run", "read_run", "read_runs"],
     "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
     "methods.registry": ["make_method"],
+    "methods.sec.online": ["OnlineRecogniser"],
     "protocols.protocol": ["Fold", "Protocol"],
     "reporting.comparison": ["compare"],
     "reporting.report": ["write_report"],
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from bench.core.errors import BenchError as BenchError
     from bench.core.recording import Recording as Recording
     from bench.core.recording import Stream as Stream
+    from bench.core.scene import BoxTracks as BoxTracks
+    from bench.core.scene import SceneGraph as SceneGraph
     from bench.core.segment import IDLE as IDLE
     from bench.core.segment import UNKNOWN as UNKNOWN
     from bench.core.segment import Segment as Segment
@@ -76,6 +80,7 @@ if TYPE_CHECKING:
     from bench.methods.method import Shown as Shown
     from bench.methods.method import Training as Training
     from bench.methods.registry import make_method as make_method
+    from bench.methods.sec.online import OnlineRecogniser as OnlineRecogniser
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
     from bench.reporting.comparison import compare as compare
