@@ -111,7 +111,7 @@ class _Extraction:
     def repeats(self) -> None:
         first = self.features.entries[self.recordings[0].id].arrays
         again = self.cache.obtain("again", self.maker(), self.recordings[0]).arrays
-        if unlike := [name for name in first | again if first.get(name) != again.get(name)]:
+        if unlike := [name for name in (*first, *again) if first.get(name) != again.get(name)]:
             raise BenchError(
                 f"'{unlike[0]}' differs between two calls on one recording, and the cache keeps only one. "
                 "Give any random generator in extract a fixed seed."

@@ -1,5 +1,6 @@
 """Tables as LaTeX floats, which need booktabs alone."""
 
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 
@@ -47,7 +48,7 @@ def latex_text(text: str) -> str:
 def _character(character: str) -> str:
     if character in _SIGNS or character.isascii():
         return _SIGNS.get(character, character)
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
     return rf"\ifdefined\Umathcode{{}}{character}\else(U+{ord(character):04X})\fi{{}}"
@@ -66,11 +67,11 @@ def as_latex(tables: Iterable[Table]) -> str:
 def _float(table: Table, first: int) -> Iterator[str]:
     yield r"\begin{table}[htbp]"
     yield r"\centering\small"
-    yield rf"\caption{{{latex_text(table.title)}{' (continued)' * bool(first)}}}"
+    yield rf"\caption{{{latex_text(table.title)}{' (continued)' * bool(first)}}}\smallskip"
     yield rf"\benchfit{{\begin{{tabular}}{{{'l' * table.n_text}{'r' * (len(table.header) - table.n_text)}}}"
     yield r"\toprule"
     if table.groups:
-        yield _row(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(text)}}}" for text, span in table.groups)
+        yield _row(rf"\multicolumn{{{span}}}{{c}}{{{_heading(text, span)}}}" for text, span in table.groups)
         last = 0
         for text, span in table.groups:
             last += span
@@ -88,6 +89,13 @@ def _float(table: Table, first: int) -> Iterator[str]:
     if table.notes:
         yield rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {latex_text(' '.join(table.notes))}}}"
     yield r"\end{table}"
+
+
+def _heading(text: str, span: int) -> str:
+    """A heading that is much wider than its columns goes on several lines."""
+    lines = textwrap.wrap(text, 8 + 10 * span, break_long_words=False, break_on_hyphens=False)
+    stacked = r"\\".join(map(latex_text, lines))
+    return rf"\shortstack{{{stacked}}}" if len(lines) > 1 else stacked
 
 
 def _row(cells: Iterable[str]) -> str:

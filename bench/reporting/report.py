@@ -120,7 +120,7 @@ def _panel(method: str, score: str, run: Run) -> Panel:
     stored = {path.stem: _read(path) for path in run.figures() if path.suffix == ".png"}
     drawings = {"timelines": draw_timelines} if run.protocol.task == "segment" else {}
     usual = [
-        _picture(name, stored.pop(name, None) or _png(draw(run)))
+        _picture(name, stored.pop(name) if name in stored else _png(draw(run)))
         for name, draw in (*drawings.items(), ("confusion", draw_confusion))
     ]
     learned = [_picture(name, png) for name, png in stored.items()]

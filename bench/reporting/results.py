@@ -63,8 +63,9 @@ class Result:
         if not costs:
             return {}
         times = ("extract_s", "fit_s", "predict_s", "cpu_s")
+        sizes = ("peak_memory_mb", "added_memory_mb")
         return {name: fmean(getattr(cost, name) for cost in costs) for name in times} | {
-            "peak_memory_mb": max(cost.peak_memory_mb for cost in costs)
+            name: max(values) for name in sizes if None not in (values := [getattr(c, name) for c in costs])
         }
 
     @cached_property

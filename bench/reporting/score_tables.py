@@ -125,6 +125,7 @@ def detail_table(column: Column, metric: str, against: str | None) -> Table:
             **(_test_cells(tests, result.method) if tests else {}),
             "CPU s": amount(result.cost.get("cpu_s")),
             "Peak MB": amount(result.cost.get("peak_memory_mb")),
+            "Added MB": amount(result.cost.get("added_memory_mb")),
         }
         for result, score in ranked
     ]
@@ -133,7 +134,11 @@ def detail_table(column: Column, metric: str, against: str | None) -> Table:
     first = ranked[0][0]
     unit = first.unit(metric)
     notes = [f"Intervals are over {counted(len(first.by_unit(metric)), unit)}.", *_test_notes(tests, unit)]
-    notes += ["Peak MB is that of the whole process.", *_transfer_notes(column), *_legend([column])]
+    notes += [
+        "Peak MB is the whole process's; Added MB is the most that one step added to it.",
+        *_transfer_notes(column),
+        *_legend([column]),
+    ]
     return Table(
         f"{_marked_title(column)}: {metric_title(metric)}",
         list(rows[0]),

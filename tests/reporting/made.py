@@ -48,6 +48,7 @@ def run(results, name, right, data=None, seed=0, **method):
         predict_s=1,
         wall_s=9,
         peak_memory_mb=300 + seed,
+        added_memory_mb=40 - seed,
         n_frames=1,
         n_extracted=0,
     )

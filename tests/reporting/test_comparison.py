@@ -26,6 +26,7 @@ def test_spread_interval_and_cost(tmp_path):
     names = "score", "sd_folds", "sd_seeds", "ci_low", "ci_high", "n_units", "cpu_s", "peak_memory_mb"
     expected = [70, 20, 200**0.5, 70 - 4.30265 * 20 / 3**0.5, 100, 3, 14, 301]
     assert [float(row[name]) for name in names] == pytest.approx(expected, abs=1e-3)
+    assert row["added_memory_mb"] == "40"
 
 
 def test_a_perfect_score_on_single_clips_still_has_an_interval(tmp_path):
