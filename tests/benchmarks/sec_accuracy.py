@@ -227,7 +227,7 @@ def flat_boxes():
     clips = json.loads((folder / "something_else_annots.json").read_text())
     for clip, phase in pd.read_csv(folder / "phase_annots.csv", dtype=str)[["video_id", "action"]].to_numpy():
         table = [
-            (frame, *(box["box2d"][key] for key in ("x1", "y1", "x2", "y2")), box["gt_annotation"])
+            (frame, *(box["box2d"][key] for key in ("x1", "y1", "x2", "y2")), box["standard_category"])
             for frame, entry in enumerate(clips.get(clip, []))
             for box in entry["labels"]
         ]

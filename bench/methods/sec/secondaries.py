@@ -106,7 +106,9 @@ class _Watch:
             return None
         contact = hull(inside or [self.inner])
         if before == after == "N":
-            return self._passing(node, runs, contact)
+            # A contact that ends in absence goes on until the object shows again: the tool is covering it.
+            shown = clip(self.tracks.presence[node], Span(contact.stop, self.inner.stop))
+            return self._passing(node, runs, Span(contact.start, shown[0].start) if shown else contact)
         if before == after == "T":
             return self._lifted(node, runs, contact)
         if before + after not in _SALIENCE:
