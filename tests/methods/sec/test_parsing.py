@@ -133,7 +133,7 @@ def test_bad_settings_are_named():
 
 
 def test_a_contact_lasts_while_the_tool_covers_the_object():
-    features = action("Stirring", {(TOOL, THING): [(140, 150)]}, {THING: [(0, 150), (260, LENGTH)]})
+    features = action("Cutting", {(TOOL, THING): [(140, 150)]}, {THING: [(0, 150), (260, LENGTH)]})
     assert [(found.label, found.key_frames) for found in SEC.segment(features)] == [
-        ("Stirring", (100, 140, 260, 300))
+        ("Cutting", (100, 140, 260, 300))
     ]
