@@ -15,6 +15,7 @@ Kernel = Literal["linear", "chi2"]
 
 _CHI2_PERIOD = 0.5
 _NEGLIGIBLE_VARIANCE = 1e-6
+_LEAST_TOTAL_COST = 100
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def train_svm(
     """
     space = _Space(mapped)
     solver = Solver(space.coordinates)
-    costs = sorted(settings.costs)
+    costs = _useful_costs(settings.costs, len(mapped))
     fold_of = inner_folds(subjects, members, settings.inner_folds)
     cost = costs[len(costs) // 2]
     inner: list[NDArray[np.float64]] = []
@@ -95,6 +96,15 @@ def inner_folds(subjects: Sequence[str], members: NDArray[np.bool_], n_folds: in
         return {}
     folds = grouped_folds({subject: subject for subject in labels}, n_folds, 0, labels)
     return {subject: index for index, fold in enumerate(folds) for subject in fold.test}
+
+
+def _useful_costs(costs: Sequence[float], n_rows: int) -> list[float]:
+    """In rising order, without those at which so few rows hardly move the planes; the highest always stays.
+
+    At such costs the bias decides, so the commonest class is predicted. Inner folds of a few rows are
+    too noisy to be trusted to reject that.
+    """
+    return sorted(cost for cost in costs if cost * n_rows >= _LEAST_TOTAL_COST or cost == max(costs))
 
 
 def _tune(

@@ -85,9 +85,16 @@ def test_inner_folds_give_each_fold_every_class():
 
 def test_one_subject_takes_the_middle_cost():
     vectors, members = blobs()
-    svm, without = train_svm(vectors.copy(), members, ["s"] * 60, SvmSettings(), held_out=True)
-    assert (svm.cost, without) == (1.0, {})
+    settings = SvmSettings(costs=(40.0, 10.0, 20.0))
+    svm, without = train_svm(vectors.copy(), members, ["s"] * 60, settings, held_out=True)
+    assert (svm.cost, without) == (20.0, {})
     np.testing.assert_array_equal(svm.margins(vectors).argmax(axis=1), members.argmax(axis=1))
+
+
+def test_a_few_unrelated_rows_are_fitted_and_not_given_the_commonest_class():
+    vectors, labels = np.eye(12, dtype=np.float32), np.repeat([0, 1, 2], [6, 3, 3])
+    svm, _ = train_svm(vectors.copy(), np.eye(3, dtype=bool)[labels], list("abc" * 4), SvmSettings())
+    np.testing.assert_array_equal(svm.margins(vectors).argmax(axis=1), labels)
 
 
 @pytest.mark.parametrize("width", [2, 50])

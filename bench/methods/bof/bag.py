@@ -119,13 +119,16 @@ class BagOfFeatures(WindowMethod):
 
     def _sample(self, training: Training) -> Floats:
         """Rows drawn evenly from all training recordings, in memory of the sample's size."""
-        tables = [example.features.arrays["rows"] for example in training.examples]
-        ends = np.cumsum([len(table) for table in tables])
+        # Each table is looked up when it is needed, so that only one is mapped into memory at a time.
+        lengths = np.array([len(example.features.arrays["rows"]) for example in training.examples])
+        ends = np.cumsum(lengths)
         random = np.random.default_rng(training.seed)
         drawn = np.sort(random.choice(ends[-1], min(self.sample, ends[-1]), replace=False))
-        parts = np.split(drawn, np.searchsorted(drawn, ends[:-1]))
+        parts = zip(
+            training.examples, np.split(drawn, np.searchsorted(drawn, ends[:-1])), ends - lengths, strict=True
+        )
         return np.concatenate(
-            [table[part - (end - len(table))] for table, part, end in zip(tables, parts, ends, strict=True)]
+            [example.features.arrays["rows"][part - first] for example, part, first in parts]
         )
 
 
