@@ -108,8 +108,6 @@ def _open(
     name: str, layout: Layout, settings: OwnSettings, rows: Sequence[Annotation]
 ) -> tuple[Recording, dict[int, str]]:
     stops = [row.segment.stop - settings.first_frame for row in rows if row.segment and not row.whole]
-    if settings.spread_key_frames is None and not stops:  # No label depends on when a key frame comes.
-        settings = settings.model_copy(update={"spread_key_frames": True})
     return build_recording(name, layout, settings, max(stops, default=0))
 
 

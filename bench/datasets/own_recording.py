@@ -26,6 +26,7 @@ _PER_FRAME = {
     "masks": MATRIX_SUFFIXES,
     "clouds": CLOUD_SUFFIXES,
 }
+_KEY_FRAME_S = 0.5
 _TRIM = 'If they start together, set align = "trim" in dataset.toml to cut all to the shortest.'
 
 
@@ -38,12 +39,19 @@ def build_recording(
     key frame; since a graph holds until the next, graphs alone may run on to `labelled_frames`.
     Boxes and graphs are parsed to learn that, and again when read, unless they are to be kept in memory.
     """
-    lengths, fps = _lengths(layout, settings)
+    if settings.spread_key_frames is None and not labelled_frames:  # No label depends on a key frame's time.
+        settings = settings.model_copy(update={"spread_key_frames": True})
+    lengths, video_fps = _lengths(layout, settings)
+    fps = settings.fps or video_fps or 30.0
     if len(set(lengths.values())) > 1 and settings.align == "exact":
         counts = ", ".join(f"{length} in {path}" for path, length in lengths.items())
         raise BenchError(f"The streams of {name} differ in their number of frames: {counts}. {_TRIM}")
     tracked = {part: parse_tracked(part, layout[part], settings) for part in TRACKED_PARTS if part in layout}
-    n_frames = min(lengths.values(), default=0) or _tracked_length(tracked, labelled_frames)
+    n_frames = (
+        min(lengths.values(), default=0)
+        or _tracked_length(tracked, labelled_frames)
+        or _chain_length(layout["chain"], tracked["chain"], labelled_frames, fps, settings.spread_key_frames)
+    )
     streams = _frame_streams(layout, settings, n_frames)
     names: dict[int, str] = {}
     for part, parsed in tracked.items():
@@ -57,14 +65,27 @@ def build_recording(
         recipe = repr((n_frames, settings.first_frame, settings.box_unit_m))
         streams["boxes" if part == "boxes" else "graphs"] = Stream(read, (layout[part],), recipe)
     intrinsics = read_intrinsics(layout["intrinsics"]) if "intrinsics" in layout else None
-    return Recording(name, n_frames, settings.fps or fps or 30.0, intrinsics=intrinsics, **streams), names
+    return Recording(name, n_frames, fps, intrinsics=intrinsics, **streams), names
 
 
 def _tracked_length(tracked: dict[str, Tracked], labelled_frames: int) -> int:
     ends = [parsed.end for parsed in tracked.values() if parsed.timed]
     if not ends:
-        return tracked["chain"].end
+        return 0
     return max(ends) if "boxes" in tracked else max(*ends, labelled_frames)
+
+
+def _chain_length(path: Path, chain: Tracked, labelled_frames: int, fps: float, spread: bool | None) -> int:
+    """The length of a chain that nothing times. Key frames of one frame each would all pass for flicker."""
+    if spread is False or not chain.mostly_changes:
+        return chain.end
+    if spread is None:
+        raise BenchError(
+            f"{path} has {chain.end} unnumbered key frames, but its annotations give frames. "
+            "Add a first row of `frame` and each column's frame number, or leave start and stop blank. "
+            "If each column is one frame, set spread_key_frames = false."
+        )
+    return labelled_frames or chain.end * max(1, round(_KEY_FRAME_S * fps))
 
 
 def _check_fit(path: Path, parsed: Tracked, n_frames: int, settings: OwnSettings) -> None:

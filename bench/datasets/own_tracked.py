@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,12 @@ class Tracked:
     def end(self) -> int:
         """The frame after the last one that is mentioned."""
         return 1 + (self.content[-1].frame if isinstance(self.content, list) else int(self.content.frame[-1]))
+
+    @property
+    def mostly_changes(self) -> bool:
+        """Whether most graphs differ from the one before, as key frames do and a video's frames do not."""
+        graphs = self.content if isinstance(self.content, list) else []
+        return sum((a.nodes, a.edges) != (b.nodes, b.edges) for a, b in pairwise(graphs)) > len(graphs) / 2
 
     def cut(self, n_frames: int) -> BoxTracks | Iterator[SceneGraph]:
         """The content for a recording of this length, over which graphs without times are spread evenly."""

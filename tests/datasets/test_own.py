@@ -72,7 +72,7 @@ def test_a_recording_alone_keeps_its_datasets_settings_and_takes_options(tmp_pat
     [
         ("rgb", "colour", 3),
         ("boxes.csv", "boxes", 2),
-        ("SEC.dat", "graphs", 3),
+        ("SEC.dat", "graphs", 45),
         ("GraphML.xml", "graphs", 71),
     ],
 )
@@ -106,6 +106,19 @@ def test_an_untimed_chain_beside_a_video_serves_only_untimed_labels(tmp_path):
         own(tmp_path, TIMED + "a,2,9,Putting\n", names="")
     put(tmp_path / "a" / "SEC.dat", "frame 0 2 9\n" + CHAIN)
     assert [graph.frame for graph in open_dataset(tmp_path).recordings["a"].graphs()] == [0, 2, 9]
+
+
+def test_key_frames_that_nothing_times_outlast_a_flicker(tmp_path):
+    def frames(options=None):
+        return [graph.frame for graph in open_recording(tmp_path / "a", options).graphs()]
+
+    put(tmp_path / "a" / "SEC.dat", CHAIN)
+    assert (frames(), frames({"spread_key_frames": "false"})) == ([0, 15, 30], [0, 1, 2])
+    with pytest.raises(BenchError, match="3 unnumbered key frames"):
+        own(tmp_path, TIMED + "a,0,3,Putting\n", names="")
+    put(tmp_path / "a" / "SEC.dat", "1 2 0 0 0 1 1 1")
+    assert frames() == list(range(6))
+    assert own(tmp_path, TIMED + "a,3,6,Putting\n", names="").recordings["a"].n_frames == 6
 
 
 def test_labels_may_outlast_the_last_key_frame(tmp_path):
