@@ -116,7 +116,7 @@ def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collectio
     def hands_in(tracks: Tracks) -> list[int]:
         if not hand_ids:
             return find_hands(tracks, fps, parsing)
-        return [node for node in map(tracks.node_of, hand_ids) if node is not None]
+        return sorted({node for node in map(tracks.node_of, hand_ids) if node is not None})
 
     if parsing.recognise_returns:
         tracks = recognise_returns(tracks, parsing.flicker_s * fps)

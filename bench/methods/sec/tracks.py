@@ -181,22 +181,22 @@ def decode(arrays: Arrays) -> Tracks:
     for node, start, stop in arrays["presence"].tolist():
         presence[node].append(Span(start, stop))
     contacts = _pair_runs(arrays["contacts"], presence)
-    number = _number_by_history(presence, contacts)
+    rows = np.asarray(arrays["positions"])
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    ids, firsts = np.unique(rows[:, 0], return_index=True)
+    paths = dict(zip(ids.astype(int).tolist(), np.split(rows[:, 1:], firsts[1:]), strict=False))
+    number = _number_by_history(presence, contacts, paths)
 
     def renumbered(runs: Mapping[Pair, Runs]) -> dict[Pair, Runs]:
         return dict(sorted((pair(number[a], number[b]), spans) for (a, b), spans in runs.items()))
 
-    rows = np.asarray(arrays["positions"])
-    rows = rows[np.argsort(rows[:, 0], kind="stable")]
-    ids, firsts = np.unique(rows[:, 0], return_index=True)
-    paths = zip(ids.astype(int).tolist(), np.split(rows[:, 1:], firsts[1:]), strict=False)
     return Tracks(
         extent=Span(*arrays["extent"].tolist()),
         presence={number[node]: presence[node] for node in number},
         contacts=renumbered(contacts),
         members={number[node]: {node: presence[node]} for node in number},
         overlaps=renumbered(_pair_runs(arrays["overlaps"], presence)),
-        positions={number[node]: path for node, path in paths if node in number},
+        positions={number[node]: path for node, path in paths.items() if node in number},
     )
 
 
@@ -220,8 +220,13 @@ def _pair_runs(table: NDArray[np.int64], presence: Mapping[int, Runs]) -> dict[P
     return runs
 
 
-def _number_by_history(presence: Mapping[int, Runs], contacts: Mapping[Pair, Runs]) -> dict[int, int]:
-    """Order nodes by their presence, their contacts, and those of their partners (colour refinement)."""
+def _number_by_history(
+    presence: Mapping[int, Runs], contacts: Mapping[Pair, Runs], paths: Mapping[int, NDArray[np.float64]]
+) -> dict[int, int]:
+    """Order nodes by their presence, their contacts, and those of their partners (colour refinement).
+
+    Nodes that contacts cannot tell apart are ordered by where they are first and last seen.
+    """
     partners: dict[int, list[tuple[Runs, int]]] = {node: [] for node in presence}
     for (first, second), runs in contacts.items():
         partners[first].append((tuple(runs), second))
@@ -234,4 +239,6 @@ def _number_by_history(presence: Mapping[int, Runs], contacts: Mapping[Pair, Run
         }
         order = {key: index for index, key in enumerate(sorted(set(history.values())))}
         rank = {node: order[key] for node, key in history.items()}
-    return {node: index for index, node in enumerate(sorted(rank, key=rank.__getitem__))}
+    places = {node: path[[0, -1]].tolist() for node, path in paths.items()}
+    ordered = sorted(rank, key=lambda node: (rank[node], places.get(node, [])))
+    return {node: index for index, node in enumerate(ordered)}

@@ -15,7 +15,10 @@ from bench.methods.sec.layered import LayeredSec
 from bench.methods.sec.method import Sec
 from bench.methods.sec.online import OnlineRecogniser
 from bench.methods.sec.scan import SecScan
-from bench.methods.sec.tracks import pair
+from bench.methods.sec.scene import read_scene
+from bench.methods.sec.settings import Parsing
+from bench.methods.sec.tracks import pair, tracks_of
+from tests.methods.sec.scenes import graphs_of
 
 LABELS = ("a", "b", "c")
 NODES = 7
@@ -108,3 +111,16 @@ def check(method, make, seed):
 def test_answers_are_valid_and_free_of_the_numbering(kind, make):
     method = fitted(kind(), make, range(1000, 1024))
     assert sum(check(method, make, seed) for seed in range(25)) > 5
+
+
+def test_nodes_with_the_same_contacts_are_ordered_by_place():
+    def first_place(ids):
+        graph = SceneGraph(0, frozenset(ids), frozenset(), {ids[0]: (5, 0, 0), ids[1]: (1, 0, 0)})
+        return tracks_of([graph], 10, with_positions=True).positions[0].tolist()
+
+    assert first_place([1, 2]) == first_place([2, 1])
+
+
+def test_given_hands_are_ranked_by_history():
+    tracks = tracks_of(graphs_of(100, {(1, 3): [(10, 50)], (2, 4): [(20, 90)]}), 100)
+    assert read_scene(tracks, 30, Parsing(), [1, 2]).hands == read_scene(tracks, 30, Parsing(), [2, 1]).hands
