@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Collection
+from dataclasses import replace
 
 from bench.core.errors import BenchError
 from bench.core.scene import Pair, SceneGraph
@@ -10,7 +11,7 @@ from bench.core.segment import Segment
 from bench.methods.sec.decomposition import decompose
 from bench.methods.sec.method import Sec
 from bench.methods.sec.scene import read_scene
-from bench.methods.sec.tracks import tracks_of
+from bench.methods.sec.tracks import pair, tracks_of
 
 
 class OnlineRecogniser:
@@ -38,6 +39,9 @@ class OnlineRecogniser:
         if graph.frame <= self._now:
             raise BenchError(f"graphs must come in frame order, but {graph.frame} follows {self._now}")
         self._now = graph.frame
+        # A live tracker may change its sets in place, and give a pair in either order.
+        edges = frozenset(pair(*ends) for ends in graph.edges)
+        graph = replace(graph, nodes=frozenset(graph.nodes), edges=edges, positions=dict(graph.positions))
         last = self._graphs[-1] if self._graphs else None
         changed = last is None or (graph.nodes, graph.edges) != (last.nodes, last.edges)
         if changed or (self._method.reads_positions and graph.positions):

@@ -157,11 +157,14 @@ def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = F
     first: int | None = None
     keys: list[tuple[int, int]] = []
     places: list[tuple[float, float, float]] = []
+    given: tuple[frozenset[Pair], ...] = ()
     for graph in graphs:
         first = graph.frame if first is None else first
-        present.update(graph.frame, graph.nodes)
-        touching.update(graph.frame, graph.edges)
-        inside.update(graph.frame, graph.overlapping)
+        present.update(graph.frame, frozenset(graph.nodes))
+        if given != (graph.edges, graph.overlapping):
+            given = frozenset(graph.edges), frozenset(graph.overlapping)
+            for relation, pairs in zip((touching, inside), given, strict=True):
+                relation.update(graph.frame, frozenset(pair(*ends) for ends in pairs))
         if with_positions:
             keys += [(node, graph.frame) for node in graph.positions]
             places += graph.positions.values()
@@ -176,12 +179,12 @@ def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = F
     }
 
 
-def decode(arrays: Arrays) -> Tracks:
+def decode(arrays: Arrays, with_positions: bool = True) -> Tracks:
     presence: dict[int, list[Span]] = defaultdict(list)
     for node, start, stop in arrays["presence"].tolist():
         presence[node].append(Span(start, stop))
     contacts = _pair_runs(arrays["contacts"], presence)
-    rows = np.asarray(arrays["positions"])
+    rows = np.asarray(arrays["positions"])[: None if with_positions else 0]
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     ids, firsts = np.unique(rows[:, 0], return_index=True)
     paths = dict(zip(ids.astype(int).tolist(), np.split(rows[:, 1:], firsts[1:]), strict=False))

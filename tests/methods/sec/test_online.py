@@ -31,6 +31,19 @@ def test_the_last_action_comes_with_the_end_of_the_recording():
     assert [action.span for action in online.finish()] == [(45, 175)]
 
 
+def test_a_tracker_may_reuse_its_sets_and_give_pairs_in_either_order():
+    def live():
+        edges = set()
+        for frame in range(300):
+            edges.clear()
+            edges.update([(1, 2) if frame % 2 else (2, 1)] if 60 <= frame < 180 else [])
+            yield SceneGraph(frame, {1, 2}, edges)
+
+    online = OnlineRecogniser(SEC, [HAND])
+    assert [action.span for graph in live() for action in online.push(graph)] == [(60, 180)]
+    assert encode(live(), 300)["contacts"].tolist() == [[1, 2, 60, 180]]
+
+
 def test_misuse_is_named():
     with pytest.raises(BenchError, match="fit"):
         OnlineRecogniser(Sec(), [HAND])
