@@ -17,6 +17,8 @@ from bench.vision.frontend import SuperpixelFrame
 
 _SHADING = np.array([0.5, 1, 1], np.float32)
 """Lightness counts half: it varies over one object more than hue does."""
+_MOVING_WORTH = 0.25
+"""What area counts towards `min_share` without depth, where small regions are mostly shadows and glints."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class Grouper:
         for place, group in enumerate(self.groups):
             group.stop, group.area = self._frame + 1, areas[place]
             group.sums += sums[place]
-            group.volume += group.area / frame.labels.size
+            group.volume += group.area / frame.labels.size * (1 if frame.geometry else _MOVING_WORTH)
             if not group.pose or group.area > group.pose.area:
                 group.pose = Pose(self._frame, group.area, frame.labels, self.group_of == place)
 

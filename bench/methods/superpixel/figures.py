@@ -1,4 +1,4 @@
-"""Groups drawn on their frames, as in the paper's Fig. 1."""
+"""Groups drawn on their frames, as in the paper's Fig. 1. The frames are grey, to set them off."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -73,5 +73,6 @@ def _pictures(tiles: Iterable[Tile]) -> Iterator[tuple[Tile, NDArray[np.uint8]]]
             for tile in by_frame.get(index, ()):
                 size = _TILE_WIDTH, min(max(_TILE_WIDTH * image.shape[0] // image.shape[1], 60), 320)
                 small = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
+                grey = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), np.uint8)
                 region = pose_mask(shown.features.arrays, tile.sighting.row, *size).astype(np.int8) - 1
-                yield tile, tinted(small, region, _BLUE if tile.for_comparison else _RED)
+                yield tile, tinted(np.dstack(3 * [grey]), region, _BLUE if tile.for_comparison else _RED)

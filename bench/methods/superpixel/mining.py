@@ -13,8 +13,6 @@ from bench.vision.group_histograms import UNIT
 
 _BLOCK_PAIRS = 400_000
 _CANDIDATES = 512
-_LONE_COPY = 0.9
-"""The similarity above which a group is a near-copy, if no other subject gives a measure for that."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +76,9 @@ def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
     total = scores.discriminability + (scores.representativeness if settings.score == "both" else 0)
     ranked = np.argsort(-total, kind="stable")
     by_class = [ranked[pool.classes[ranked] == index] for index in np.unique(pool.classes)]
-    copy_above = np.where(scores.closest > 0, scores.closest, np.uint16(_LONE_COPY * UNIT))
-    rows = np.concatenate([_distinct(groups, own, copy_above, settings.groups_per_class) for own in by_class])
+    rows = np.concatenate(
+        [_distinct(groups, own, scores.closest, settings.groups_per_class) for own in by_class]
+    )
     discriminability, representativeness, closest = (values[rows] for values in scores)
     ceiling = np.where(closest > 0, closest / UNIT, 1).astype(np.float32)
     return Mined(pool.descriptors[rows], pool.classes[rows], discriminability, representativeness, ceiling)
@@ -123,7 +122,7 @@ def _distinct(
     for first in range(0, len(ranked), _CANDIDATES):
         rows = ranked[first : first + _CANDIDATES]
         gallery, limit = Gallery(groups[rows]), closest[rows]
-        copies = (gallery.similarity(groups[chosen]) > limit).any(axis=0)
+        copies = gallery.similarity(groups[chosen]).max(axis=0, initial=0) > limit
         among = gallery.similarity(groups[rows]) > limit
         for place, row in enumerate(rows.tolist()):
             if not copies[place]:
@@ -152,7 +151,7 @@ def _highest(
             for lane in range(len(line)):
                 tops[lane] = max(tops[lane], line[lane])
         for rank in range(count):
-            lane = np.argmax(tops)
+            lane = int(np.argmax(tops))
             found, runner_up = lane, np.uint16(0)
             for column in range(lane + LANES, size, LANES):
                 runner_up = max(runner_up, min(row[column], row[found]))

@@ -39,8 +39,23 @@ def sample_pool(labelled: Sequence[LabelledSpans], per_class: int, random: np.ra
     descriptors = [
         own.example.features.arrays["descriptors"][part] for own, part in zip(labelled, parts, strict=True)
     ]
-    pool = Pool(np.concatenate(descriptors), classes, mining_subjects(labelled)[recordings])
+    pool = Pool(
+        np.concatenate(descriptors), classes, _shared_out(mining_subjects(labelled)[recordings], classes)
+    )
     return pool.rows(random.permutation(len(rows)))
+
+
+def _shared_out(subjects: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where one subject alone has a class, the later half of its groups counts as the next subject's.
+
+    Otherwise they would be compared with nobody, and mined at random.
+    """
+    shared = subjects.copy()
+    for index in np.unique(classes):
+        rows = np.flatnonzero(classes == index)
+        if np.ptp(subjects[rows]) == 0:
+            shared[rows[len(rows) // 2 :]] = (subjects[rows[0]] + 1) % max(subjects.max() + 1, 2)
+    return shared
 
 
 def mining_subjects(labelled: Sequence[LabelledSpans]) -> NDArray[np.intp]:

@@ -58,10 +58,10 @@ def _sums_of_minima(rows: NDArray[np.uint16], tiles: NDArray[np.uint16], result:
     for first in range(0, len(rows), _ROWS_IN_CACHE):
         for tile in range(len(tiles)):
             for row in range(first, min(first + _ROWS_IN_CACHE, len(rows)), _ROWS):
-                _block(rows, row, tiles, tile, result)
+                _block(rows, row, tiles, tile, result)  # type: ignore[call-arg]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _block(_context: Any, rows: Any, row: Any, tiles: Any, tile: Any, result: Any) -> Any:
     """Fill `result` for _ROWS rows and one tile. numba's own loops would keep the sums in memory."""
 

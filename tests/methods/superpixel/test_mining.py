@@ -6,6 +6,7 @@ from bench.methods.method import Example
 from bench.methods.superpixel.mining import MiningSettings, Pool, mine, mining_scores
 from bench.methods.superpixel.sampling import mining_subjects, sample_pool
 from bench.methods.superpixel.similarity import weighted
+from bench.methods.superpixel.vocabulary import Vocabulary
 from bench.methods.windows import LabelledSpans
 from tests.methods.superpixel.worked import on_a_line, random_descriptors, timed
 
@@ -91,6 +92,20 @@ def test_a_group_is_a_candidate_of_the_class_whose_windows_hold_it_most():
     assert sorted(frames[pool.classes == A]) == [0, 1, 2, 3, 4]
     assert sorted(frames[pool.classes == B]) == [4, 5, 6, 7]
     assert np.bincount(sample_pool([windows], 3, np.random.default_rng(0)).classes).tolist() == [3, 3]
+
+
+def test_a_class_of_one_subject_is_shared_with_another():
+    both, one = labelled("a", (Span(0, 4), A), (Span(4, 10), B)), labelled("b", (Span(0, 4), A))
+    pool = sample_pool([both, one], 100, np.random.default_rng(0))
+    assert np.bincount(pool.subjects[pool.classes == B]).tolist() == [3, 3]
+    assert np.bincount(pool.subjects[pool.classes == A]).tolist() == [4, 4]
+
+
+def test_pooled_similarities_stop_at_the_best_match_in_another_subject():
+    mined = mine(pool_of([(0.1, A)], [(0.3, A)]), WEIGHTS, MiningSettings(groups_per_class=1))
+    features = timed(on_a_line(0.1, 0.6), [(0, 1), (1, 2)], 2)
+    (vector,) = Vocabulary(mined, WEIGHTS, top_n=2).pooled(features, [Span(0, 2)])
+    np.testing.assert_allclose(vector, [0.8, 0.5], atol=1e-3)
 
 
 def test_subjects_of_one_action_each_are_joined_into_panels_that_have_all_actions():
