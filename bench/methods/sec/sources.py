@@ -117,6 +117,7 @@ class ReadsContacts(Method):
 
         recording = shown.recording
         chosen = self.streams(recording.streams)
+        scenes: Iterator[preview.Seen]
         if "colour" in chosen:
             scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
         else:

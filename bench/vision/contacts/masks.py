@@ -81,7 +81,7 @@ def without_spill(labels: Labels, depth_m: Depth) -> Depth:
         for side in (here, there):
             steps[side] |= step
             borders[side] |= inside & ~alike
-    doubtful = cv2.dilate(steps, _SPILL) & cv2.dilate(borders, _SPILL)
+    doubtful = np.logical_and(cv2.dilate(steps, _SPILL), cv2.dilate(borders, _SPILL))
     return np.where(doubtful, np.float32(0), depth_m)
 
 

@@ -103,7 +103,7 @@ class Thing:
         level = np.flatnonzero((np.abs(change) < view.clearance) & (piece >= 0))
         difference = pieces.tone.take(piece[level], axis=0) - imprint.tone.take(level, axis=0)
         same = piece[level[np.einsum("ij,ij->i", difference, difference) < (2 * colour_sigma) ** 2]]
-        gone = np.count_nonzero(view.free_m.take(imprint.pixels) > imprint.depth_m)
+        gone = int(np.count_nonzero(view.free_m.take(imprint.pixels) > imprint.depth_m))
         self.matched = len(same)
         self.vacated = gone / max(gone + len(same), 0.3 * len(change))
         self.covered = 1 - (gone + len(same)) / len(change)
