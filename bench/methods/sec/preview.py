@@ -89,6 +89,7 @@ def _draw_labels(image: Image, labels: NDArray[np.int32]) -> dict[int, Place]:
     nodes, numbers = np.unique(labels[y, x], return_inverse=True)
     regions = np.full(labels.shape, -1)
     regions[y, x] = numbers
+    image[y, x] = image[y, x].max(axis=1, keepdims=True)  # A thing's own stripes would look like segments.
     image[:] = tinted(image, regions, distinct_colours(nodes))
     places = {}
     for number, node in enumerate(nodes.tolist()):
