@@ -73,8 +73,8 @@ def similarity():
 
 
 def generated(random, classes):
-    """Noisy copies of a few hundred kinds of group. One in a hundred is of a kind of its class alone."""
-    own = random.random(len(classes)) < 0.01
+    """Noisy copies of a few hundred kinds of group. One in ten is of a kind of its class alone."""
+    own = random.random(len(classes)) < 0.1
     kinds = np.where(
         own, classes * 10 + random.integers(10, size=len(own)), random.integers(100, N_KINDS, len(own))
     )

@@ -1,7 +1,7 @@
 """The recogniser: groups, mined per class, pooled over windows and classified by SVMs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,22 +10,24 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
-from bench.core.segment import Segment, Span
-from bench.methods.method import Arrays, Features, Shown, Training
+from bench.core.segment import UNKNOWN, Segment, Span
+from bench.methods.decoding import Decoder, learn_decoder
+from bench.methods.method import Arrays, Example, Features, Shown, Training
 from bench.methods.superpixel.extraction import extract_groups, preview_groups
 from bench.methods.superpixel.mining import Mined, MiningSettings, mine
 from bench.methods.superpixel.sampling import sample_pool
 from bench.methods.superpixel.similarity import Weights
 from bench.methods.superpixel.tuning import TUNING_WINDOWS, tune_weights
 from bench.methods.superpixel.vocabulary import Vocabulary
-from bench.methods.svm import feature_map
+from bench.methods.svm import Svm, feature_map
 from bench.methods.windows import LabelledSpans, WindowMethod
-from bench.methods.windows_spans import centred_window
+from bench.methods.windows_spans import centred_window, frame_classes
 from bench.vision.frontend import FrontEndSettings
 from bench.vision.grouping import GroupSettings
 
 _PAPER_WINDOW_FRAMES, _PAPER_FPS = 155, 30
 _EXPLAINED_WINDOWS = 16
+_ENOUGH_HELD_OUT_FRAMES = 100_000
 _BYTES_PER_FRAME = 2000
 
 
@@ -94,6 +96,34 @@ class SuperpixelMining(WindowMethod):
 
     def encode(self, features: Features, spans: Sequence[Span]) -> Iterator[NDArray[np.float32]]:
         return self.vocabulary.pooled(features, spans)
+
+    def _learn_decoder(self, training: Training, svm: Svm, without: dict[str, Svm]) -> Decoder:
+        """Calibrate on subjects whom mining never saw: groups mined from them make their margins too good."""
+        truth = {example: self._truth(example, training.background) for example in training.examples}
+        held_out: list[tuple[NDArray[np.intp], NDArray[np.float32]]] = []
+        for inner_svm in dict.fromkeys(without.values()):
+            left_out = [e for e in truth if without.get(e.subject) is inner_svm and (truth[e] >= 0).any()]
+            kept = [e for e in truth if without.get(e.subject) is not inner_svm]
+            inner = replace(self, weights=self.vocabulary.weights, window_frames=self.window, decoder="none")
+            inner.svm = replace(self.svm, costs=(svm.cost,))
+            try:
+                inner.fit(replace(training, examples=kept))
+            except BenchError:  # These subjects alone hold no labelled group.
+                continue
+            for example in left_out:
+                margins = np.full((example.features.n_frames, len(self.classes)), -1, np.float32)
+                known = [self.classes.index(label) for label in inner.classes]
+                margins[:, known] = inner.frame_margins(example.features, inner.model.svm)
+                held_out.append((truth[example], margins))
+            if sum(len(frames) for frames, _ in held_out) >= _ENOUGH_HELD_OUT_FRAMES:
+                break
+        if not held_out:
+            return super()._learn_decoder(training, svm, without)
+        return learn_decoder(list(truth.values()), held_out, len(self.classes))
+
+    def _truth(self, example: Example, background: str) -> NDArray[np.intp]:
+        segments = *example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)
+        return frame_classes(segments, example.features.n_frames, self.classes, background)
 
     def encoder_state(self) -> Arrays:
         return {

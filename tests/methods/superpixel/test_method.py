@@ -115,6 +115,17 @@ def test_segmenting_with_the_weight_tuned_onto_what_tells_the_action():
     assert abs(found.start - 100) < 8 > abs(found.stop - 300)
 
 
+@pytest.mark.parametrize("subjects", ["a", "abc"])
+def test_the_decoder_is_learned_even_if_one_subject_alone_has_a_class(subjects):
+    random = np.random.default_rng(0)
+    method = make_method("superpixel", {"decoder": "viterbi", "weights": [0, 0, 1]})
+    first, *others = [generated(random, name) for name in subjects]
+    first = replace(first, segments=(Segment(0, 30, "Rare"), *first.segments))
+    method.fit(Training([first, *others], "segment"))
+    (found,) = [s for s in method.segment(generated(random, "d").features) if s.label == "act"]
+    assert abs(found.start - 100) < 12 > abs(found.stop - 300)
+
+
 def test_a_single_recording_is_enough_to_fit():
     random, method = np.random.default_rng(0), SuperpixelMining()
     method.fit(Training([generated(random, "a")], "segment"))
