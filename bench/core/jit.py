@@ -1,7 +1,10 @@
 """The project's way of compiling a numba kernel, with its signature kept for type checkers."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 
@@ -9,6 +12,20 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(**options: Any) -> Callable[[_Function], _Function]:
-    """`numba.njit`, cached on disk, without the GIL and without zero-division checks."""
+    """`numba.njit`, cached on disk, without the GIL and without zero-division checks.
+
+    numba's cache watches only a kernel's own file, and would keep a callee from before an upgrade. So the
+    kernel's name there carries a checksum of its folder, which must hold every kernel that it calls.
+    """
     settings = {"cache": True, "nogil": True, "error_model": "numpy"} | options
-    return cast("Callable[[_Function], _Function]", numba.njit(**settings))
+
+    def compiled(function: _Function) -> _Function:
+        function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+        return cast("_Function", numba.njit(**settings)(function))
+
+    return compiled
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))

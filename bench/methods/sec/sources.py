@@ -1,7 +1,7 @@
 """Contact graphs from the most refined stream that a recording has."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -73,8 +73,7 @@ class ReadsContacts(Method):
 
     def tracks(self, features: Features) -> Tracks:
         """What `extract` gave, without the positions unless the method reads them."""
-        tracks = decode(features.arrays)
-        return tracks if self.reads_positions else replace(tracks, positions={})
+        return decode(features.arrays, self.reads_positions)
 
     def graphs(self, recording: Recording) -> Iterator[SceneGraph]:
         """The recording's graphs, from the streams that `source` chooses."""

@@ -5,9 +5,7 @@ run past the last pixel. They are always finite.
 """
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -34,15 +32,10 @@ Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def pixel_kernel(function: _Function) -> _Function:
-    """A kernel that allocates nothing, and so need not count references to its arrays.
-
-    numba's cache watches only a kernel's own file, so its name there carries a checksum of this package.
-    """
-    function.__qualname__ += f"_{_SOURCES:08x}"
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
     return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
 
 
