@@ -17,7 +17,7 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     numba's cache watches only a kernel's own file, and would keep a callee from before an upgrade. So the
     kernel's name there carries a checksum of its folder, which must hold every kernel that it calls.
     """
-    settings = {"cache": True, "nogil": True, "error_model": "numpy"} | options
+    settings: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"} | options
 
     def compiled(function: _Function) -> _Function:
         function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"

@@ -26,5 +26,5 @@ class ArrivingFlow:
         if earlier is None:
             return np.zeros((height, width, 2), np.float32)
         backward = self._dis.calc(small, earlier, None)  # type: ignore[call-overload]
-        forward = cv2.multiply(backward, (-width / size[0], -height / size[1], 0, 0))  # type: ignore[call-overload]
+        forward = cv2.multiply(backward, (-width / size[0], -height / size[1], 0, 0))
         return np.asarray(cv2.resize(forward, self._size, interpolation=cv2.INTER_LINEAR), dtype=np.float32)

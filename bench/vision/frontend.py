@@ -145,12 +145,12 @@ class _FrontEnd:
     def step(self, colour: NDArray[np.uint8], depth_m: NDArray[np.float32] | None) -> SuperpixelFrame:
         if colour.shape[1::-1] != self._size:
             colour = np.asarray(cv2.resize(colour, self._size, interpolation=cv2.INTER_AREA), np.uint8)
-        colour, earlier, count = np.require(colour, requirements="CW"), self._earlier, self._seeds.count
+        colour, earlier, count = np.require(colour, requirements=("C", "W")), self._earlier, self._seeds.count
         grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
         labels, flow = self._seeds(colour), self._flow(grey)
         change = np.asarray(cv2.absdiff(grey, earlier.grey if earlier else grey), np.uint8)
         sums = appearance_sums(labels, colour, flow, change, count)
-        area, means = sums[:, 0], sums[:, 1:] / np.maximum(sums[:, :1], 1)
+        area, means = sums[:, 0], np.asarray(sums[:, 1:] / np.maximum(sums[:, :1], 1), sums.dtype)
         centre, motion = means[:, :2], means[:, 5:7]
         lab = np.asarray(cv2.cvtColor(means[None, :, 2:5] / 255, cv2.COLOR_RGB2Lab)[0], np.float32)
         adjacent = neighbours(labels, count)
@@ -197,7 +197,7 @@ class _FrontEnd:
         camera = self._camera(depth_m.shape[1], depth_m.shape[0])
         if depth_m.shape != labels.shape:
             depth_m = np.asarray(cv2.resize(depth_m, self._size, interpolation=cv2.INTER_NEAREST_EXACT))
-        depth_m = np.require(depth_m, np.float32, "CW")
+        depth_m = np.require(depth_m, np.float32, ("C", "W"))
         self._frames_to_refit -= 1
         if self._settings.register and self._frames_to_refit <= 0 and not self._surface:
             self._registration = find_registration(colour, depth_m)

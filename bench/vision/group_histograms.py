@@ -38,7 +38,7 @@ def descriptor(sums: NDArray[np.floating], still_speed: float) -> NDArray[np.uin
 
 
 @kernel(fastmath=True, inline="always")
-def _vote(bins: NDArray[np.float32], first: int, across: float, down: float, weight: float) -> None:
+def _vote(bins: NDArray[np.float32], first: int, across: np.float32, down: np.float32, weight: float) -> None:
     """Share a vector's length between the two nearest directions, which run clockwise from the right."""
     position = math.atan2(down, across) * (ANGLE_BINS / math.tau) + ANGLE_BINS
     lower = int(position)

@@ -70,7 +70,7 @@ def _summit(values: NDArray[np.number], peak: int) -> float:
 
 def _colour_edges(colour: NDArray[np.uint8]) -> NDArray[np.float32]:
     contrast = cv2.morphologyEx(colour, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2)
-    return np.minimum(contrast, 64).astype(np.float32)
+    return np.asarray(np.minimum(contrast, 64), np.float32)
 
 
 def _steps(depth_m: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -55,7 +55,7 @@ class _Tracker:
         centres = (seen.centres.reshape(self.n_frames, -1, 2, 3) * weights).sum(axis=2) / weights.sum(axis=2)
         self.positions = dict(zip(seen.ids, centres.transpose(1, 0, 2), strict=True))
         self.by_region = seen.touching.reshape(self.n_frames, len(seen.ids), 2, len(seen.ids), 2)
-        whole = self.by_region.any(axis=(2, 4))
+        whole = np.asarray(self.by_region.any(axis=(2, 4)))
         pairs = np.argwhere(np.triu(whole.any(axis=0), 1))
         self.touching = {(seen.ids[a], seen.ids[b]): whole[:, a, b] for a, b in pairs}
 
@@ -113,7 +113,7 @@ class _Tracker:
         self.positions[node] = np.where(when[:, None], body, self.positions[node])
         for other, touch in self.contacts_of(node):
             if other in self.seen.ids:
-                by_half = self.by_region[:, index, :, self.seen.ids.index(other)].any(axis=-1)
+                by_half = np.asarray(self.by_region[:, index, :, self.seen.ids.index(other)].any(axis=-1))
                 self.touching[_pair(node, other)] = touch & (by_half[:, 0] | ~when)
                 self.touching[other, piece] = touch & by_half[:, 1]
         self.touching[node, piece] = when

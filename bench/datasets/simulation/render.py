@@ -189,4 +189,4 @@ class Renderer:
 def _corners(solids: Floats) -> Floats:
     """The corners (n, 8, 3) of a box around each solid."""
     own = _CORNERS * half_extents(solids)[:, None]
-    return own @ rotations_of(solids).transpose(0, 2, 1) + solids[:, None, CENTRE]
+    return np.asarray(own @ rotations_of(solids).transpose(0, 2, 1) + solids[:, None, CENTRE])

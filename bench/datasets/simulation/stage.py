@@ -59,7 +59,7 @@ class Stage:
         return -self.person.side if hand else self.person.side
 
     def shoulder(self, hand: int) -> Floats:
-        return turned((self.facing, 0, 0)) @ np.array([-1.05, 0.33 * self.side(hand), 0.58])
+        return np.asarray(turned((self.facing, 0, 0)) @ [-1.05, 0.33 * self.side(hand), 0.58])
 
     def zone(self, prop: int) -> tuple[float, float]:
         """How far to the subject's left a prop may lie, so that the two arms need not cross."""
@@ -83,7 +83,7 @@ class Stage:
     def point_on(self, prop: int, point: Point | Floats) -> Floats:
         """Where a point of a prop's form is while the prop lies in its place."""
         x, y, yaw = self.places[prop]
-        return turned((yaw, 0, 0)) @ np.array(point) + np.array([x, y, self.floors_m[prop]])
+        return np.asarray(turned((yaw, 0, 0)) @ np.array(point) + np.array([x, y, self.floors_m[prop]]))
 
     def onto(self, base: int, covering: bool) -> tuple[Floats, float]:
         """The place and the floor of something that is put over or on `base`."""
