@@ -1,6 +1,8 @@
 """How the harness scales, on simulated video: with the number of jobs, and with a recording's length.
 
 Jobs are compared in wall time, which needs two idle cores.
+
+    uv run python -m tests.benchmarks.scaling [length] [jobs [idt]]
 """
 
 import os
@@ -17,7 +19,8 @@ import psutil
 import bench
 from bench.io.media import write_video
 
-EXTRACT = [str(Path(sys.executable).with_name("bench")), "extract", "--features", "dt"]
+FEATURES = "idt" if "idt" in sys.argv else "dt"
+EXTRACT = [str(Path(sys.executable).with_name("bench")), "extract", "--features", FEATURES]
 SHORT_FRAMES = 150
 
 
@@ -40,7 +43,8 @@ def measured(folder, *arguments):
 
 def jobs(folder):
     dataset = ["--dataset", "tabletop"]
-    bench.extract("dt", next(iter(bench.open_dataset("tabletop").recordings.values())), folder / "warm.npy")
+    first = next(iter(bench.open_dataset("tabletop").recordings.values()))
+    bench.extract(FEATURES, first, folder / "warm.npy")
     one, two = (measured(folder / str(n), *dataset, "--jobs", n)[0] for n in (1, 2))
     arrays = [
         {path.relative_to(folder / n): zlib.crc32(path.read_bytes()) for path in (folder / n).rglob("*.npy")}

@@ -64,12 +64,17 @@ def main():
     data = loaded("tabletop", chains=0)
     method = fitted("sec", {}, data, data[0].protocols["single"], list(data[1]))
     for new_hand_ids in (False, True):
-        for n_frames in (10_800, 108_000, 1_080_000):
-            making, _ = timed(lambda n=n_frames, new=new_hand_ids: sum(1 for _ in busy_table(n, new)))
-            graphs = busy_table(n_frames, new_hand_ids)
-            seconds, actions = timed(lambda n=n_frames, g=graphs: method.segment(Features(encode(g, n), n)))
+        for n_frames in (10_800, 108_000):
+            graphs = list(busy_table(n_frames, new_hand_ids))
+            seconds, actions = min(
+                (
+                    timed(lambda n=n_frames, g=graphs: method.segment(Features(encode(g, n), n)))
+                    for _ in range(5)
+                ),
+                key=lambda result: result[0],
+            )
             hands = "a new hand id at each visit" if new_hand_ids else "one hand id"
-            print(f"{n_frames} frames, 30 objects, {hands}: {seconds - making:.2f} s, {len(actions)} actions")
+            print(f"{n_frames} frames, 30 objects, {hands}: {seconds:.3f} s at best, {len(actions)} actions")
 
     graphs, online = list(busy_table(108_000)), OnlineRecogniser(method, [HAND])
     seconds, _ = timed(lambda: [online.push(graph) for graph in graphs])
