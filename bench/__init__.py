@@ -17,23 +17,23 @@ _NAMES = {
     "datasets.fetch": ["fetch_dataset"],
     "datasets.own": ["open_recording"],
     "datasets.registry": ["open_dataset"],
-    "evaluation.cache": ["features_of"],
-    "evaluation.cache_space": ["cache_contents", "prune_cache"],
+    "features.cache": ["features_of"],
+    "features.cache_space": ["cache_contents", "prune_cache"],
     "evaluation.catalogue": ["list_datasets", "list_methods"],
-    "evaluation.contract": ["check_method"],
+    "evaluation.checks.contract": ["check_method"],
     "evaluation.export": ["extract", "extract_dataset"],
     "evaluation.external": ["score", "score_on_dataset"],
-    "evaluation.model_file": ["Model", "load_model"],
-    "evaluation.models": ["fit", "predict"],
-    "evaluation.record": ["Run", "read_run", "read_runs"],
+    "evaluation.saved_models.file": ["Model", "load_model"],
+    "evaluation.saved_models.fitting": ["fit", "predict"],
+    "records.run": ["Run", "read_run", "read_runs"],
     "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
-    "methods.registry": ["make_method"],
+    "methods.loading.registry": ["make_method"],
     "methods.sec.online": ["OnlineRecogniser"],
     "protocols.protocol": ["Fold", "Protocol"],
-    "reporting.comparison": ["compare"],
-    "reporting.report": ["write_report"],
-    "reporting.leaderboard": ["leaderboard"],
-    "reporting.ui": ["serve_ui"],
+    "reporting.comparison.comparison": ["compare"],
+    "reporting.html.report": ["write_report"],
+    "leaderboards.leaderboard": ["leaderboard"],
+    "reporting.mlflow.ui": ["serve_ui"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
@@ -56,37 +56,37 @@ if TYPE_CHECKING:
     from bench.datasets.fetch import fetch_dataset as fetch_dataset
     from bench.datasets.own import open_recording as open_recording
     from bench.datasets.registry import open_dataset as open_dataset
-    from bench.evaluation.cache import features_of as features_of
-    from bench.evaluation.cache_space import cache_contents as cache_contents
-    from bench.evaluation.cache_space import prune_cache as prune_cache
     from bench.evaluation.catalogue import list_datasets as list_datasets
     from bench.evaluation.catalogue import list_methods as list_methods
-    from bench.evaluation.contract import check_method as check_method
+    from bench.evaluation.checks.contract import check_method as check_method
     from bench.evaluation.export import extract as extract
     from bench.evaluation.export import extract_dataset as extract_dataset
     from bench.evaluation.external import score as score
     from bench.evaluation.external import score_on_dataset as score_on_dataset
-    from bench.evaluation.model_file import Model as Model
-    from bench.evaluation.model_file import load_model as load_model
-    from bench.evaluation.models import fit as fit
-    from bench.evaluation.models import predict as predict
-    from bench.evaluation.record import Run as Run
-    from bench.evaluation.record import read_run as read_run
-    from bench.evaluation.record import read_runs as read_runs
+    from bench.evaluation.saved_models.file import Model as Model
+    from bench.evaluation.saved_models.file import load_model as load_model
+    from bench.evaluation.saved_models.fitting import fit as fit
+    from bench.evaluation.saved_models.fitting import predict as predict
+    from bench.features.cache import features_of as features_of
+    from bench.features.cache_space import cache_contents as cache_contents
+    from bench.features.cache_space import prune_cache as prune_cache
+    from bench.leaderboards.leaderboard import leaderboard as leaderboard
+    from bench.methods.loading.registry import make_method as make_method
     from bench.methods.method import Arrays as Arrays
     from bench.methods.method import Example as Example
     from bench.methods.method import Features as Features
     from bench.methods.method import Method as Method
     from bench.methods.method import Shown as Shown
     from bench.methods.method import Training as Training
-    from bench.methods.registry import make_method as make_method
     from bench.methods.sec.online import OnlineRecogniser as OnlineRecogniser
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
-    from bench.reporting.comparison import compare as compare
-    from bench.reporting.leaderboard import leaderboard as leaderboard
-    from bench.reporting.report import write_report as write_report
-    from bench.reporting.ui import serve_ui as serve_ui
+    from bench.records.run import Run as Run
+    from bench.records.run import read_run as read_run
+    from bench.records.run import read_runs as read_runs
+    from bench.reporting.comparison.comparison import compare as compare
+    from bench.reporting.html.report import write_report as write_report
+    from bench.reporting.mlflow.ui import serve_ui as serve_ui
 else:
     __all__ = list(_HOMES)
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.evaluation.grid import Sweep, plan, run_all
-from bench.evaluation.record import DEFAULT_RESULTS, Run, read_runs
 from bench.evaluation.selection import DatasetSpec
 from bench.evaluation.transfer import transfer_all
-from bench.evaluation.workers import Workers
-from bench.methods.registry import MethodSpec
-from bench.reporting.confusion import add_confusion
-from bench.reporting.timelines import add_timelines
-from bench.reporting.tracking import log_or_warn, log_runs
+from bench.features.workers import Workers
+from bench.methods.loading.registry import MethodSpec
+from bench.records.run import DEFAULT_RESULTS, Run, read_runs
+from bench.reporting.figures.confusion import add_confusion
+from bench.reporting.figures.timelines import add_timelines
+from bench.reporting.mlflow.tracking import log_or_warn, log_runs
 
 
 def run(

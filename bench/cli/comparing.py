@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from bench.reporting.comparison import Comparison
+    from bench.reporting.comparison.comparison import Comparison
 
 Runs = Annotated[
     list[str] | None,
@@ -47,7 +47,7 @@ def chosen(
     all_versions: bool,
 ) -> "Comparison":
     """The comparison that the options ask for. Standard error is told of runs that it leaves out."""
-    from bench.reporting.comparison import compare
+    from bench.reporting.comparison.comparison import compare
 
     comparison = compare(
         runs or (),

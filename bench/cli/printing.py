@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.cli.options import reserved_stdout
 from bench.core.segment import Segment
-from bench.evaluation.record import Run
+from bench.records.run import Run
 
 
 def columns(rows: Sequence[Sequence[str]], n_text: int = 1) -> str:

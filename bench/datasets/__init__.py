@@ -1,1 +1,1 @@
-"""One loader per dataset."""
+"""Datasets: their cards, loaders and checks."""

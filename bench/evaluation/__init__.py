@@ -1,1 +1,1 @@
-"""The runner, the feature cache and the run record."""
+"""Running experiments and scoring them."""

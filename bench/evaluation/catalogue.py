@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from bench.datasets.card import card_names
 from bench.datasets.registry import locate
-from bench.methods.plugins import entry_points
-from bench.methods.registry import find_preset, preset_names
+from bench.methods.loading.plugins import entry_points
+from bench.methods.loading.registry import find_preset, preset_names
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
-from bench.evaluation.arrays import Stored, StoredArrays, chunks_of, write_arrays
-from bench.evaluation.extraction import Extracted, Maker, extracted
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
-from bench.evaluation.streams import anonymous, choose_streams, narrowed
-from bench.evaluation.workers import Workers, one_thread
+from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
+from bench.features.extraction import Extracted, Maker, extracted
+from bench.features.streams import anonymous, choose_streams, narrowed
+from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
+from bench.methods.loading.plugins import blamed
+from bench.methods.loading.registry import MethodSpec, find_preset, make_method
 from bench.methods.method import Arrays, Features, Method, Shown
-from bench.methods.plugins import blamed
-from bench.methods.registry import MethodSpec, find_preset, make_method
 
 _TEXT_ROWS = 2048
 

@@ -13,12 +13,12 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.datasets.dataset import Dataset
-from bench.evaluation.cache import Cache, Entry
-from bench.evaluation.extraction import Extracted, Maker
-from bench.evaluation.meter import Usage, metered
 from bench.evaluation.prediction import predict_checked
+from bench.features.cache import Cache, Entry
+from bench.features.extraction import Extracted, Maker
+from bench.features.meter import Usage, metered
+from bench.methods.loading.plugins import blamed, described
 from bench.methods.method import Example, Method, Shown, Training
-from bench.methods.plugins import blamed, described
 from bench.protocols.protocol import Protocol, relabelled
 
 _log = logging.getLogger(__name__)

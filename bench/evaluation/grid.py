@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.core.errors import BenchError
-from bench.evaluation.fingerprints import method_digest
 from bench.evaluation.journal import Journal, journal_of
-from bench.evaluation.record import Run
 from bench.evaluation.runner import Experiment, run_experiment
 from bench.evaluation.selection import DatasetSpec, opened, runnable_protocol, split_settings
-from bench.evaluation.workers import Workers
-from bench.methods.parameters import no_such_parameter, parameter_names
-from bench.methods.registry import MethodSpec, Preset, find_preset
+from bench.features.keys import method_digest
+from bench.features.workers import Workers
+from bench.methods.loading.parameters import no_such_parameter, parameter_names
+from bench.methods.loading.registry import MethodSpec, Preset, find_preset
+from bench.records.run import Run
 
 _Value = TypeVar("_Value")
 

@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from bench.core.errors import BenchError
-from bench.evaluation.fingerprints import digest_of
 from bench.evaluation.folds import Answers
-from bench.evaluation.record import Run, read_run
 from bench.evaluation.recorder import Outcome, new_id, write_run
+from bench.features.keys import digest_of
 from bench.io.atomic import replacing
+from bench.records.run import Run, read_run
 
 _log = logging.getLogger(__name__)
 _ANSWERS = TypeAdapter(Answers)

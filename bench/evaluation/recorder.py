@@ -13,16 +13,16 @@ from pydantic import TypeAdapter
 
 from bench.core.segment import Segment
 from bench.datasets.dataset import Dataset
-from bench.evaluation import record
-from bench.evaluation.fingerprints import data_hash
-from bench.evaluation.provenance import provenance
-from bench.evaluation.record import Confusion, Cost, DatasetRecord, MethodRecord, Run, Tested, TransferRecord
-from bench.evaluation.roles import count_roles, write_roles
 from bench.evaluation.scoring import Labelling, confusion, per_class, score_fold, score_run
 from bench.evaluation.selection import recordings_in
+from bench.features.keys import data_hash
+from bench.io.annotations.segments import write_segments
 from bench.io.atomic import replacing
-from bench.io.segments import write_segments
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
+from bench.records import run as record
+from bench.records.provenance import provenance
+from bench.records.roles import count_roles, write_roles
+from bench.records.run import Confusion, Cost, DatasetRecord, MethodRecord, Run, Tested, TransferRecord
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,20 @@ from bench.core.errors import BenchError
 from bench.core.recording import StreamName
 from bench.core.segment import UNKNOWN
 from bench.datasets.dataset import Dataset
-from bench.evaluation.cache import Entry
-from bench.evaluation.extraction import Maker, extracted
-from bench.evaluation.fingerprints import data_hash, method_digest
 from bench.evaluation.folds import Answers, Lesson, questions, run_fold
 from bench.evaluation.journal import Journal
-from bench.evaluation.provenance import provenance
-from bench.evaluation.record import Cost, MethodRecord, Run
 from bench.evaluation.recorder import Outcome
 from bench.evaluation.selection import recordings_in
-from bench.evaluation.streams import TRACKS, lacks_depth
-from bench.evaluation.workers import Failure, Workers, failed
-from bench.methods.parameters import parameters_of
-from bench.methods.registry import Preset
+from bench.features.cache import Entry
+from bench.features.extraction import Maker, extracted
+from bench.features.keys import data_hash, method_digest
+from bench.features.streams import TRACKS, lacks_depth
+from bench.features.workers import Failure, Workers, failed
+from bench.methods.loading.parameters import parameters_of
+from bench.methods.loading.registry import Preset
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
+from bench.records.provenance import provenance
+from bench.records.run import Cost, MethodRecord, Run
 
 _SLOW_FROM_BYTES = 50 << 20
 

@@ -7,7 +7,7 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.datasets.dataset import Dataset
 from bench.datasets.registry import open_dataset
-from bench.evaluation.fingerprints import stream_digest
+from bench.features.keys import stream_digest
 from bench.protocols.protocol import Protocol, check_protocol, some_of
 
 DatasetSpec = str | Path | Dataset

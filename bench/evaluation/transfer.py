@@ -12,14 +12,10 @@ from typing import TypeVar
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN
 from bench.datasets.dataset import Dataset
-from bench.evaluation.extraction import Maker, extracted
-from bench.evaluation.fingerprints import data_hash, recording_digest
 from bench.evaluation.folds import Lesson, answer, questions
 from bench.evaluation.grid import Sweep, combinations, in_turn, title, variants
 from bench.evaluation.journal import Journal
 from bench.evaluation.label_maps import label_map
-from bench.evaluation.meter import metered
-from bench.evaluation.record import Run, TransferRecord
 from bench.evaluation.recorder import Outcome, dataset_record
 from bench.evaluation.runner import check_seed, cost_of, identity, method_record
 from bench.evaluation.scoring import per_class
@@ -32,11 +28,15 @@ from bench.evaluation.selection import (
     split_settings,
     video_digests,
 )
-from bench.evaluation.streams import choose_streams
-from bench.evaluation.workers import Workers, one_thread
-from bench.methods.plugins import blamed
-from bench.methods.registry import MethodSpec, Preset
+from bench.features.extraction import Maker, extracted
+from bench.features.keys import data_hash, recording_digest
+from bench.features.meter import metered
+from bench.features.streams import choose_streams
+from bench.features.workers import Workers, one_thread
+from bench.methods.loading.plugins import blamed
+from bench.methods.loading.registry import MethodSpec, Preset
 from bench.protocols.protocol import Fold, Protocol, protocol_hash, relabelled, some_of
+from bench.records.run import Run, TransferRecord
 
 _Item = TypeVar("_Item")
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from bench.core.errors import BenchError
+from bench.io.annotations.spelling import tidied
 from bench.io.files import reading
 from bench.io.limits import MAX_FRAME, MAX_LINE_CHARACTERS, MAX_TEXT_BYTES, check_file_size
-from bench.io.spelling import tidied
 
 Report = Callable[[str], None]
 """Takes a faulty row's message. If it returns, reading goes on, so that all faults can be listed."""

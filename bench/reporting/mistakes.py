@@ -1,8 +1,8 @@
 """Where a run went most wrong."""
 
-from bench.evaluation.record import Run, Scores
 from bench.evaluation.scoring import Labelling, score_fold
-from bench.reporting.tables import Table
+from bench.records.run import Run, Scores
+from bench.reporting.formats.tables import Table
 from bench.reporting.wording import NOTHING, percent
 
 _ROWS = 8

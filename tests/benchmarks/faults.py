@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import bench
-from bench.reporting.tracking import ENVIRONMENT, local_uri
+from bench.reporting.mlflow.tracking import ENVIRONMENT, local_uri
 
 BENCH = [
     str(Path(sys.executable).with_name("bench")),

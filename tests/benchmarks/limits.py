@@ -19,8 +19,8 @@ import sys
 from pathlib import Path
 from bench.core.errors import BenchError
 from bench.datasets.own import open_recording
-from bench.io.archives import depth_members
-from bench.io.segments import read_segments
+from bench.io.media.archives import depth_members
+from bench.io.annotations.segments import read_segments
 path = Path(sys.argv[1])
 try:
     {".zip": depth_members, ".tsv": read_segments}.get(path.suffix, open_recording)(path)

@@ -15,8 +15,10 @@ import cv2
 import numpy as np
 
 from bench.core.scene import SceneGraph
-from bench.io import graphml, media, video
-from bench.io.boxes import read_boxes
+from bench.io import media
+from bench.io.media import video
+from bench.io.tracks import graphml
+from bench.io.tracks.boxes import read_boxes
 
 N_OBJECTS = 30
 

@@ -10,10 +10,10 @@ from time import process_time
 
 import numpy as np
 
-from bench.datasets.mstcn import segments_of
+from bench.datasets.loaders.mstcn import segments_of
 from bench.evaluation.external import score
 from bench.evaluation.scoring import score_fold
-from bench.io.segments import write_segments
+from bench.io.annotations.segments import write_segments
 from bench.protocols.protocol import Protocol
 
 CLASSES = np.array([f"place_ingredient_{number}" for number in range(19)])

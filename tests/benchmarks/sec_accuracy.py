@@ -19,8 +19,8 @@ from bench.core.scene import BoxTracks
 from bench.core.segment import UNKNOWN, Span
 from bench.datasets.registry import open_dataset
 from bench.evaluation.scoring import score_run
+from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Training
-from bench.methods.registry import make_method
 from bench.methods.sec.manipulations import all_manipulations, manipulation_in
 from bench.methods.sec.tracks import encode
 from bench.protocols.protocol import relabelled

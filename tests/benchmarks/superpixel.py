@@ -19,14 +19,14 @@ from bench.core.recording import Stream
 from bench.core.segment import IDLE, Segment
 from bench.datasets.own import open_recording
 from bench.datasets.registry import open_dataset
-from bench.evaluation.meter import metered
+from bench.features.meter import metered
+from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Training
-from bench.methods.registry import make_method
 from bench.methods.superpixel.mining import MiningSettings, Pool, mine
 from bench.methods.superpixel.similarity import Gallery, weighted
 from bench.methods.superpixel.tuning import EQUAL
-from bench.methods.windows_spans import frame_classes
-from bench.vision.group_histograms import COLOUR, MOTION, TEXTURE, UNIT
+from bench.methods.windows.spans import frame_classes
+from bench.vision.groups.histograms import COLOUR, MOTION, TEXTURE, UNIT
 from tests.benchmarks.yardstick import yardstick_ms
 from tests.methods.superpixel.worked import random_descriptors
 

@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bench.datasets.registry import open_dataset
-from bench.datasets.simulation.options import Options
-from bench.datasets.simulation.script import NOVEL, TRAINED, generator, write_single
-from bench.datasets.simulation.take import Take
+from bench.datasets.tabletop.simulation.options import Options
+from bench.datasets.tabletop.simulation.script import NOVEL, TRAINED, generator, write_single
+from bench.datasets.tabletop.simulation.take import Take
 
 SEEDS = dict(zip((*TRAINED, NOVEL), (1, 0, 2, 3, 4, 6, 1, 2, 0), strict=True))
 TILE = (208, 156)

@@ -2,7 +2,7 @@
 
     uv run python -m tests.benchmarks.tracker_noise
 
-The real column is where the defaults of `bench.datasets.simulation.options.Options` come from.
+The real column is where the defaults of `bench.datasets.tabletop.simulation.options.Options` come from.
 It needs ManiAc under BENCH_DATA, and reads demos 01-10 alone.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from bench.core.paths import data_root
 from bench.datasets.registry import open_dataset
-from bench.io.graphml import read_file
+from bench.io.tracks.graphml import read_file
 
 BRIEF = 0.1
 """A fault is brief if it lasts less than this share of its demo."""

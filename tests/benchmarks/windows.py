@@ -14,9 +14,9 @@ from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 from bench.core.segment import IDLE, Segment
-from bench.methods.features_svm import FeaturesSvm
+from bench.methods.baselines.features_svm import FeaturesSvm
 from bench.methods.method import Example, Features, Training
-from bench.methods.windows_spans import frame_classes
+from bench.methods.windows.spans import frame_classes
 
 N_RECORDINGS, N_FRAMES, N_CLASSES, N_FACTORS = 50, 11_560, 19, 64
 

@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from bench.datasets.ace import SUBJECTS
+from bench.datasets.loaders.ace import SUBJECTS
 from bench.io.media import write_video
 
 TAKES = [f"{subject:02}-{take}" for subject in range(1, 28) if subject not in (8, 12) for take in (1, 2)]

@@ -5,10 +5,10 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.evaluation.contract import check_method
-from bench.evaluation.contract_sample import tiny_tabletop
-from bench.methods.majority import Majority
-from bench.methods.registry import preset_names
+from bench.evaluation.checks.contract import check_method
+from bench.evaluation.checks.sample import tiny_tabletop
+from bench.methods.baselines.majority import Majority
+from bench.methods.loading.registry import preset_names
 from bench.protocols.protocol import Fold
 from tests.evaluation import toys
 

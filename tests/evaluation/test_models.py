@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench.io.segments import read_segments
+from bench.io.annotations.segments import read_segments
 from tests.evaluation.toys import write_dataset, write_plugin
 
 
@@ -42,7 +42,7 @@ def test_a_model_file_alone_runs_no_code(tmp_path, data):
     rewritten(
         tmp_path / "model",
         "model.json",
-        lambda text: text.replace(b"bench.methods.majority", bytes(tmp_path / "other.py")),
+        lambda text: text.replace(b"bench.methods.baselines.majority", bytes(tmp_path / "other.py")),
     )
     with pytest.raises(bench.BenchError, match="name it with --method"):
         bench.load_model(tmp_path / "model")

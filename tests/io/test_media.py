@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from bench.core.errors import BenchError
-from bench.io import archives, media
+from bench.io import media
+from bench.io.media import archives
 from tests.io.samples import encode, moving_square, put, save_frames
 
 CONTAINERS = [

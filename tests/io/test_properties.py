@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from bench.core.errors import BenchError
 from bench.core.scene import SceneGraph
 from bench.core.segment import Segment
-from bench.io import graphml, secdat
-from bench.io.boxes import read_boxes
-from bench.io.clouds import read_cloud
-from bench.io.images import read_matrix
-from bench.io.intrinsics import read_intrinsics
-from bench.io.segments import read_segments, write_segments
+from bench.io.annotations.segments import read_segments, write_segments
+from bench.io.media.images import read_matrix
+from bench.io.media.intrinsics import read_intrinsics
+from bench.io.tracks import graphml, secdat
+from bench.io.tracks.boxes import read_boxes
+from bench.io.tracks.clouds import read_cloud
 from tests.io.samples import put
 from tests.io.test_scenes import BOXES, CHAIN, CLOUDS, XML
 from tests.io.test_segments import CLEAN

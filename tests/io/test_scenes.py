@@ -8,10 +8,11 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics, SceneGraph
-from bench.io import graphml, limits, secdat
-from bench.io.boxes import read_boxes
-from bench.io.clouds import read_cloud
-from bench.io.intrinsics import read_intrinsics
+from bench.io import limits
+from bench.io.media.intrinsics import read_intrinsics
+from bench.io.tracks import graphml, secdat
+from bench.io.tracks.boxes import read_boxes
+from bench.io.tracks.clouds import read_cloud
 from tests.io.samples import put
 
 XML = """<?xml version='1.0' encoding='UTF-8'?>

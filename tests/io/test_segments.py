@@ -4,8 +4,8 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.io.annotations.segments import read_annotations, read_segments, write_segments
 from bench.io.atomic import replacing
-from bench.io.segments import read_annotations, read_segments, write_segments
 from tests.io.samples import put
 
 CLEAN = "recording,start,stop,label\ntake 1,0,40,null\ntake 1,40,1200,NA\ncafé,5,90,007\n"

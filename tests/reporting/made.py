@@ -3,9 +3,9 @@
 from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.datasets.dataset import Dataset
-from bench.evaluation.record import Cost, MethodRecord
 from bench.evaluation.recorder import Outcome, write_run
 from bench.protocols.protocol import Fold, Protocol
+from bench.records.run import Cost, MethodRecord
 
 SPANS = 10
 AWKWARD = [

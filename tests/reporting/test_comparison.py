@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from bench.core.errors import BenchError
-from bench.reporting.comparison import compare
-from bench.reporting.tables import markdown_text
+from bench.reporting.comparison.comparison import compare
+from bench.reporting.formats.tables import markdown_text
 from tests.reporting import made
 
 GOOD, POOR = [10, 9, 8, 9, 10, 9, 8, 9], [5, 6, 4, 5, 3, 6, 5, 6]

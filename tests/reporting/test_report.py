@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from bench.core.segment import Segment
-from bench.reporting.comparison import compare
-from bench.reporting.cost_figure import draw_cost
+from bench.reporting.comparison.comparison import compare
+from bench.reporting.figures.cost import draw_cost
+from bench.reporting.figures.timelines import add_timelines, draw_timelines, placed
+from bench.reporting.html.report import write_report
 from bench.reporting.mistakes import worst_errors
-from bench.reporting.report import write_report
-from bench.reporting.timelines import add_timelines, draw_timelines, placed
 from tests.reporting import made
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")

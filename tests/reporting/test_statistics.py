@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bench.reporting.statistics import holm, signed_rank_p, t_interval, units_needed, wilson_interval
+from bench.reporting.comparison.statistics import (
+    holm,
+    signed_rank_p,
+    t_interval,
+    units_needed,
+    wilson_interval,
+)
 
 
 @pytest.mark.parametrize("seed", range(8))

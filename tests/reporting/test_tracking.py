@@ -4,7 +4,7 @@ import socket
 import pytest
 
 import bench
-from bench.reporting.tracking import experiment_name, local_uri
+from bench.reporting.mlflow.tracking import experiment_name, local_uri
 from tests.evaluation.toys import write_dataset, write_plugin
 
 

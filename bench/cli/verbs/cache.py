@@ -15,7 +15,7 @@ def show(context: typer.Context) -> None:
         return
     from bench.cli.printing import columns
     from bench.core.paths import cache_root
-    from bench.evaluation.cache_space import cache_contents, limit_bytes, size_text
+    from bench.features.cache_space import cache_contents, limit_bytes, size_text
 
     contents = cache_contents()
     sizes = {name: sum(held.n_bytes for held in entries) for name, entries in contents.items()}
@@ -47,7 +47,7 @@ def prune(
     ] = None,
 ) -> None:
     """Remove entries, by default down to the limit. Those that a run is using stay."""
-    from bench.evaluation.cache_space import parse_size, prune_cache, size_text
+    from bench.features.cache_space import parse_size, prune_cache, size_text
 
     keep_bytes = 0 if everything else None if keep is None else parse_size(keep, "--keep")
     print(f"Freed {size_text(prune_cache(keep_bytes, days, extractor))}")

@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Test a method for valid output, determinism and saving."""
     from bench.core.errors import BenchError
-    from bench.evaluation.contract import Finding, check_method
+    from bench.evaluation.checks.contract import Finding, check_method
 
     def show(finding: Finding) -> None:
         reason = f": {finding.reason}" * (finding.outcome == "skipped")

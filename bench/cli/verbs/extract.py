@@ -28,8 +28,8 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Extract features: of one recording to a file, or of a dataset to the cache."""
-    from bench.evaluation.cache_space import size_text
     from bench.evaluation.export import extract, extract_dataset
+    from bench.features.cache_space import size_text
 
     chosen = options.read_settings(settings)
     if source and not (dataset or shard or scheduler):

@@ -28,7 +28,7 @@ def command(
 
     It learns from the training side of a protocol with one fold, and otherwise from all its recordings.
     """
-    from bench.evaluation.models import fit
+    from bench.evaluation.saved_models.fitting import fit
 
     record = fit(
         method,

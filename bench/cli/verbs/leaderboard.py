@@ -29,7 +29,7 @@ def command(
 
     Runs that this code has already made are reused. `bench log` puts them into MLflow.
     """
-    from bench.reporting.leaderboard import leaderboard
+    from bench.leaderboards.leaderboard import leaderboard
 
     board = leaderboard(
         plan,

@@ -37,8 +37,8 @@ def command(
 
 def _method(name: str) -> str:
     from bench.cli.printing import columns
-    from bench.methods.parameters import parameters_of
-    from bench.methods.registry import find_preset
+    from bench.methods.loading.parameters import parameters_of
+    from bench.methods.loading.registry import find_preset
 
     preset = find_preset(name)
     rows = [[key, json.dumps(value)] for key, value in parameters_of(preset.build()).items()]

@@ -43,10 +43,10 @@ def command(
 
     from bench.cli.printing import segments_text
     from bench.evaluation.export import check_outputs
-    from bench.evaluation.model_file import load_model
-    from bench.evaluation.models import predict
+    from bench.evaluation.saved_models.file import load_model
+    from bench.evaluation.saved_models.fitting import predict
     from bench.evaluation.selection import opened_recording, split_settings
-    from bench.io.segments import read_segments
+    from bench.io.annotations.segments import read_segments
 
     parameters, loading = split_settings(options.read_settings(settings))
     check_outputs([out, preview], [], model, *filter(None, [spans]))

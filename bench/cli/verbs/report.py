@@ -26,7 +26,7 @@ def command(
     ] = True,
 ) -> None:
     """Write one HTML page with tables, pictures and the worst errors."""
-    from bench.reporting.report import write_report
+    from bench.reporting.html.report import write_report
 
     comparison = comparing.chosen(runs, results, methods, datasets, protocols, metrics, against, all_versions)
     print(write_report(comparison, out, results=results, mlflow=mlflow))

@@ -14,7 +14,7 @@ def command(
     port: Annotated[int | None, typer.Option(help="5000 by default, or any that is free.")] = None,
 ) -> None:
     """Show the runs in MLflow's pages, served to this machine alone."""
-    from bench.reporting.ui import serve_ui
+    from bench.reporting.mlflow.ui import serve_ui
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that the server ends with this process.
         signal.signal(number, signal.default_int_handler)

@@ -16,7 +16,7 @@ from bench.methods.bof.vocabulary import Floats, Vocabulary
 from bench.methods.bof.words import Words, fit_words
 from bench.methods.method import Arrays, Features, Training
 from bench.methods.windows import WindowMethod
-from bench.methods.windows_spans import running_sums
+from bench.methods.windows.spans import running_sums
 
 RowsBetween = Callable[[int, int], Floats]
 

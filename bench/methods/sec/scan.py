@@ -20,7 +20,7 @@ from bench.methods.method import Arrays, Features, Method, Training
 from bench.methods.sec.learning import PAPER_THRESHOLD
 from bench.methods.sec.runs import Runs, clip, unite
 from bench.methods.sec.tracks import decode, encode
-from bench.vision.box_contacts import VERSION, BoxContact, graphs_from_boxes
+from bench.vision.contacts.boxes import VERSION, BoxContact, graphs_from_boxes
 
 Names = tuple[str, str]
 _APART = 0

@@ -12,8 +12,8 @@ from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
 from bench.methods.method import Arrays, Features, Method, Shown
 from bench.methods.sec.tracks import Tracks, decode, encode
-from bench.vision import box_contacts
-from bench.vision.box_contacts import BoxContact, graphs_from_boxes
+from bench.vision.contacts import boxes as box_contacts
+from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
 

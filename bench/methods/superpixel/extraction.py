@@ -19,9 +19,9 @@ from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.methods.method import Arrays
 from bench.vision.drawing import captioned, distinct_colours, tinted
-from bench.vision.frontend import FrontEndSettings, SuperpixelFrame, superpixel_frames
-from bench.vision.group_histograms import BINS, descriptor, superpixel_histograms
-from bench.vision.grouping import Group, Grouper, GroupSettings
+from bench.vision.groups.grouping import Group, Grouper, GroupSettings
+from bench.vision.groups.histograms import BINS, descriptor, superpixel_histograms
+from bench.vision.rgbd.frontend import FrontEndSettings, SuperpixelFrame, superpixel_frames
 
 _CHUNK_FRAMES = 256
 _POSE_SIDE = 32

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import UNKNOWN, Segment, Span
-from bench.methods.decoding import Decoder, learn_decoder
+from bench.methods.heads.decoding import Decoder, learn_decoder
+from bench.methods.heads.svm import Svm, feature_map
 from bench.methods.method import Arrays, Example, Features, Shown, Training
 from bench.methods.superpixel.extraction import extract_groups, preview_groups
 from bench.methods.superpixel.mining import Mined, MiningSettings, mine
@@ -19,11 +20,10 @@ from bench.methods.superpixel.sampling import sample_pool
 from bench.methods.superpixel.similarity import Weights
 from bench.methods.superpixel.tuning import TUNING_WINDOWS, tune_weights
 from bench.methods.superpixel.vocabulary import Vocabulary
-from bench.methods.svm import Svm, feature_map
 from bench.methods.windows import LabelledSpans, WindowMethod
-from bench.methods.windows_spans import centred_window, frame_classes
-from bench.vision.frontend import FrontEndSettings
-from bench.vision.grouping import GroupSettings
+from bench.methods.windows.spans import centred_window, frame_classes
+from bench.vision.groups.grouping import GroupSettings
+from bench.vision.rgbd.frontend import FrontEndSettings
 
 _PAPER_WINDOW_FRAMES, _PAPER_FPS = 155, 30
 _EXPLAINED_WINDOWS = 16

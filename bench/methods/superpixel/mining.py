@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.jit import kernel
 from bench.methods.superpixel.similarity import LANES, Gallery, Weights, weighted
-from bench.vision.group_histograms import UNIT
+from bench.vision.groups.histograms import UNIT
 
 _BLOCK_PAIRS = 400_000
 _CANDIDATES = 512

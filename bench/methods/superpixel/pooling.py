@@ -10,7 +10,7 @@ from bench.core.jit import kernel
 from bench.core.segment import Span
 from bench.methods.method import Features
 from bench.methods.superpixel.similarity import Gallery, Weights, weighted
-from bench.vision.group_histograms import UNIT
+from bench.vision.groups.histograms import UNIT
 
 _BLOCK_GROUPS = 256
 _CACHED_BLOCKS = 64

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.methods.heads.svm import inner_folds
 from bench.methods.superpixel.mining import Pool
 from bench.methods.superpixel.pooling import Timeline
-from bench.methods.svm import inner_folds
 from bench.methods.windows import LabelledSpans
 
 _COMPLETE_SHARE = 0.75

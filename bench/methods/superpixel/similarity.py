@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from bench.core.jit import kernel
-from bench.vision.group_histograms import BINS, COLOUR, MOTION, TEXTURE
+from bench.vision.groups.histograms import BINS, COLOUR, MOTION, TEXTURE
 
 Weights = tuple[float, float, float]
 """Of colour, motion and texture. They sum to 1."""

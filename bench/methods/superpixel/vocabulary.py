@@ -13,7 +13,7 @@ from bench.methods.superpixel.mining import Mined
 from bench.methods.superpixel.pooling import Timeline, max_n_pooled
 from bench.methods.superpixel.similarity import Gallery, Weights, weighted
 from bench.methods.windows import LabelledSpans
-from bench.vision.group_histograms import UNIT
+from bench.vision.groups.histograms import UNIT
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.core.scene import Intrinsics, Pair, SceneGraph
 from bench.vision.contacts.graphs import ContactGraphs, Points
 from bench.vision.contacts.settings import Contact
-from bench.vision.plane import back_project, usual_intrinsics
+from bench.vision.rgbd.plane import back_project, usual_intrinsics
 
 Labels = NDArray[np.int32]
 Depth = NDArray[np.float32]

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from bench.core.jit import kernel
-from bench.vision.plane import back_project
+from bench.vision.rgbd.plane import back_project
 from bench.vision.tracking.view import View
 
 Floats = NDArray[np.float32]

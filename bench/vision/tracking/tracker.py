@@ -10,7 +10,7 @@ from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics, Pair, SceneGraph
 from bench.vision.contacts.masks import DepthContacts, points_at
 from bench.vision.contacts.settings import Contact
-from bench.vision.frontend import FrontEndSettings, superpixel_frames
+from bench.vision.rgbd.frontend import FrontEndSettings, superpixel_frames
 from bench.vision.tracking.breaks import broken_off
 from bench.vision.tracking.matching import NOBODY, match
 from bench.vision.tracking.pieces import Floats, Indices, cut_pieces

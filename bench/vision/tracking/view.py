@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.scene import Intrinsics
-from bench.vision.plane import WorkSurface, back_project
+from bench.vision.rgbd.plane import WorkSurface, back_project
 
 _LOW = 0.028
 _NOISE_SIGMAS = 5

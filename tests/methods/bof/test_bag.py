@@ -9,8 +9,8 @@ from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
 from bench.methods.bof.stip import Stip
 from bench.methods.bof.trajectories import Trajectories
+from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
-from bench.methods.registry import make_method
 
 
 def tracks(labels, seed):

@@ -15,8 +15,8 @@ from bench.core.scene import BoxTracks, LabelledCloud, SceneGraph
 from bench.core.segment import Segment
 from bench.datasets.registry import open_dataset
 from bench.io.media import write_video
+from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
-from bench.methods.registry import make_method
 from bench.vision.contacts.masks import points_at
 from tests.datasets import miniatures
 from tests.vision.table_scene import CAMERA

@@ -7,9 +7,9 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
-from bench.io.images import read_colour
+from bench.io.media.images import read_colour
+from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
-from bench.methods.registry import make_method
 from bench.methods.superpixel.extraction import pose_mask
 from bench.methods.superpixel.method import SuperpixelMining
 from tests.methods.superpixel.worked import on_a_line, random_descriptors, timed

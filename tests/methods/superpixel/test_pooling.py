@@ -3,7 +3,7 @@ import numpy as np
 from bench.core.segment import Span
 from bench.methods.superpixel.pooling import Timeline, max_n_pooled
 from bench.methods.superpixel.similarity import Gallery, weighted
-from bench.vision.group_histograms import UNIT
+from bench.vision.groups.histograms import UNIT
 from tests.methods.superpixel.worked import on_a_line, random_descriptors, timed
 
 WEIGHTS = (0.5, 0.25, 0.25)

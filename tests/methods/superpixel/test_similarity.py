@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bench.methods.superpixel.similarity import Gallery, weighted
-from bench.vision.group_histograms import COLOUR, MOTION, TEXTURE, UNIT
+from bench.vision.groups.histograms import COLOUR, MOTION, TEXTURE, UNIT
 from tests.methods.superpixel.worked import random_descriptors
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.methods.method import Features
-from bench.vision.group_histograms import BINS, COLOUR, MOTION, TEXTURE, UNIT
+from bench.vision.groups.histograms import BINS, COLOUR, MOTION, TEXTURE, UNIT
 
 
 def on_a_line(*positions):

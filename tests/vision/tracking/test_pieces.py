@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from skimage.measure import label
 
-from bench.vision.plane import WorkSurface
+from bench.vision.rgbd.plane import WorkSurface
 from bench.vision.tracking.matching import unlikeness
 from bench.vision.tracking.objects import find_objects
 from bench.vision.tracking.pieces import border_pixels, cut_pieces, label_pieces, piece_sums, tone_of

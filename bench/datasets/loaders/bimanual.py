@@ -1,0 +1,185 @@
+"""The KIT Bimanual format: 3D boxes in a JSON file per frame, and a row of labels per hand."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording, Stream
+from bench.core.scene import BoxTracks
+from bench.core.segment import Segment
+from bench.datasets.card import Card
+from bench.datasets.dataset import Dataset
+from bench.datasets.own.protocols import both_tasks
+from bench.datasets.own.settings import OwnSettings
+from bench.datasets.problems import Problems
+from bench.datasets.registry import missing
+from bench.io.files import entries, natural_key, read_text, walk
+from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
+from bench.io.tracks.boxes import typical_side
+from bench.protocols.folds import held_out
+
+_TAKE = re.compile(r"(subject_\d+)/(task_[^/]+)/(take_\d+)(/3d_objects|\.json)$")
+_PER_FRAME_FOLDERS = (
+    "3d_objects",
+    "2d_objects",
+    "body_pose",
+    "hand_pose",
+    "spatial_relations",
+    "rgb",
+    "depth",
+)
+_OPTIONS = ("fps", "box_unit_m")
+_LARGEST_OBJECT_M = 10.0
+
+
+def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+    """Open the takes, without reading a box. Each fold tests one subject; `idle` is the background."""
+    assert folder is not None
+    if unknown := sorted(options.keys() - set(_OPTIONS)):
+        raise BenchError(f"{card.name} has no setting {unknown[0]}. Choose from {', '.join(_OPTIONS)}.")
+    settings = OwnSettings(background=card.classes[0]).with_options(options)
+    problems = Problems()
+    recordings, truth = {}, {}
+    for name, (subject, objects, labels) in _find_takes(folder, problems).items():
+        with problems.noting():
+            n_frames = max(_frame_files(objects)) + 1
+            truth[name] = _read_truth(labels, card.classes, n_frames)
+            read = partial(read_take, objects, settings.box_unit_m)
+            boxes = Stream(read, (objects,), repr(settings.box_unit_m))
+            recordings[name] = Recording(name, n_frames, settings.fps or 30.0, subject, boxes=boxes)
+    problems.raise_any(Dataset(card.name, recordings, truth, {}))
+    if not recordings:
+        raise missing(card, folder)
+    subjects = {name: str(recording.subject) for name, recording in recordings.items()}
+    people = sorted(set(subjects.values()), key=natural_key)
+    folds = tuple(held_out(person, subjects, {person}) for person in people if len(people) > 1)
+    description = "each fold tests one subject" if folds else "folds need two subjects, and there is only one"
+    protocols = both_tasks(folds, description, True, settings, trimmed=False)
+    return Dataset(
+        card.name, recordings, truth, protocols, object_names=_Names(recordings), options=dict(options)
+    )
+
+
+class _Names(Mapping[str, Mapping[int, str]]):
+    """The tracks' names by take, read when a take is first asked for, since each frame is a file."""
+
+    def __init__(self, recordings: Mapping[str, Recording]) -> None:
+        self._boxes = {name: recording.boxes for name, recording in recordings.items() if recording.boxes}
+        self._read: dict[str, Mapping[int, str]] = {}
+
+    def __getitem__(self, name: str) -> Mapping[int, str]:
+        if name not in self._read:
+            self._read[name] = self._boxes[name]().names
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._boxes)
+
+    def __len__(self) -> int:
+        return len(self._boxes)
+
+
+def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:
+    """The boxes of a `3d_objects` folder in metres. Tracks are instances, named by their class.
+
+    Of an instance that a frame lists twice, the more certain box is kept. Without `unit_m`,
+    the boxes' size tells metres from millimetres.
+    """
+    tracks: dict[str, int] = {}
+    names: dict[int, str] = {}
+    rows = []
+    for frame, path in sorted(_frame_files(objects).items()):
+        try:
+            listed = sorted(_read_json(path) or [], key=lambda entry: float(entry.get("certainty") or 0))
+            if len(listed) > MAX_NODES:
+                raise BenchError(f"{path} is past the limit of {MAX_NODES:,} objects.")
+            for instance, entry in sorted({str(entry["instance_name"]): entry for entry in listed}.items()):
+                track = tracks.setdefault(instance, len(tracks) + 1)
+                names.setdefault(track, str(entry["class_name"]))
+                box = entry["bounding_box"]
+                rows.append((frame, track, *(float(box[axis + end]) for end in "01" for axis in "xyz")))
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise BenchError(
+                f"{path} is no list of objects with instance_name, class_name and bounding_box ({error})."
+            ) from error
+    table = np.array(sorted(rows), np.float64).reshape(-1, 8)
+    table = table[np.isfinite(table).all(axis=1)]
+    low, high = np.minimum(table[:, 2:5], table[:, 5:]), np.maximum(table[:, 2:5], table[:, 5:])
+    unit_m = unit_m or (0.001 if len(table) and typical_side(low, high) > _LARGEST_OBJECT_M else 1.0)
+    return BoxTracks(
+        table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), low * unit_m, high * unit_m, names
+    )
+
+
+def _find_takes(folder: Path, problems: Problems) -> dict[str, tuple[str, Path, Path]]:
+    """Each take's subject, folder of objects and file of labels."""
+    objects: dict[tuple[str, ...], Path] = {}
+    labels: dict[tuple[str, ...], Path] = {}
+    for path in walk(folder, _PER_FRAME_FOLDERS):
+        if match := _TAKE.search(path.as_posix()):
+            found = labels if match[4] == ".json" else objects
+            if (first := found.setdefault(match.groups()[:3], path)) != path:
+                problems.add(f"{first} and {path} belong to the same take. Remove one of them.")
+    for take in sorted(objects.keys() ^ labels.keys()):
+        lacking = "/".join(take) + (".json" if take in objects else "/3d_objects")
+        problems.add(
+            f"{(objects | labels)[take]} has no {lacking} below {folder}. Add it, or remove the take."
+        )
+    return {
+        "-".join(take): (take[0], objects[take], labels[take])
+        for take in sorted(objects.keys() & labels.keys())
+    }
+
+
+def _frame_files(objects: Path) -> dict[int, Path]:
+    files = {
+        int(m[1]): path for path in entries(objects) if (m := re.fullmatch(r"frame_(\d+)\.json", path.name))
+    }
+    if not files:
+        raise BenchError(f"{objects} holds no frame_K.json. Unpack the derived data again.")
+    if max(files) > MAX_FRAME:
+        raise BenchError(f"{files[max(files)]} is past the limit of {MAX_FRAME:,} frames.")
+    return files
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, MAX_FRAME_FILE_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise BenchError(f"{path} is cut short or is not JSON ({error}). Unpack it again.") from error
+
+
+def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segment, ...]:
+    """Both hands' segments. The last boundary is the last frame or the one after it; both end the take."""
+    content = _read_json(path)
+    segments = []
+    for hand in ("left", "right"):
+        row = content.get(f"{hand}_hand") if isinstance(content, dict) else None
+        where = f"{path}, {hand}_hand"
+        if (
+            not isinstance(row, list)
+            or len(row) % 2 == 0
+            or not all(type(frame) is int for frame in row[::2])
+        ):
+            raise BenchError(f"{where}: give frames and labels in turn, with a frame first and last.")
+        bounds = row[::2]
+        if bounds != sorted(bounds) or bounds[0] < 0 or bounds[-1] > n_frames:
+            raise BenchError(
+                f"{where}: the boundaries must rise from 0 to at most the take's {n_frames} frames."
+            )
+        if bounds[-1] == n_frames - 1:
+            bounds[-1] = n_frames
+        for (start, stop), entry in zip(pairwise(bounds), row[1::2], strict=True):
+            label = entry[0] if isinstance(entry, list) and entry else entry
+            if label is not None and (type(label) is not int or not 0 <= label < len(classes)):
+                raise BenchError(f"{where}: {entry!r} is no label. Ids run from 0 to {len(classes) - 1}.")
+            if label is not None and start < stop:
+                segments.append(Segment(start, stop, classes[label], hand=hand))
+    return tuple(sorted(segments, key=lambda segment: segment.span))

@@ -1,0 +1,108 @@
+"""MPII Cooking Activities: the detection ground truth, with videos and box tracks where they are there."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording
+from bench.core.segment import Segment
+from bench.datasets.card import Card
+from bench.datasets.dataset import Dataset
+from bench.datasets.loaders.mpii_tracks import tracks_stream
+from bench.datasets.loaders.native import assembled, chosen_settings, colour_stream, find_files
+from bench.datasets.problems import Problems
+from bench.datasets.registry import missing
+from bench.io.files import read_text, walk
+from bench.io.media import probe
+from bench.io.tables import Table
+from bench.protocols.folds import fixed_folds, held_out
+from bench.protocols.protocol import Protocol
+
+BACKGROUND = "Background activity"
+_COLUMNS = ("subject", "video", "start", "end", "id", "name")
+_VIDEO = r"(s\d\d-d\d\d)(?:-cam-002)?"
+
+
+def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+    """One recording per video in the ground truth. Without its video, it ends with its last label."""
+    assert folder is not None
+    settings, problems, paths = chosen_settings(card, options), Problems(), list(walk(folder))
+    if not (tables := find_files(paths, r"(detectionGroundtruth)-1-0\.csv", problems)):
+        raise missing(card, folder)
+    subjects, truth = _read_truth(next(iter(tables.values())), card, problems)
+    videos = find_files(paths, rf"{_VIDEO}\.(?:avi|mp4|mkv|mov)", problems)
+    boxes = find_files(paths, rf"output-{_VIDEO}\.txt", problems)
+    names = find_files(paths, rf"track_label_{_VIDEO}\.txt", problems)
+
+    takes = []
+    for name, segments in sorted(truth.items()):
+        key = name.removesuffix("-cam-002")
+        if settings["partial"] and videos and key not in videos:
+            continue
+        with problems.noting():
+            recording = Recording(name, max(s.stop for s in segments), subject=subjects[name])
+            if key in videos:
+                recording = _with_video(recording, videos[key], settings)
+            if key in boxes:
+                if key not in names:
+                    raise BenchError(f"{boxes[key]} needs track_label_{name}.txt, which names its tracks.")
+                first, length = settings["first_track_frame"], recording.n_frames
+                tracks = tracks_stream(boxes[key], names[key], first, length, has_video=key in videos)
+                recording = replace(recording, boxes=tracks)
+            end = recording.n_frames
+            takes.append((recording, [replace(s, stop=min(s.stop, end)) for s in segments if s.start < end]))
+    problems.raise_any()
+    tracked = [recording.id for recording, _ in takes if recording.boxes]
+    return assembled(card, settings, takes, _protocols(subjects, tracked))
+
+
+def _protocols(subjects: Mapping[str, str], tracked: Sequence[str]) -> Iterator[Protocol]:
+    folds = fixed_folds("mpii", subjects)
+    description = "classify the annotated intervals into 65 classes; seven folds of one subject"
+    yield Protocol("classification", "classify", folds, description, average_precision=True)
+    description = "detect 64 activities under the midpoint rule; seven folds of one subject"
+    yield Protocol("detection", "segment", folds, description, background=BACKGROUND, average_precision=True)
+    if tracked:
+        subjects = {name: subjects[name] for name in tracked}
+        folds = tuple(held_out(who, subjects, {who}) for who in sorted(set(subjects.values()), key=int))
+        description = "segment the videos that have box tracks, leaving out one subject at a time"
+        yield Protocol("tracked", "segment", folds, description, background=BACKGROUND, overlapping=True)
+
+
+def _read_truth(
+    path: Path, card: Card, problems: Problems
+) -> tuple[dict[str, str], dict[str, list[Segment]]]:
+    """Each video's subject, and its rows in order of time."""
+    subjects: dict[str, str] = {}
+    truth = defaultdict(list)
+    separator = max(",;\t", key=read_text(path).count)
+    for row in Table(path, _COLUMNS, separator, header_line=0).rows(problems.add):
+        with problems.noting():
+            video, label = row.text("video"), row.text("name")
+            if not (row.text("subject")[:1].isdecimal() and video):
+                raise BenchError(f"{row.where}: rows hold {', '.join(_COLUMNS)}, and there is no header.")
+            subject, first, last = str(row.frame("subject")), row.frame("start"), row.frame("end")
+            if not 1 <= first <= last:
+                raise BenchError(f"{row.where}: {first} to {last} is no interval of frames counted from 1.")
+            if label not in card.classes:
+                raise BenchError(f"{row.where}: {label!r} is none of the 65 classes. Check its spelling.")
+            if subjects.setdefault(video, subject) != subject:
+                raise BenchError(f"{row.where}: {video} had subject {subjects[video]} before.")
+            truth[video].append(Segment(first - 1, last, label))
+    if not truth:
+        problems.add(f"{path} holds no interval. Download it again.")
+    return subjects, {video: sorted(rows, key=lambda s: s.span) for video, rows in truth.items()}
+
+
+def _with_video(recording: Recording, video: Path, settings: Mapping[str, Any]) -> Recording:
+    info = probe(video)
+    if (overhang := recording.n_frames - info.n_frames) > settings["label_overhang_frames"]:
+        raise BenchError(
+            f"{video} has {info.n_frames} frames, but its labels reach frame {recording.n_frames}. "
+            f"If it is whole, --set data.label_overhang_frames={overhang} cuts the labels at its end."
+        )
+    colour = colour_stream(video, 0, info.n_frames)
+    return replace(recording, n_frames=info.n_frames, fps=info.fps or recording.fps, colour=colour)

@@ -1,0 +1,222 @@
+"""50 Salads, from the original download, the MS-TCN layout or frame segments."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording
+from bench.core.segment import Segment
+from bench.datasets.card import Card
+from bench.datasets.dataset import Dataset
+from bench.datasets.loaders import salads_labels as labels
+from bench.datasets.loaders.mstcn import features_stream, read_bundle, read_frame_labels
+from bench.datasets.loaders.native import assembled, chosen_settings, colour_stream, find_files
+from bench.datasets.loaders.salads_depth import depth_stream
+from bench.datasets.problems import Problems
+from bench.datasets.registry import missing
+from bench.io.files import read_text, walk
+from bench.io.media import probe
+from bench.protocols.folds import fixed_folds, tested_subjects
+from bench.protocols.protocol import Fold, Protocol, some_of
+
+_TAKE = r"(\d\d-\d)"
+
+
+@dataclass(frozen=True)
+class _Download:
+    """The files found, by take (`01-1`); bundles by side and fold (`test.split1`)."""
+
+    annotations: Mapping[str, Path]
+    timestamps: Mapping[str, Path]
+    frame_labels: Mapping[str, Path]
+    videos: Mapping[str, Path]
+    depths: Mapping[str, Path]
+    features: Mapping[str, Path]
+    bundles: Mapping[str, Path]
+
+
+def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+    """The 50 takes that are in the folds, with ids such as `rgb-01-1`."""
+    assert folder is not None
+    settings, problems = chosen_settings(card, options), Problems()
+    files = _find(folder, problems)
+    if not (files.annotations or files.frame_labels or files.timestamps):
+        raise missing(card, folder)
+    timed = _use_annotations(files, settings["labels"], folder)
+    everyone = sorted(subject for fold in tested_subjects("50salads-lea").values() for subject in fold)
+    subjects = {f"rgb-{subject}-{number}": subject for subject in everyone for number in (1, 2)}
+
+    takes = []
+    for name, subject in subjects.items():
+        take = name.removeprefix("rgb-")
+        if take in (files.annotations.keys() | files.timestamps.keys() if timed else files.frame_labels):
+            with problems.noting():
+                recording, segments = _read_take(take, files, timed, card, settings)
+                takes.append((replace(recording, id=name, subject=subject), segments))
+    bundled: tuple[Fold, ...] = ()
+    with problems.noting():
+        bundled = tuple(_bundled_folds(files.bundles))
+    problems.raise_any()
+    lea, mstcn = fixed_folds("50salads-lea", subjects), bundled or fixed_folds("50salads-mstcn", subjects)
+    return assembled(card, settings, takes, _protocols(lea, mstcn, timed))
+
+
+def _protocols(lea: tuple[Fold, ...], mstcn: tuple[Fold, ...], timed: bool) -> Iterator[Protocol]:
+    """In frame labels a pause belongs to the action before it, so the two sources never share a hash."""
+    source = "the annotations" if timed else "frame labels, in which a pause belongs to the action before it"
+    like_lea = Protocol("", "segment", lea, "folds and scoring of Lea et al.", convention="per-video")
+    like_mstcn = Protocol("mstcn", "segment", mstcn, "folds and scoring of MS-TCN", drop_background=False)
+    levels = (("eval", 10, labels.EVAL_LEVEL, labels.NULL), ("mid", 18, labels.MID_LEVEL, labels.BACKGROUND))
+    for suffix, base in (("", like_lea), ("-mstcn", like_mstcn)):
+        for name, n_classes, relabel, background in levels:
+            yield replace(
+                base,
+                name=name + suffix,
+                description=f"{n_classes} classes from {source}; {base.description}",
+                relabel=relabel,
+                background=background,
+                fill_gaps=not timed,
+            )
+    rebuilt = " rebuilt from the annotations" if timed else ""
+    yield replace(like_mstcn, description=f"19 classes{rebuilt}; {like_mstcn.description}", fill_gaps=timed)
+
+
+def _find(folder: Path, problems: Problems) -> _Download:
+    unpacked = [f"depth-{subject:02}-{number}" for subject in range(1, 28) for number in (1, 2)]
+    paths = list(walk(folder, leaves=unpacked))
+
+    def find(pattern: str, among: Sequence[Path] = paths) -> dict[str, Path]:
+        return find_files(among, pattern, problems)
+
+    def inside(name: str) -> list[Path]:
+        return [path for path in paths if path.parent.name.lower() == name]
+
+    # Predictions are named like label files, so these are known by their folder or by their rows.
+    texts = [path for path in paths if re.fullmatch(rf"rgb-{_TAKE}\.txt", path.name)]
+    label_files = inside("groundtruth") or [path for path in texts if _has_segment_rows(path)]
+    return _Download(
+        annotations=find(rf"{_TAKE}-activityAnnotation\.txt"),
+        timestamps=find(rf"timestamps-{_TAKE}\.txt"),
+        frame_labels=find(rf"rgb-{_TAKE}\.txt", label_files),
+        videos=find(rf"rgb-{_TAKE}\.(?:avi|mp4|mkv|mov)"),
+        depths=find(rf"depth-{_TAKE}") | find(rf"depth-{_TAKE}\.zip"),
+        features=find(rf"rgb-{_TAKE}\.npy", inside("features") or paths),
+        bundles=find(r"((?:train|test)\.split\d+)\.bundle"),
+    )
+
+
+def _has_segment_rows(path: Path) -> bool:
+    return re.match(r"\s*\d+\s*,\s*\d+\s*,", read_text(path)) is not None
+
+
+def _use_annotations(files: _Download, choice: str, folder: Path) -> bool:
+    if choice not in ("auto", "annotations", "frames"):
+        raise BenchError(f"data.labels is {choice!r}. Choose from auto, annotations, frames.")
+    if choice == "auto":
+        timed = bool(files.annotations and files.timestamps) or not files.frame_labels
+    else:
+        timed = choice == "annotations"
+    if timed and not files.timestamps:
+        raise BenchError(
+            f"{folder} has no timestamps-*.txt, without which the annotations cannot be set against frames: "
+            "the first frame is not at time 0. Add the timestamps, or MS-TCN's groundTruth folder."
+        )
+    if timed and not files.annotations:
+        raise BenchError(
+            f"{folder} has no *-activityAnnotation.txt. Add them, or MS-TCN's groundTruth folder."
+        )
+    if not timed and not files.frame_labels:
+        raise BenchError(f"{folder} has no frame labels. Add MS-TCN's groundTruth folder, or frame segments.")
+    return timed
+
+
+def _read_take(
+    take: str, files: _Download, timed: bool, card: Card, settings: Mapping[str, Any]
+) -> tuple[Recording, list[Segment]]:
+    video, timestamps = files.videos.get(take), files.timestamps.get(take)
+    colour = probe(video) if video else None
+    times_us, depth_names = labels.read_timestamps(timestamps) if timestamps else (None, [])
+    n_timed = len(depth_names)
+    if colour and timestamps:
+        _check_surplus(timestamps, n_timed, video, colour.n_frames, "timestamps_past_video_frames", settings)
+
+    if timed:
+        if times_us is None or take not in files.annotations:
+            absent = f"timestamps-{take}.txt" if times_us is None else f"{take}-activityAnnotation.txt"
+            raise BenchError(f"{files.annotations.get(take, timestamps)} needs {absent}, which is not there.")
+        if colour:
+            _check_surplus(
+                video, colour.n_frames, timestamps, n_timed, "video_past_timestamps_frames", settings
+            )
+        n_frames = min(n_timed, colour.n_frames) if colour else n_timed
+        activities = labels.read_activities(files.annotations[take], card.classes)
+        if not (segments := labels.label_frames(activities, times_us[:n_frames])):
+            raise BenchError(
+                f"no time in {timestamps} lies in an action of {files.annotations[take]}. "
+                "Both must be in microseconds, and of the same take."
+            )
+    else:
+        segments = _read_frame_labels(source := files.frame_labels[take], card)
+        n_frames = segments[-1].stop
+        if colour:
+            _check_surplus(source, n_frames, video, colour.n_frames, None, settings)
+            _check_surplus(video, colour.n_frames, source, n_frames, "video_past_labels_frames", settings)
+
+    recording = Recording(take, n_frames, colour.fps if colour and colour.fps else 30.0)
+    if video:
+        recording = replace(recording, colour=colour_stream(video, 0, n_frames))
+    if take in files.features and not timed:
+        recording = replace(recording, features=features_stream(files.features[take], n_frames))
+    if take in files.depths and settings["depth_registered"]:
+        if timestamps is None or n_timed < n_frames:
+            raise BenchError(
+                f"{files.depths[take]} needs timestamps-{take}.txt with a row for each of {n_frames} frames. "
+                "Add it, or work without depth: --set data.depth_registered=false."
+            )
+        names, unit_m = depth_names[:n_frames], settings["depth_unit_m"]
+        recording = replace(
+            recording, depth=depth_stream(files.depths[take], timestamps, names, unit_m, colour)
+        )
+    return recording, segments
+
+
+def _read_frame_labels(path: Path, card: Card) -> list[Segment]:
+    segments = labels.read_frame_segments(path) if _has_segment_rows(path) else read_frame_labels(path)
+    if strange := {repr(segment.label) for segment in segments if segment.label not in card.classes}:
+        raise BenchError(f"{path} has labels that are none of MS-TCN's 19 class names: {some_of(strange)}.")
+    return segments
+
+
+def _check_surplus(
+    longer: Path | None,
+    length: int,
+    other: Path | None,
+    other_length: int,
+    key: str | None,
+    settings: Mapping[str, Any],
+) -> None:
+    allowed = settings[key] if key else 0
+    if length - other_length > allowed:
+        remedy = (
+            f" If they begin together, --set data.{key}={length - other_length} cuts the rest." if key else ""
+        )
+        raise BenchError(
+            f"{longer} has {length} frames and {other} has {other_length}, which is past the surplus of "
+            f"{allowed} that the card allows. Check that both are whole.{remedy}"
+        )
+
+
+def _bundled_folds(bundles: Mapping[str, Path]) -> Iterator[Fold]:
+    if not bundles:
+        return
+    for number in tested_subjects("50salads-mstcn"):
+        names = [f"{side}.split{number}" for side in ("train", "test")]
+        if absent := [f"{name}.bundle" for name in names if name not in bundles]:
+            raise BenchError(
+                f"{next(iter(bundles.values())).parent} lacks {' and '.join(absent)}. "
+                "Give all ten bundles, or none to use the folds that come with bench."
+            )
+        yield Fold(number, read_bundle(bundles[names[0]]), read_bundle(bundles[names[1]]))

@@ -1,0 +1,117 @@
+"""Which file or folder holds which of a recording's streams."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path, PurePosixPath
+
+from bench.core.errors import BenchError
+from bench.io.annotations.spelling import tidied
+from bench.io.files import entries
+from bench.io.media.images import IMAGE_SUFFIXES
+from bench.io.media.video import VIDEO_SUFFIXES
+
+Layout = dict[str, Path]
+"""Paths by part: the stream names, with `chain` for a SEC.dat, and `intrinsics`."""
+
+_FOLDERS = {"rgb": "colour", "color": "colour"} | {
+    name: name for name in ("colour", "depth", "masks", "clouds")
+}
+_FILES = {
+    "boxes.csv": "boxes",
+    "graphml.xml": "graphs",
+    "sec.dat": "chain",
+    "features.npy": "features",
+    "intrinsics.txt": "intrinsics",
+}
+_SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
+_SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
+_EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat or features.npy"
+
+
+def recording_name(path: Path) -> str:
+    """The id of a recording given alone: `take/GraphML.xml` and `take/rgb` are both `take`."""
+    stem = path.name if path.is_dir() else path.stem
+    generic = path.name.lower() in _FILES or stem.lower() in _FOLDERS
+    return path.parent.name if generic and path.parent.name else stem
+
+
+def layout_of(paths: Iterable[Path]) -> Layout:
+    """The parts of the recording that these files and folders make up."""
+    layout: Layout = {}
+    for path in paths:
+        parts = parts_in(path) if path.is_dir() else {_SUFFIXES.get(path.suffix.lower(), "colour"): path}
+        if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+            raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
+        if not parts.keys() - {"intrinsics"}:
+            if not entries(path, IMAGE_SUFFIXES):
+                raise BenchError(f"{path} holds no recording. It needs pictures, {_EXPECTED}.")
+            parts[_FOLDERS.get(path.name.lower(), "colour")] = path
+        for part, found in parts.items():
+            _put(layout, part, found)
+    if "graphs" in layout:
+        layout.pop("chain", None)
+    return layout
+
+
+def parts_in(folder: Path) -> Layout:
+    """The parts in a recording's folder. A video is the colour stream, unless that has its proper name."""
+    layout: Layout = {}
+    videos = []
+    for path in entries(folder):
+        is_video = path.suffix.lower() in VIDEO_SUFFIXES
+        named = _FOLDERS.get(path.stem.lower() if is_video else path.name.lower())
+        if part := _FILES.get(path.name.lower()):
+            _put(layout, part, path)
+        elif is_video and named not in (None, "colour"):
+            raise BenchError(
+                f"{path}: {named} cannot be a video. Give a folder {named}/ with a file per frame."
+            )
+        elif named and (is_video or path.is_dir()):
+            _put(layout, named, path)
+        elif is_video:
+            videos.append(path)
+    for video in [] if "colour" in layout else videos:
+        _put(layout, "colour", video)
+    return layout
+
+
+def _put(layout: Layout, part: str, path: Path) -> None:
+    if layout.setdefault(part, path) != path:
+        raise BenchError(f"{layout[part]} and {path} could both be one recording's {part}. Keep one of them.")
+
+
+class Finder:
+    """Finds recordings by name below a dataset's folder, listing each folder once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._listings: dict[Path, dict[str, list[Path]]] = {}
+
+    def find(self, name: str) -> list[Path]:
+        """The folder and the files called `name`, which may include sub-folders and the suffix."""
+        relative = PurePosixPath(name.replace("\\", "/"))
+        if relative.is_absolute() or ".." in relative.parts or not relative.parts:
+            raise BenchError(f"the recording {name!r} lies outside {self._folder}. Move or link it there.")
+        found = [self._folder]
+        for part in relative.parts:
+            parent = next(filter(Path.is_dir, found), None)
+            listing = self._listing(parent) if parent else {}
+            found = listing.get(part, [])
+            if not found:
+                near = get_close_matches(part, listing, n=1) if len(listing) < 1000 else []
+                hint = f"Is it {near[0]!r}?" if near else "Add it, or remove its rows."
+                raise BenchError(f"there is no video or folder {name!r} in {self._folder}. {hint}")
+        return found
+
+    def _listing(self, folder: Path) -> dict[str, list[Path]]:
+        if folder not in self._listings:
+            listing = self._listings[folder] = defaultdict(list)
+            for path in entries(folder):
+                if path.is_dir():
+                    names = [path.name]
+                else:
+                    names = [path.name, path.stem] if path.suffix.lower() in _SUFFIXES else []
+                for name in names:
+                    listing[tidied(name)].append(path)
+        return self._listings[folder]

@@ -1,0 +1,126 @@
+"""One simulated recording, and its lazy streams."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.recording import Recording, Stream
+from bench.core.scene import BoxTracks, SceneGraph
+from bench.datasets.tabletop.simulation.actions import perform
+from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
+from bench.datasets.tabletop.simulation.noise import Tracked, track
+from bench.datasets.tabletop.simulation.options import Options, TrackerFaults
+from bench.datasets.tabletop.simulation.person import make_person
+from bench.datasets.tabletop.simulation.render import Image, Indices, Renderer, View
+from bench.datasets.tabletop.simulation.script import FPS, Script, generator
+from bench.datasets.tabletop.simulation.sensor import sense_colour, sense_depth
+from bench.datasets.tabletop.simulation.stage import Stage
+from bench.datasets.tabletop.simulation.studio import Studio, intrinsics_for, make_studio
+from bench.datasets.tabletop.simulation.world import World, assemble
+
+VERSION = 3
+"""Raised whenever the same options give other data, so that no cached feature outlives its input."""
+
+_Content = TypeVar("_Content")
+
+
+@dataclass(frozen=True)
+class Take:
+    """All that determines a recording. It is small, so streams travel to other processes cheaply."""
+
+    id: str
+    subject: int
+    shifted: bool
+    script: Script
+    options: Options
+
+    def rng(self, *purpose: int | str) -> np.random.Generator:
+        return generator(self.options.seed, self.shifted, self.id, *purpose)
+
+    def colour(self) -> Iterator[Image]:
+        renderer, rng = _renderer(self), self.rng("colour")
+        for frame in range(self.script.n_frames):
+            yield sense_colour(renderer.colour(frame, _view(renderer, frame)), rng, self.options.sensor_noise)
+
+    def depth(self) -> Iterator[NDArray[np.float32]]:
+        renderer, rng, focal = _renderer(self), self.rng("depth"), intrinsics_for(self.options.width).fx
+        for frame in range(self.script.n_frames):
+            yield sense_depth(_view(renderer, frame).depth_m, rng, focal, self.options.sensor_noise)
+
+    def masks(self) -> Iterator[Indices]:
+        renderer = _renderer(self)
+        for frame in range(self.script.n_frames):
+            yield renderer.mask(frame, _view(renderer, frame))
+
+    def boxes(self) -> BoxTracks:
+        world, studio = scene_of(self)
+        return boxes_of(world, observe(world, studio))
+
+    def graphs(self) -> Iterator[SceneGraph]:
+        return _tracked(self).graphs()
+
+    def recording(self) -> Recording:
+        def stream(read: Callable[[], _Content], *shaped_by: str) -> Stream[_Content]:
+            options = self.options.model_dump(include={"seed", "clutter", "tempo", *shaped_by})
+            recipe = {"simulator": VERSION, "stream": read.__name__, "take": self.id, "shifted": self.shifted}
+            return Stream(read, recipe=json.dumps(recipe | options, sort_keys=True))
+
+        return Recording(
+            self.id,
+            self.script.n_frames,
+            FPS,
+            subject=f"s{self.subject}",
+            colour=stream(self.colour, "width", "sensor_noise"),
+            depth=stream(self.depth, "width", "sensor_noise"),
+            intrinsics=intrinsics_for(self.options.width),
+            masks=stream(self.masks, "width"),
+            boxes=stream(self.boxes),
+            graphs=stream(self.graphs, *TrackerFaults.model_fields),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NodeNames(Mapping[str, Mapping[int, str]]):
+    """The name of every node of each take's graphs, worked out when it is asked for."""
+
+    takes: Mapping[str, Take]
+
+    def __getitem__(self, recording: str) -> Mapping[int, str]:
+        return dict(_tracked(self.takes[recording]).names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.takes)
+
+    def __len__(self) -> int:
+        return len(self.takes)
+
+
+@lru_cache(maxsize=2)
+def scene_of(take: Take) -> tuple[World, Studio]:
+    """Act out the take's script."""
+    person = make_person(take.options.seed, take.shifted, take.subject)
+    stage = Stage(take.script, person, take.rng("stage"), take.shifted)
+    perform(stage)
+    return assemble(stage), make_studio(take.rng("studio"), take.shifted)
+
+
+@lru_cache(maxsize=2)
+def _tracked(take: Take) -> Tracked:
+    world, studio = scene_of(take)
+    return track(world, observe(world, studio), take.options, take.options.tempo, take.rng("tracker"))
+
+
+@lru_cache(maxsize=2)
+def _renderer(take: Take) -> Renderer:
+    return Renderer(*scene_of(take), take.options.width)
+
+
+@lru_cache(maxsize=4)
+def _view(renderer: Renderer, frame: int) -> View:
+    """Streams that are read side by side share each frame's rays."""
+    return renderer.view(frame)

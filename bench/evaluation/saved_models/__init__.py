@@ -1,0 +1,1 @@
+"""Models that are fitted once, saved, and used on new recordings."""

@@ -1,0 +1,141 @@
+"""Fitting a model to keep, and using it on one recording."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording
+from bench.core.segment import UNKNOWN, Segment, Span
+from bench.datasets.dataset import Dataset
+from bench.evaluation.export import check_outputs, check_preview, write_preview
+from bench.evaluation.folds import Lesson
+from bench.evaluation.prediction import predict_checked
+from bench.evaluation.recorder import dataset_record
+from bench.evaluation.runner import check_seed, method_record
+from bench.evaluation.saved_models.file import Model, ModelRecord, load_model
+from bench.evaluation.selection import (
+    DatasetSpec,
+    named_protocol,
+    opened,
+    opened_recording,
+    recordings_in,
+    require_present,
+    split_settings,
+)
+from bench.features.cache import features_of
+from bench.features.extraction import Maker, extracted
+from bench.features.workers import Workers, one_thread
+from bench.io.annotations.segments import write_segments
+from bench.methods.loading import plugins
+from bench.methods.loading.registry import MethodSpec, find_preset
+from bench.methods.method import Method, Shown
+from bench.protocols.protocol import Protocol
+from bench.records.provenance import provenance
+
+
+def fit(
+    method: MethodSpec,
+    dataset: DatasetSpec,
+    protocol: str | None = None,
+    *,
+    out: Path | str | None = None,
+    fold: str | None = None,
+    everything: bool = False,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Model:
+    """Train a method, and save it to `out` if that is given.
+
+    It learns from the training side of `fold`, or of the protocol's only fold. With several folds, or with
+    `everything`, it learns from all the protocol's recordings.
+    """
+    parameters, options = split_settings(settings)
+    preset, workers = find_preset(method).with_settings(parameters), Workers(jobs, scheduler)
+    kind = type(preset.build())
+    if out and (kind.state is Method.state or kind.restore is Method.restore):
+        raise BenchError(f"{preset.name} cannot be saved. Give it state() and restore().")
+    data = opened(dataset, options)
+    chosen = named_protocol(data, protocol)
+    names = _training_names(data, chosen, fold, everything)
+    recordings, maker = [data.recordings[name] for name in names], Maker.of(preset)
+    check_outputs([out], recordings)
+    with extracted(maker, recordings, workers) as features:
+        lesson = Lesson.of(maker, data, chosen, names, features, check_seed(seed))
+        with one_thread(), plugins.blamed("fit"):
+            fitted = lesson.fitted()
+    record = ModelRecord(
+        method=method_record(preset, features.streams),
+        source_hash=plugins.source_digest(kind)[:12],
+        dataset=dataset_record(data, names),
+        protocol=chosen.name,
+        recordings=tuple(names),
+        task=chosen.task,
+        classes=tuple(lesson.classes),
+        background=lesson.background,
+        seed=seed,
+        provenance=provenance(),
+    )
+    model = Model(fitted, record)
+    if out:
+        model.save(out)
+    return model
+
+
+def _training_names(dataset: Dataset, protocol: Protocol, fold: str | None, everything: bool) -> list[str]:
+    folds = {each.name: each for each in protocol.folds}
+    if fold is not None and (everything or fold not in folds):
+        raise BenchError(f"Give either --all, or a --fold of protocol '{protocol.name}': {', '.join(folds)}.")
+    if fold is not None or (len(folds) == 1 and not everything):
+        names = sorted(folds[fold or next(iter(folds))].train)
+    else:
+        names = recordings_in(protocol) or sorted(dataset.recordings)
+    require_present(dataset, protocol, names)
+    return names
+
+
+def predict(
+    model: Model | Path | str,
+    recording: Recording | Path | str,
+    *,
+    out: Path | str | None = None,
+    spans: Sequence[tuple[int, int]] | None = None,
+    whole: bool = False,
+    preview: Path | str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> list[Segment]:
+    """Find a recording's actions; or classify `spans`, or the `whole` recording as one action.
+
+    `out` gets them as a table, and `preview` as a video.
+    """
+    parameters, options = split_settings(settings)
+    if not isinstance(model, Model):
+        check_outputs([out, preview], [], model)
+        model = load_model(model, settings=parameters)
+    elif parameters:
+        raise BenchError(
+            f"The model is already open, so {min(parameters)} cannot apply. Give it to load_model."
+        )
+    recording = opened_recording(recording, options)
+    check_outputs([out, preview], [recording])
+    check_preview(model.method, preview)
+    if whole and spans is not None:
+        raise BenchError("Give either spans or the whole recording to classify, not both.")
+    asked = (
+        [Span(0, recording.n_frames)] if whole else None if spans is None else [Span(*span) for span in spans]
+    )
+    if outside := [span for span in asked or () if not 0 <= span.start < span.stop <= recording.n_frames]:
+        raise BenchError(
+            f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of "
+            f"{recording.id}."
+        )
+    labels = {*model.record.classes, UNKNOWN, model.record.background}
+    with one_thread(), plugins.blamed(recording.id):
+        features = features_of(model.method, recording)
+        segments = predict_checked(model.method, features, asked, labels)
+    if out:
+        write_segments(Path(out), {recording.id: segments})
+    if preview:
+        write_preview(model.method, Shown(recording, features, tuple(segments)), Path(preview))
+    return segments

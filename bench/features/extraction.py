@@ -1,0 +1,131 @@
+"""Filling the cache for many recordings."""
+
+import logging
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from bench.core.errors import BenchError
+from bench.core.recording import Recording, StreamName
+from bench.features.cache import Cache, Entry, entry_key
+from bench.features.cache_space import limit_bytes, pinned, prune, size_text
+from bench.features.keys import extractor_digest
+from bench.features.streams import PIXELS, choose_streams, narrowed
+from bench.features.workers import Failure, Workers, failed
+from bench.methods.loading import plugins
+from bench.methods.loading.registry import Preset
+from bench.methods.method import Method
+
+_log = logging.getLogger(__name__)
+_SLOW_FROM_FRAMES = 600
+_ANNOUNCE_FROM_BYTES = 10**9
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """Each recording's entry in `cache`, the streams they were made from, and how many had to be made."""
+
+    cache: Cache
+    entries: Mapping[str, Entry]
+    streams: tuple[StreamName, ...]
+    n_new: int
+
+
+@dataclass(frozen=True)
+class Maker:
+    """Makes a task's method, and refuses if a plug-in's code is no longer what the run began with."""
+
+    preset: Preset
+    source: str
+
+    @classmethod
+    def of(cls, preset: Preset) -> "Maker":
+        return cls(preset, "" if preset.given else plugins.source_digest(preset.kind))
+
+    def __call__(self) -> Method:
+        method = self.preset.build()
+        if self.source and plugins.source_digest(type(method)) != self.source:
+            raise BenchError(
+                f"{self.preset.implementation} has changed since the run began, or differs on a worker."
+            )
+        return method
+
+
+@contextmanager
+def extracted(
+    maker: Maker,
+    recordings: Sequence[Recording],
+    workers: Workers,
+    streams: tuple[StreamName, ...] | None = None,
+) -> Iterator[Extracted]:
+    """Extract what the cache lacks, and keep all the recordings' entries there during the block."""
+    method, cache = maker(), Cache.default()
+    streams = choose_streams(method, recordings) if streams is None else streams
+    extractor = extractor_digest(method)
+    seen = {recording.id: narrowed(recording, streams) for recording in recordings}
+    keys = {name: entry_key(extractor, recording) for name, recording in seen.items()}
+    with pinned(cache, keys.values()):
+        entries = {name: entry for name, key in keys.items() if (entry := cache.find(key))}
+        missing = sorted((r for name, r in seen.items() if name not in entries), key=lambda r: -r.n_frames)
+        if missing:
+            room = _Room(cache, sum({entry.key: entry.n_bytes for entry in entries.values()}.values()))
+            room.expect(sum(method.estimate_bytes(recording) or 0 for recording in missing), len(missing))
+            tasks = {r.id: partial(_obtain, cache, keys[r.id], maker, r) for r in missing}
+            slow = (
+                bool(PIXELS.intersection(streams)) and sum(r.n_frames for r in missing) >= _SLOW_FROM_FRAMES
+            )
+            failures = {}
+            for name, outcome in workers.run(tasks, "extracting", slow):
+                if isinstance(outcome, Failure):
+                    failures[name] = outcome
+                else:
+                    entries[name] = outcome
+                    room.add(outcome)
+            if failures:
+                raise failed("recordings", failures, len(recordings))
+        yield Extracted(cache, {name: entries[name] for name in keys}, streams, len(missing))
+
+
+def _obtain(cache: Cache, key: str, maker: Maker, recording: Recording) -> Entry:
+    return cache.obtain(key, maker(), recording)
+
+
+class _Room:
+    """Holds the cache to its limit while a run, whose own entries cannot be pruned, adds to it."""
+
+    def __init__(self, cache: Cache, own_bytes: int) -> None:
+        self.cache, self.own_bytes, self.limit, self.total_bytes = cache, own_bytes, limit_bytes(), 0
+
+    def expect(self, n_bytes: int, n_recordings: int) -> None:
+        self._check(self.own_bytes + n_bytes, "about")
+        self.total_bytes = prune(self.cache, self.limit - n_bytes)
+        if n_bytes >= _ANNOUNCE_FROM_BYTES:
+            free = shutil.disk_usage(next(p for p in self.cache.folder("").parents if p.exists())).free
+            _log.warning(
+                "The features of %d recordings will take about %s in %s, where %s is free.",
+                *(n_recordings, size_text(n_bytes), self.cache.root, size_text(free)),
+            )
+
+    def add(self, entry: Entry) -> None:
+        if not self.cache.folder(entry.key).is_dir():
+            raise BenchError(
+                f"What the workers wrote to {self.cache.root} is not there. "
+                "Put BENCH_CACHE on a disk that all share."
+            )
+        self.own_bytes += entry.n_bytes
+        self.total_bytes += entry.n_bytes
+        if self.total_bytes > self.limit:
+            self.total_bytes = prune(self.cache, self.limit)
+            self._check(self.own_bytes, "over")
+
+    def _check(self, n_bytes: int, roughly: str) -> None:
+        if n_bytes > self.limit:
+            raise BenchError(
+                f"These features take {roughly} {size_text(n_bytes)}, "
+                f"and the cache {self.cache.root} is limited to "
+                f"{size_text(self.limit)}. Raise the limit, "
+                f"as in BENCH_CACHE_LIMIT={size_text(2 * n_bytes)}, "
+                "or extract fewer features."
+            )

@@ -1,0 +1,181 @@
+"""Running tasks here, in a pool of processes, or on a dask cluster."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from bench.core.errors import BenchError
+from bench.methods.loading.plugins import described
+
+_Result = TypeVar("_Result")
+Tasks = Mapping[str, Callable[[], _Result]]
+
+_POOL_START_S = 2.0
+"""About what it takes new processes to import the libraries and load the compiled kernels."""
+
+_COMPILATION_S = 20.0
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a task gave no result. Only a task that ran in this process keeps its `cause`."""
+
+    message: str
+    cause: Exception | None = None
+
+    def __reduce__(self) -> tuple[type["Failure"], tuple[str]]:
+        return Failure, (self.message,)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """At most `jobs` processes, by default one for each core; or the dask cluster at `scheduler`."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise BenchError(f"jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
+
+    def run(
+        self, tasks: Tasks[_Result], what: str, slow: bool = False
+    ) -> Iterator[tuple[str, _Result | Failure]]:
+        """Each task's name and outcome, as they finish. A task that fails does not stop the others.
+
+        Unless they are known to be `slow`, tasks run here until their pace shows that a pool would pay.
+        """
+        if not tasks:
+            return
+        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else self._on_machine(tasks, slow)
+        pause_s = 0.2 if sys.stderr.isatty() else 30.0
+        yield from tqdm(outcomes, what, len(tasks), leave=False, delay=max(pause_s, 1), mininterval=pause_s)
+
+    def _on_machine(self, tasks: Tasks[_Result], slow: bool) -> Iterator[tuple[str, _Result | Failure]]:
+        left, durations_s = dict(tasks), list[float]()
+        with one_thread():
+            for name, task in tasks.items():
+                if self.jobs != 1 and len(left) > 1 and (slow or _pool_pays(durations_s, len(left))):
+                    break
+                started = time.perf_counter()
+                outcome = _attempt(name, task)
+                durations_s.append(time.perf_counter() - started)
+                del left[name]
+                yield outcome
+            if left:
+                yield from _in_pool(left, self.jobs or -1)
+
+
+def _pool_pays(durations_s: list[float], n_left: int) -> bool:
+    """The first task may also pay for imports and compilation, so its time counts only beyond those."""
+    if not durations_s:
+        return False
+    later = durations_s[1:][-20:]
+    each_s = sum(later) / len(later) if later else durations_s[0] - _COMPILATION_S
+    return each_s * n_left > 2 * _POOL_START_S and (not later or sum(later) > _POOL_START_S / 4)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Cap the libraries' threads, loaded or not. Sums then add up in one order with any number of jobs."""
+    before = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    if cv2 := sys.modules.get("cv2"):
+        n_threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        if cv2:
+            cv2.setNumThreads(n_threads)
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def _attempt(name: str, task: Callable[[], _Result]) -> tuple[str, _Result | Failure]:
+    try:
+        return name, task()
+    except Exception as error:
+        return name, Failure(described(error), error)
+
+
+def _attempt_on_cluster(name: str, task: Callable[[], _Result]) -> tuple[str, _Result | Failure]:
+    with one_thread():
+        return _attempt(name, task)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, which ends the pool, and end when the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _in_pool(tasks: Tasks[_Result], jobs: int) -> Iterator[tuple[str, _Result | Failure]]:
+    from concurrent.futures import BrokenExecutor
+
+    from joblib import Parallel, delayed, parallel_config
+
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(),)):
+        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        try:
+            yield from pool(delayed(_attempt)(name, task) for name, task in tasks.items())
+        except BrokenExecutor as error:
+            raise BenchError(
+                "A worker process died, most likely for lack of memory. Finished work is kept: "
+                "run the command again with fewer --jobs."
+            ) from error
+
+
+def _on_cluster(tasks: Tasks[_Result], address: str) -> Iterator[tuple[str, _Result | Failure]]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise BenchError("--scheduler needs dask. Install this package with its extra, [dask].") from error
+    try:
+        client: Any = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BenchError(
+            f"No dask scheduler answers at {address}: {error}. Start one, or check the address."
+        ) from error
+    with client:
+        names = {
+            client.submit(_attempt_on_cluster, name, task, pure=False): name for name, task in tasks.items()
+        }
+        for future in distributed.as_completed(names, loop=client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:  # The task killed its workers, or they cannot import it.
+                outcome = names[future], Failure(f"{type(error).__name__}: {error}", error)
+            yield outcome
+
+
+def failed(what: str, failures: Mapping[str, Failure], total: int) -> BenchError:
+    """One error that names every task that failed, with those of one reason together."""
+    by_reason: dict[str, list[str]] = {}
+    for name in sorted(failures):
+        by_reason.setdefault(failures[name].message, []).append(name)
+    lines = [f"  {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+    kept = "\nThe work on the others is kept: mend this and run the command again." * (len(failures) < total)
+    error = BenchError(f"{len(failures)} of {total} {what} failed:\n" + "\n".join(lines) + kept)
+    error.__cause__ = next(iter(failures.values())).cause
+    return error

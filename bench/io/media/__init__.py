@@ -1,0 +1,133 @@
+"""The one reader of videos and of folders with a file per frame. It holds one frame at a time."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.io.files import entries
+from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_colour, read_matrix
+from bench.io.media.video import MediaInfo, probe_video, read_video, write_video
+
+__all__ = [
+    "MediaInfo",
+    "depth_in_metres",
+    "frame_files",
+    "probe",
+    "read_depth",
+    "read_frames",
+    "read_masks",
+    "write_video",
+]
+
+_Pixel = TypeVar("_Pixel", bound=np.generic)
+
+
+def frame_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """A folder's frames in natural order. They must be one series: `7.png` beside `7_mask.png` is refused."""
+    files = entries(folder, suffixes)
+    files = [file for file in files if re.search(r"\d", file.stem)] or files
+    if not files:
+        raise BenchError(
+            f"{folder} holds no frames. Give it a file per frame: {', '.join(sorted(suffixes))}."
+        )
+    series = {re.sub(r"[\d.]+", "0", file.stem.lower()) + file.suffix.lower(): file.name for file in files}
+    if len(series) > 1:
+        first, second, *_ = series.values()
+        raise BenchError(
+            f"{folder} mixes files named like {first} and like {second}, so the order of frames is unclear. "
+            "Keep one series of numbered files in it."
+        )
+    if all(re.fullmatch(r"\D*\d{9,}\.\d+", file.stem) for file in files):  # Seconds: .5 comes after .25.
+        files.sort(key=lambda file: float(re.sub(r"^\D*", "", file.stem)))
+    return files
+
+
+def probe(path: Path) -> MediaInfo:
+    """The length, rate and size of a video or an image folder, without decoding all of it."""
+    if not path.is_dir():
+        return probe_video(path)
+    files = frame_files(path)
+    height, width = read_colour(files[0]).shape[:2]
+    return MediaInfo(len(files), None, width, height)
+
+
+def read_frames(path: Path) -> Iterator[NDArray[np.uint8]]:
+    """The upright RGB frames, (height, width, 3), of a video or an image folder."""
+    return _read_each(frame_files(path), read_colour) if path.is_dir() else read_video(path)
+
+
+def read_depth(path: Path, unit_m: float | None = None) -> Iterator[NDArray[np.float32]]:
+    """A folder's depth frames in metres, 0 where missing. See `depth_in_metres` for the unit."""
+    files = frame_files(path, MATRIX_SUFFIXES)
+    return _read_each(files, lambda file: depth_in_metres(read_matrix(file), unit_m, str(file)))
+
+
+def read_masks(path: Path) -> Iterator[NDArray[np.int32]]:
+    """A folder's label maps. In a colour picture each colour is an object, and black the background."""
+    return _read_each(frame_files(path, MATRIX_SUFFIXES), _read_mask)
+
+
+def depth_in_metres(stored: NDArray[Any], unit_m: float | None, name: str) -> NDArray[np.float32]:
+    """Scale one stored frame. Without a unit, whole numbers are millimetres and fractions metres."""
+    stored = _one_channel(stored)
+    if stored.ndim != 2:
+        raise BenchError(f"{name} is a colour picture. Depth needs one number per pixel, as in a 16-bit PNG.")
+    if stored.dtype.kind == "f":
+        stored = np.where(np.isfinite(stored), stored, 0)
+    if unit_m is None:
+        unit_m = _usual_unit_m(stored, name)
+    return np.asarray(np.multiply(np.maximum(stored, 0), unit_m, dtype=np.float32))
+
+
+def _usual_unit_m(stored: NDArray[Any], name: str) -> float:
+    if stored.dtype.itemsize == 1:
+        raise BenchError(f"{name} has 8-bit depth, whose unit is unknown. Set depth_unit_m in dataset.toml.")
+    if stored.dtype.kind != "f":
+        return 0.001
+    valid = stored[stored > 0]
+    return 0.001 if valid.size and np.median(valid) > 100 else 1.0
+
+
+def _read_mask(file: Path) -> NDArray[np.int32]:
+    if file.suffix.lower() in (".jpg", ".jpeg"):
+        raise BenchError(f"{file}: JPEG blurs object ids into each other. Save label maps as PNG.")
+    stored = _one_channel(read_matrix(file))
+    if stored.ndim == 3 and stored.shape[2] in (3, 4) and stored.dtype == np.uint8:
+        stored = stored[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    if stored.ndim != 2 or not stored.size:
+        raise BenchError(f"{file} has shape {stored.shape}. A label map has one object id per pixel.")
+    return object_ids(stored, file)
+
+
+def object_ids(stored: NDArray[Any], file: Path) -> NDArray[np.int32]:
+    """Stored labels as object ids. Negative ones, which trackers use for "none", become the background."""
+    with np.errstate(invalid="ignore"):
+        ids = stored.astype(np.int32)
+    if not np.can_cast(stored.dtype, np.int32) and not np.array_equal(ids, stored):
+        raise BenchError(f"{file} holds labels that are no object ids. Use whole numbers below 2^31.")
+    return np.maximum(ids, 0, out=ids)
+
+
+def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:
+    """The grey levels of a frame that was saved with equal colour channels; any other frame as it is."""
+    if stored.ndim == 3 and (stored[..., :3] == stored[..., :1]).all():
+        return stored[..., 0]
+    return stored
+
+
+def _read_each(files: list[Path], read: Callable[[Path], NDArray[_Pixel]]) -> Iterator[NDArray[_Pixel]]:
+    shape = None
+    for file in files:
+        frame = read(file)
+        shape = shape or frame.shape
+        if frame.shape != shape:
+            raise BenchError(
+                f"{file} is {frame.shape[1]} x {frame.shape[0]}, but {files[0].name} is "
+                f"{shape[1]} x {shape[0]}. Give all frames one size."
+            )
+        yield frame

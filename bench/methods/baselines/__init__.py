@@ -1,0 +1,1 @@
+"""Simple methods that show what a dataset gives away."""

@@ -1,0 +1,1 @@
+"""Classifiers and decoders, which work on the vectors of any encoder."""

@@ -1,0 +1,39 @@
+"""Which code ran, and on what."""
+
+import platform
+import subprocess
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from bench.methods.loading.plugins import package_digest
+from bench.records.run import Provenance
+
+_CHECKOUT = Path(__file__).resolve().parents[2]
+_LIBRARIES = (
+    *("manipulation-bench", "numpy", "scipy", "numba", "av", "opencv-contrib-python-headless"),
+    *("scikit-learn", "scikit-image", "liblinear-official"),
+)
+
+
+@cache
+def provenance() -> Provenance:
+    versions = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    return Provenance(
+        commit=_git("rev-parse", "HEAD") or None,
+        modified=bool(_git("status", "--porcelain", "bench", "methods", "datasets", "protocols")),
+        code_hash=package_digest()[:12],
+        versions={"python": platform.python_version(), **versions},
+        machine=f"{platform.system()} {platform.machine()}",
+    )
+
+
+def _git(*arguments: str) -> str:
+    if not (_CHECKOUT / ".git").exists():
+        return ""
+    command = ["git", "--no-optional-locks", "-C", str(_CHECKOUT), *arguments]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+    return done.stdout.strip()

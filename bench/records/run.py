@@ -1,0 +1,245 @@
+"""The record of a run: a folder of plain files, described in docs/runs.md."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from bench.core.errors import BenchError
+from bench.core.segment import Segment, Task
+from bench.io.annotations.segments import read_segments
+from bench.io.files import read_text
+from bench.metrics.classes import ClassScore
+from bench.protocols.protocol import Protocol
+
+FORMAT = 1
+RECORD = "run.json"
+DEFAULT_RESULTS = Path("results")
+
+Scores = dict[str, float]
+"""Metrics by name, in percent."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
+
+
+class MethodRecord(_Part):
+    """What made the predictions.
+
+    source         a digest of the parameters, the files that they name, and a plug-in's code
+    settings       the `parameters` that differ from the preset's
+    streams        what the method was given of each recording
+    given_tracks   whether one of those streams already holds the objects
+    without_depth  whether the method would have used depth, and there was none
+    outside        whether the predictions were made elsewhere, so that neither streams nor cost are known
+    """
+
+    name: str
+    implementation: str = ""
+    source: str = ""
+    citation: str = ""
+    parameters: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    streams: tuple[str, ...] = ()
+    given_tracks: bool = False
+    without_depth: bool = False
+    outside: bool = False
+
+
+class DatasetRecord(_Part):
+    """The data. `hash` covers the streams, subjects and truth of the protocol's recordings."""
+
+    name: str
+    hash: str
+    simulated: bool
+    options: dict[str, str] = {}
+
+
+class ProtocolRecord(_Part):
+    """The protocol in brief. Runs may share a column only if this `hash` and the dataset's are equal."""
+
+    name: str
+    hash: str
+    task: Task
+    convention: str
+    background: str
+    description: str = ""
+
+
+class Tested(_Part):
+    """A test recording. Its key in the run is its `id`, or `id@fold` if several folds test it."""
+
+    id: str
+    fold: str
+    subject: str | None
+    n_frames: int
+
+
+class Confusion(_Part):
+    """Spans (classify) or frames (segment) over all folds, by true label (row) and predicted label."""
+
+    labels: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+class Cost(_Part):
+    """CPU seconds summed over recordings and folds, and the most memory that one process held.
+
+    Features from the cache count with what they once cost; `n_extracted` were made for this run.
+    """
+
+    extract_s: float
+    fit_s: float
+    predict_s: float
+    wall_s: float
+    peak_memory_mb: float
+    added_memory_mb: float | None = None
+    n_frames: int
+    n_extracted: int
+
+    @property
+    def cpu_s(self) -> float:
+        return self.extract_s + self.fit_s + self.predict_s
+
+
+class TransferRecord(_Part):
+    """Where a transferred method was trained, and what there was to get right in the target.
+
+    labels     each of the target's labels, and the label that it is scored as
+    unmapped   the target's labels that the source lacks; they are scored as Unknown
+    support    the number of true actions under each of the target's labels
+    chance     the accuracy of guessing evenly among the trained classes
+    majority   the accuracy of always giving the best one of them
+    """
+
+    source: DatasetRecord
+    source_protocol: str
+    source_streams: tuple[str, ...] = ()
+    n_trained: int
+    labels: dict[str, str]
+    unmapped: tuple[str, ...]
+    support: dict[str, int]
+    chance: float
+    majority: float
+
+
+class Provenance(_Part):
+    """The code and the machine. `commit` is this package's, if it runs from a checkout."""
+
+    commit: str | None
+    modified: bool
+    code_hash: str
+    versions: dict[str, str]
+    machine: str
+
+
+class Run(_Part):
+    """One method on one dataset, protocol and seed. Only finished runs have a record.
+
+    metrics   the mean over `folds`
+    units     scores by `unit`: by subject, or by recording where the dataset names no subjects
+    classes   scores by class, over all folds
+    """
+
+    format: Literal[1] = 1
+    id: str
+    created: datetime
+    method: MethodRecord
+    dataset: DatasetRecord
+    protocol: ProtocolRecord
+    seed: int
+    metrics: Scores
+    folds: dict[str, Scores]
+    unit: Literal["subject", "recording"]
+    units: dict[str, Scores]
+    classes: dict[str, ClassScore]
+    confusion: Confusion
+    recordings: dict[str, Tested]
+    cost: Cost | None
+    transfer: TransferRecord | None = None
+    provenance: Provenance
+    folder: Path = Field(default=Path(), exclude=True)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the method was trained or tested on simulated data."""
+        return self.dataset.simulated or bool(self.transfer and self.transfer.source.simulated)
+
+    @property
+    def label(self) -> str:
+        """The method's name with the settings that tell it from its preset."""
+        return " ".join(
+            [self.method.name, *(f"{key}={value}" for key, value in self.method.settings.items())]
+        )
+
+    @property
+    def data_label(self) -> str:
+        """The dataset's name with its options, its source if transferred, and a mark if simulated."""
+        sides = [self.transfer.source, self.dataset] if self.transfer else [self.dataset]
+        return " to ".join(
+            " ".join(
+                [side.name, *(f"{k}={v}" for k, v in side.options.items()), *["(simulated)"] * side.simulated]
+            )
+            for side in sides
+        )
+
+    def truth(self) -> dict[str, list[Segment]]:
+        """The true segments at the protocol's label level, by the keys of `recordings`."""
+        return read_segments(self.folder / "truth.csv")
+
+    def predictions(self) -> dict[str, list[Segment]]:
+        """The predicted segments, by the keys of `recordings`."""
+        return read_segments(self.folder / "predictions.csv")
+
+    def full_protocol(self) -> Protocol:
+        """The protocol with its folds and label maps, as scoring takes it."""
+        return TypeAdapter(Protocol).validate_json(read_text(self.folder / "protocol.json"))
+
+    def figures(self) -> list[Path]:
+        """The pictures and tables in `figures/`."""
+        return sorted(path for path in (self.folder / "figures").rglob("*") if path.is_file())
+
+
+def read_run(folder: Path | str) -> Run:
+    """The run in a folder."""
+    folder = Path(folder)
+    path = folder if folder.name == RECORD else folder / RECORD
+    if not path.is_file():
+        raise BenchError(f"{folder} is no finished run: it has no {RECORD}.")
+    try:
+        run = Run.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise refusal(path, error) from error
+    return run.model_copy(update={"folder": path.parent})
+
+
+def refusal(path: Path, error: ValidationError) -> BenchError:
+    """Why a run's or a model's description cannot be read."""
+    first = error.errors()[0]
+    if first["loc"] == ("format",):
+        return BenchError(
+            f"{path} has format {first['input']}, and this version reads {FORMAT}. Upgrade bench."
+        )
+    place = ".".join(map(str, first["loc"])) or "the file"
+    return BenchError(f"{path} is damaged ({place}: {first['msg']}). Copy it again, or remove it.")
+
+
+def run_folders(results: Path) -> list[Path]:
+    """The folders of the finished runs in a results folder, or in its `runs`."""
+    paths = [*results.glob(f"runs/*/{RECORD}"), *results.glob(f"*/{RECORD}")]
+    return sorted(path.parent for path in paths if not path.parent.name.startswith("."))
+
+
+def read_runs(places: Iterable[Path | str] = (), results: Path | str = DEFAULT_RESULTS) -> list[Run]:
+    """The runs at `places`, oldest first: runs' folders or ids, or results folders. By default, all."""
+    folders: list[Path] = [] if (places := list(places)) else run_folders(Path(results))
+    for place in places:
+        path = Path(place) if Path(place).exists() else Path(results, "runs", place)
+        if not path.exists():
+            raise BenchError(f"{place} is neither a folder nor the id of a run in {results}.")
+        folders += run_folders(path) or [path]
+    runs = {run.id: run for run in map(read_run, folders)}
+    return sorted(runs.values(), key=lambda run: (run.created, run.id))

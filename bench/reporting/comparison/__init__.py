@@ -1,0 +1,1 @@
+"""Runs set side by side, with their statistics."""

@@ -1,0 +1,168 @@
+"""Sorting runs into columns, within which they are comparable, and testing their differences."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from bench.records.run import Run
+from bench.reporting.comparison.results import LOWER_IS_BETTER, Result
+from bench.reporting.comparison.statistics import LEVEL, holm, signed_rank_p, units_needed
+
+Verdict = Literal["better", "worse", "unclear", "too few"]
+
+_RANKINGS = ("mean_average_precision", "midpoint_average_precision")
+_OVERLAPPING = ("segmentation_accuracy", "true_positive_rate", "false_positive_rate", "f_score")
+
+
+class Difference(NamedTuple):
+    """A method less the reference, in points and as a mean over the units."""
+
+    mean: float
+    p: float
+    adjusted_p: float
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Each other method against `reference`, corrected for a family of `n_tests`."""
+
+    reference: str
+    n_units: int
+    n_tests: int
+    differences: dict[str, Difference]
+
+    @property
+    def too_few(self) -> bool:
+        return self.n_units < units_needed(self.n_tests)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Results on the same data under the same protocol, and for a transfer from the same source."""
+
+    title: str
+    results: dict[str, Result]
+
+    @property
+    def example(self) -> Run:
+        """A run that stands for what all in the column share."""
+        return next(iter(self.results.values())).runs[0]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(
+            dict.fromkeys(name for result in self.results.values() for name in result.runs[0].metrics)
+        )
+
+    @property
+    def main_metrics(self) -> list[str]:
+        """The metrics that are usually reported under this protocol, the leading one first."""
+        if self.example.protocol.task == "classify":
+            usual = ["accuracy", "f_score" if self.example.transfer else "accuracy_merged"]
+        elif "segmentation_accuracy" in self.metrics:
+            usual = ["accuracy", "f1_50", *_OVERLAPPING]
+        else:
+            usual = ["accuracy", "edit", "f1_50"]
+        return [name for name in (*_RANKINGS, *usual) if name in self.metrics]
+
+    def ranked(self, metric: str) -> list[tuple[Result, float]]:
+        """The results that have the metric and their scores, the best first."""
+        scored = [(r, score) for r in self.results.values() if (score := r.score(metric)) is not None]
+        return sorted(scored, key=lambda pair: pair[1], reverse=metric not in LOWER_IS_BETTER)
+
+    def tests(self, metric: str, against: str | None = None) -> Tests | None:
+        """Paired tests against a method, or against the best.
+
+        The best is chosen after seeing the scores, so then the correction is for all pairs of methods.
+        """
+        units = {result.method: result.by_unit(metric) for result, _ in self.ranked(metric)}
+        if len(units) < 2 or (reference := against or next(iter(units))) not in units:
+            return None
+        n_tests = len(units) - 1 if against else len(units) * (len(units) - 1) // 2
+        shared = [name for name in units[reference] if all(name in scores for scores in units.values())]
+        paired = {
+            method: [scores[name] - units[reference][name] for name in shared]
+            for method, scores in units.items()
+            if method != reference and shared
+        }
+        p_values = [signed_rank_p(differences) for differences in paired.values()]
+        tests = Tests(reference, len(shared), n_tests, {})
+        for (method, differences), p, adjusted in zip(
+            paired.items(), p_values, holm(p_values, n_tests), strict=True
+        ):
+            verdict = "too few" if tests.too_few else _verdict(differences, adjusted, metric)
+            tests.differences[method] = Difference(fmean(differences), p, adjusted, verdict)
+        return tests
+
+
+def _verdict(differences: Sequence[float], adjusted_p: float, metric: str) -> Verdict:
+    """The test is on ranks. If a few large differences pull the mean the other way, nothing is claimed."""
+    higher = fmean(differences) > 0
+    most = sum((d > 0) - (d < 0) for d in differences)
+    if adjusted_p > LEVEL or higher != (most > 0):
+        return "unclear"
+    return "better" if higher != (metric in LOWER_IS_BETTER) else "worse"
+
+
+def columns_of(runs: Iterable[Run], all_versions: bool = False) -> list[Column]:
+    """Real data first, and transfers last. Of runs with one seed, the newest counts.
+
+    Only the newest version of a method counts in a column, unless `all_versions` gives each its own row.
+    """
+    ordered = sorted(runs, key=lambda run: (run.created, run.id))
+    row_of = _version if all_versions else _row
+    labels = _distinct({row_of(run): run.label for run in ordered})
+    by_column = _grouped(ordered, _column)
+    titles = _distinct({key: _title(own[-1]) for key, own in by_column.items()})
+    columns = []
+    for key, own in by_column.items():
+        results = [_result(labels[row], same) for row, same in _grouped(own, row_of).items()]
+        columns.append(Column(titles[key], {r.method: r for r in sorted(results, key=lambda r: r.method)}))
+    return sorted(columns, key=lambda c: (bool(c.example.transfer), c.example.simulated, c.title))
+
+
+def _result(label: str, runs: Sequence[Run]) -> Result:
+    newest = _version(runs[-1])
+    by_seed = {run.seed: run for run in runs if _version(run) == newest}
+    return Result(label, tuple(by_seed[seed] for seed in sorted(by_seed)))
+
+
+def _column(run: Run) -> Hashable:
+    transfer = run.transfer
+    source = transfer and (transfer.source.hash, transfer.source_protocol, *sorted(transfer.labels.items()))
+    return run.dataset.hash, run.protocol.hash, run.simulated, source
+
+
+def _row(run: Run) -> Hashable:
+    """A plug-in's folder is left out, since it differs from machine to machine."""
+    return run.label, PurePath(run.method.implementation).name
+
+
+def _version(run: Run) -> Hashable:
+    method = run.method
+    return _row(run), repr(method.parameters), method.streams, method.source, run.provenance.code_hash
+
+
+def _title(run: Run) -> str:
+    return f"{run.data_label}, {run.protocol.name}"
+
+
+def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> dict[Hashable, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return groups
+
+
+def _distinct(names: dict[Hashable, str]) -> dict[Hashable, str]:
+    """Unlike things with one name are told apart by a digest."""
+    times = Counter(names.values())
+    return {
+        key: name if times[name] == 1 else f"{name} ({hashlib.sha256(repr(key).encode()).hexdigest()[:6]})"
+        for key, name in names.items()
+    }

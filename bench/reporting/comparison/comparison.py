@@ -1,0 +1,121 @@
+"""Methods against datasets, from finished runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from bench.core.errors import BenchError
+from bench.records.run import DEFAULT_RESULTS, Run, read_runs
+from bench.reporting.comparison.columns import Column, columns_of
+from bench.reporting.comparison.published import published_tables
+from bench.reporting.comparison.score_tables import detail_table, overview_tables
+from bench.reporting.formats.latex import as_latex
+from bench.reporting.formats.spreadsheet import as_csv
+from bench.reporting.formats.tables import Table, as_markdown, as_text
+
+Format = Literal["text", "markdown", "latex", "csv"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Results by column and method.
+
+    metrics      those to show; without any, each column shows its protocol's usual ones
+    against      the method that the others are tested against, or None for each column's best
+    superseded   runs that are left out for a newer one of the same method
+    """
+
+    columns: Sequence[Column]
+    metrics: Sequence[str] = ()
+    against: str | None = None
+    superseded: Sequence[Run] = ()
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs that count."""
+        return [run for column in self.columns for result in column.results.values() for run in result.runs]
+
+    def shown(self, column: Column) -> list[str]:
+        return (
+            [name for name in self.metrics if name in column.metrics] if self.metrics else column.main_metrics
+        )
+
+    def overview(self) -> list[Table]:
+        return overview_tables([(column, self.shown(column)) for column in self.columns])
+
+    def details(self, column: Column) -> list[Table]:
+        """Spread, interval, tests and cost: for each metric asked for, or else for the leading one."""
+        metrics = self.shown(column)[: None if self.metrics else 1]
+        return [detail_table(column, metric, self.against) for metric in metrics]
+
+    def tables(self, brief: bool = False) -> list[Table]:
+        details = [] if brief else [table for column in self.columns for table in self.details(column)]
+        return [*self.overview(), *details, *([] if brief else published_tables(self.columns))]
+
+    def render(self, form: Format = "text", brief: bool = False) -> str:
+        """The comparison as `bench compare` prints it. With `brief`, only the scores."""
+        if form == "csv":
+            return as_csv(self.columns, self.metrics, self.against, published=not brief)
+        writers = {"text": as_text, "markdown": as_markdown, "latex": as_latex}
+        if form not in writers:
+            raise BenchError(f"There is no format {form!r}. Choose from {', '.join(writers)}, csv.")
+        return writers[form](self.tables(brief))
+
+
+def compare(
+    runs: Iterable[Run | Path | str] = (),
+    *,
+    results: Path | str = DEFAULT_RESULTS,
+    methods: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    protocols: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+    against: str | None = None,
+    all_versions: bool = False,
+) -> Comparison:
+    """Compare runs, given as such or by id, folder or results folder. By default, all those in `results`.
+
+    `methods`, `datasets` and `protocols` keep the runs of those names, which may hold `*`.
+    """
+    given = [runs] if isinstance(runs, Run | Path | str) else list(runs)
+    places = [place for place in given if not isinstance(place, Run)]
+    found = [run for run in given if isinstance(run, Run)]
+    found += read_runs(places, results) if places or not given else []
+    if not found:
+        raise BenchError(
+            f"There is no finished run in {results}. Make one with bench run, or give --results DIR."
+        )
+    found = _kept(found, "method", methods)
+    found = _kept(found, "dataset", datasets)
+    found = _kept(found, "protocol", protocols)
+    columns = columns_of(found, all_versions)
+    _require("metric", metrics, [name for column in columns for name in column.metrics])
+    _require("method", [against] if against else [], [name for column in columns for name in column.results])
+    counted = {run.id for run in Comparison(columns).runs}
+    return Comparison(
+        columns, list(dict.fromkeys(metrics)), against, [r for r in found if r.id not in counted]
+    )
+
+
+def _kept(
+    runs: list[Run], part: Literal["method", "dataset", "protocol"], patterns: Sequence[str]
+) -> list[Run]:
+    """A method's name takes in all its settings, and its label with settings only those."""
+
+    def matches(run: Run, pattern: str) -> bool:
+        names = [getattr(run, part).name, *[run.label] * (part == "method")]
+        return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+    unmatched = [pattern for pattern in patterns if not any(matches(run, pattern) for run in runs)]
+    _require(part, unmatched, [getattr(run, part).name for run in runs])
+    return [run for run in runs if not patterns or any(matches(run, pattern) for pattern in patterns)]
+
+
+def _require(what: str, wanted: Iterable[str], present: Sequence[str]) -> None:
+    for name in wanted:
+        if name not in present:
+            raise BenchError(
+                f"These runs have no {what} {name!r}. Choose from: {', '.join(sorted(set(present)))}."
+            )

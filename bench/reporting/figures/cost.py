@@ -1,0 +1,47 @@
+"""The picture of score against cost."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+from bench.reporting.comparison.columns import Column
+from bench.reporting.figures.legend import add_legend
+from bench.reporting.wording import metric_title, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_METHODS = 20
+_LEAST_S = 0.01
+
+
+def draw_cost(column: Column, metric: str) -> "Figure | None":
+    """The best methods' scores and intervals against CPU time. None if no cost is known."""
+    from matplotlib import color_sequences
+    from matplotlib.figure import Figure
+
+    ranked = [(result, score) for result, score in column.ranked(metric) if result.cost][:_MOST_METHODS]
+    if not ranked:
+        return None
+    ranked.sort(key=lambda pair: pair[0].method.casefold())
+    figure = Figure((8, max(3.2, 0.8 + 0.22 * len(ranked))), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    looks = zip(cycle(color_sequences["tab10"]), cycle("osD^vPX"), ranked, strict=False)
+    for colour, marker, (result, score) in looks:
+        cpu_s = max(result.cost["cpu_s"], _LEAST_S)
+        axes.plot(cpu_s, score, marker, color=colour, clip_on=False)
+        if interval := result.interval(metric):
+            axes.vlines(cpu_s, *interval, color=colour, linewidth=1)
+    axes.set(
+        xscale="log",
+        xlim=(axes.dataLim.x0 / 3.2, axes.dataLim.x1 * 3.2),
+        ylim=(0, max(100, axes.dataLim.y1)),
+        xlabel="CPU seconds: extracting, fitting and predicting",
+        ylabel=f"{metric_title(metric)} (%), 95% interval",
+    )
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.grid(color="#e6e6e6")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(shortened(column.title, 70), fontsize=10, parse_math=False)
+    add_legend(figure, axes.lines, [result.method for result, _ in ranked], loc="outside right upper")
+    return figure

@@ -1,0 +1,92 @@
+"""A comparison as CSV: a row for each method, column and metric."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from bench.io.tables import guarded
+from bench.reporting.comparison.columns import Column
+from bench.reporting.comparison.published import published_figures
+
+_FIELDS = (
+    *("kind", "data", "dataset", "protocol", "trained_on", "method", "metric"),
+    *("score", "sd_folds", "sd_seeds", "ci_low", "ci_high", "n_folds", "n_seeds", "unit", "n_units"),
+    *("against", "difference", "p", "p_holm", "verdict"),
+    *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
+    *("given_boundaries", "given_tracks", "without_depth", "outside", "column", "protocol_hash", "data_hash"),
+    *("published", "source"),
+)
+
+_Row = dict[str, str | float | None]
+
+
+def as_csv(
+    columns: Sequence[Column], metrics: Sequence[str], against: str | None, published: bool = True
+) -> str:
+    """Every metric, unless some are named. A published figure has its own row and field, and no `score`."""
+    rows = [
+        row
+        for column in columns
+        for metric in column.metrics
+        if metric in metrics or not metrics
+        for row in _measured(column, metric, against)
+    ]
+    for dataset, figures in published_figures(columns).items() if published else ():
+        rows += [
+            {"kind": "published", "data": "real", "dataset": dataset, "protocol": figure.protocol}
+            | {"method": figure.method, "metric": figure.metric, "source": figure.source}
+            | {"published": figure.value}
+            for figure in figures
+            if figure.metric in metrics or not metrics
+        ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _measured(column: Column, metric: str, against: str | None) -> Iterator[_Row]:
+    tests = column.tests(metric, against)
+    for result, score in column.ranked(metric):
+        run = result.runs[0]
+        low, high = result.interval(metric) or (None, None)
+        row: _Row = {
+            "kind": "measured",
+            "data": "simulated" if run.simulated else "real",
+            "dataset": run.dataset.name,
+            "protocol": run.protocol.name,
+            "trained_on": run.transfer.source.name if run.transfer else None,
+            "method": result.method,
+            "metric": metric,
+            "score": score,
+            "sd_folds": result.fold_deviation(metric),
+            "sd_seeds": result.seed_deviation(metric),
+            "ci_low": low,
+            "ci_high": high,
+            "n_folds": len(run.folds),
+            "n_seeds": len(result.runs),
+            "unit": result.unit(metric),
+            "n_units": len(result.by_unit(metric)),
+            **result.cost,
+            "given_boundaries": run.protocol.task == "classify",
+            "given_tracks": run.method.given_tracks,
+            "without_depth": run.method.without_depth,
+            "outside": run.method.outside,
+            "column": column.title,
+            "protocol_hash": run.protocol.hash,
+            "data_hash": run.dataset.hash,
+        }
+        if tests and (found := tests.differences.get(result.method)):
+            row |= zip(
+                ("against", "difference", "p", "p_holm", "verdict"), (tests.reference, *found), strict=True
+            )
+        yield row
+
+
+def _cell(value: str | float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return guarded(value) if isinstance(value, str) else f"{value:.6g}"

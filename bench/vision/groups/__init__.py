@@ -1,0 +1,1 @@
+"""Groups of superpixels in space and time, and their descriptors."""

@@ -1,0 +1,251 @@
+"""What is known of each frame before any grouping: superpixels, their motion, and what stands on the table.
+
+for frame in superpixel_frames(recording.colour(), recording.depth(), recording.intrinsics):
+    objects = frame.foreground[frame.labels]
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.core.scene import Intrinsics
+from bench.vision.rgbd.flow import ArrivingFlow
+from bench.vision.rgbd.plane import WorkSurface, back_project, find_work_surface, usual_intrinsics
+from bench.vision.rgbd.registration import Registration, find_registration
+from bench.vision.rgbd.superpixels import (
+    Pairs,
+    Seeds,
+    appearance_sums,
+    depth_sums,
+    neighbours,
+    warped_overlap,
+)
+
+_LEAST_SIDE = 64
+_MOST_ASPECT = 3  # OpenCV's SEEDS crashes on images that are only a few superpixels wide.
+_REFIT_FRAMES = 10
+_SAME_COLOUR = 12.0
+_LEAST_CHANGE = 3.0
+
+
+@dataclass(frozen=True)
+class FrontEndSettings:
+    """
+    superpixels   about how many a frame is cut into
+    iterations    SEEDS' passes over the borders
+    max_pixels    larger frames are reduced to this size first
+    register      whether depth that clearly does not fit the colour image is zoomed and shifted onto it
+    clearance     how far above the surface a pixel must be, as a share of its depth: 12 mm at 1 m
+    least_speed   without depth: how fast a region must move, in image widths a frame
+    hold_frames   without depth: how long a region that has stopped stays in the foreground
+    """
+
+    superpixels: int = 768
+    iterations: int = 2
+    max_pixels: int = 640 * 480
+    register: bool = True
+    clearance: float = 0.012
+    least_speed: float = 0.0015
+    hold_frames: int = 5
+
+    def __post_init__(self) -> None:
+        limits = {"superpixels": (48, 10_000), "iterations": (1, 100), "max_pixels": (_LEAST_SIDE**2, 10**8)}
+        limits |= {"clearance": (0, 1), "least_speed": (0, 1), "hold_frames": (0, 10_000)}
+        for name, (least, most) in limits.items():
+            if not least <= getattr(self, name) <= most:
+                raise BenchError(f"{name} must be from {least} to {most}, not {getattr(self, name)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """A frame's depth. The last three arrays have a row per superpixel.
+
+    measured_m   (height, width), 0 in holes
+    registration how the depth was moved onto the colour image, if it had to be
+    camera       in pixels of the frame as it was processed
+    centre_m     (n, 3); all 0 where neither the superpixel nor a like neighbour has any depth
+    height_m     of that centre above `surface`; 0 where the centre is unknown
+    raised       whether most of the superpixel is above the surface and inside the workspace
+    """
+
+    measured_m: NDArray[np.float32]
+    labels: NDArray[np.int32]
+    registration: Registration | None
+    camera: Intrinsics
+    surface: WorkSurface
+    centre_m: NDArray[np.float64]
+    height_m: NDArray[np.float64]
+    raised: NDArray[np.bool_]
+
+    @cached_property
+    def filled_m(self) -> NDArray[np.float32]:
+        """(height, width): the depth, with each hole at the depth of its superpixel (Depth SEEDS)."""
+        filled = self.measured_m.copy()
+        holes = np.flatnonzero(filled <= 0)
+        filled.ravel()[holes] = self.centre_m[self.labels.ravel()[holes], 2]
+        return filled
+
+
+@dataclass(frozen=True, eq=False)
+class SuperpixelFrame:
+    """Images have the processed size (see `max_pixels`); the other arrays have a row per superpixel.
+
+    flow         (height, width, 2): the step in pixels that brought each pixel here
+    area         in pixels; a superpixel may be empty
+    centre       (n, 2) x and y
+    lab          (n, 3) mean colour in CIELAB
+    motion       (n, 2) mean flow
+    neighbours   adjacent superpixels, the smaller first, and their border's length
+    overlap      superpixels (`first`), those of the previous frame that they came from, and by how much
+    foreground   what stands on the work surface or, if `geometry` is None, what moves
+    """
+
+    colour: NDArray[np.uint8]
+    grey: NDArray[np.uint8]
+    flow: NDArray[np.float32]
+    labels: NDArray[np.int32]
+    area: NDArray[np.float32]
+    centre: NDArray[np.float32]
+    lab: NDArray[np.float32]
+    motion: NDArray[np.float32]
+    neighbours: Pairs
+    overlap: Pairs
+    foreground: NDArray[np.bool_]
+    geometry: Geometry | None
+
+
+def superpixel_frames(
+    colour: Iterable[NDArray[np.uint8]],
+    depth_m: Iterable[NDArray[np.float32]] | None = None,
+    intrinsics: Intrinsics | None = None,
+    settings: FrontEndSettings = FrontEndSettings(),
+) -> Iterator[SuperpixelFrame]:
+    """Describe RGB frames one at a time. Until a work surface is found, moving regions are the foreground."""
+    front_end = None
+    for image, depth in zip(colour, repeat(None) if depth_m is None else depth_m, strict=depth_m is not None):
+        front_end = front_end or _FrontEnd(image.shape[1], image.shape[0], intrinsics, settings)
+        yield front_end.step(image, depth)
+
+
+class _FrontEnd:
+    def __init__(
+        self, width: int, height: int, camera: Intrinsics | None, settings: FrontEndSettings
+    ) -> None:
+        width, height = min(width, _MOST_ASPECT * height), min(height, _MOST_ASPECT * width)
+        scale = min((settings.max_pixels / (width * height)) ** 0.5, 1.0)
+        self._size = max(round(width * scale), _LEAST_SIDE), max(round(height * scale), _LEAST_SIDE)
+        self._intrinsics, self._settings = camera, settings
+        self._seeds = Seeds(*self._size, settings.superpixels, settings.iterations)
+        self._flow = ArrivingFlow(*self._size)
+        self._earlier: SuperpixelFrame | None = None
+        self._surface: WorkSurface | None = None
+        self._registration: Registration | None = None
+        self._frames_to_refit = 0
+        self._held = np.zeros(self._seeds.count, np.int32)
+
+    def step(self, colour: NDArray[np.uint8], depth_m: NDArray[np.float32] | None) -> SuperpixelFrame:
+        if colour.shape[1::-1] != self._size:
+            colour = np.asarray(cv2.resize(colour, self._size, interpolation=cv2.INTER_AREA), np.uint8)
+        colour, earlier, count = np.require(colour, requirements=("C", "W")), self._earlier, self._seeds.count
+        grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
+        labels, flow = self._seeds(colour), self._flow(grey)
+        change = np.asarray(cv2.absdiff(grey, earlier.grey if earlier else grey), np.uint8)
+        sums = appearance_sums(labels, colour, flow, change, count)
+        area, means = sums[:, 0], np.asarray(sums[:, 1:] / np.maximum(sums[:, :1], 1), sums.dtype)
+        centre, motion = means[:, :2], means[:, 5:7]
+        lab = np.asarray(cv2.cvtColor(means[None, :, 2:5] / 255, cv2.COLOR_RGB2Lab)[0], np.float32)
+        adjacent = neighbours(labels, count)
+        overlap = Pairs(*np.empty((3, 0), np.int32))
+        if earlier:
+            overlap = warped_overlap(labels, earlier.labels, flow, count)
+        geometry = None if depth_m is None else self._geometry(colour, depth_m, labels, centre, lab, adjacent)
+        foreground = geometry.raised if geometry else self._moving(area, lab, motion, means[:, 7], overlap)
+        self._earlier = SuperpixelFrame(
+            colour, grey, flow, labels, area, centre, lab, motion, adjacent, overlap, foreground, geometry
+        )
+        return self._earlier
+
+    def _moving(
+        self,
+        area: NDArray[np.float32],
+        lab: NDArray[np.float32],
+        motion: NDArray[np.float32],
+        change: NDArray[np.float32],
+        overlap: Pairs,
+    ) -> NDArray[np.bool_]:
+        """Flow spills over onto a plain background, so a region's grey levels must change too."""
+        speed = np.linalg.norm(motion - np.median(motion, axis=0), axis=1)
+        held = np.zeros_like(self._held)
+        if self._earlier:
+            now, before, pixels = overlap
+            same = np.linalg.norm(lab[now] - self._earlier.lab[before], axis=1) < _SAME_COLOUR
+            same &= 2 * pixels > area[now]
+            held[now[same]] = self._held[before[same]] - 1
+        moving = (speed > self._settings.least_speed * self._size[0]) & (change > _LEAST_CHANGE)
+        held[moving] = self._settings.hold_frames + 1
+        self._held = np.maximum(held, 0)
+        return held > 0
+
+    def _geometry(
+        self,
+        colour: NDArray[np.uint8],
+        depth_m: NDArray[np.float32],
+        labels: NDArray[np.int32],
+        centre: NDArray[np.float32],
+        lab: NDArray[np.float32],
+        adjacent: Pairs,
+    ) -> Geometry | None:
+        camera = self._camera(depth_m.shape[1], depth_m.shape[0])
+        if depth_m.shape != labels.shape:
+            depth_m = np.asarray(cv2.resize(depth_m, self._size, interpolation=cv2.INTER_NEAREST_EXACT))
+        depth_m = np.require(depth_m, np.float32, ("C", "W"))
+        self._frames_to_refit -= 1
+        if self._settings.register and self._frames_to_refit <= 0 and not self._surface:
+            self._registration = find_registration(colour, depth_m)
+        if self._registration:
+            depth_m = self._registration.apply(depth_m)
+        if self._frames_to_refit <= 0 and not (self._surface and self._surface.holds(depth_m, camera)):
+            self._surface = find_work_surface(depth_m, camera) or self._surface
+            self._frames_to_refit = _REFIT_FRAMES
+        if not (surface := self._surface):
+            return None
+        a, b, c, d = surface.plane
+        across, down = a / camera.fx, b / camera.fy
+        slope = np.array(
+            [across, down, c - across * camera.cx - down * camera.cy - self._settings.clearance, d]
+        )
+        sums = depth_sums(labels, depth_m, slope, len(centre))
+        # A superpixel across an object's outline takes the depth of its larger side, not one in between.
+        raised = sums[:, 1, 0] > sums[:, 0, 0]
+        valid, total = np.where(raised[:, None], sums[:, 1], sums[:, 0]).T
+        source = _depth_source(valid > 0, lab, adjacent)
+        depth = (total / np.maximum(valid, 1))[source]
+        centre_m = back_project(centre[:, 0], centre[:, 1], depth, camera)
+        height_m = np.where(depth > 0, surface.height_m(centre_m), 0)
+        raised = raised[source] & surface.encloses(centre_m)
+        return Geometry(depth_m, labels, self._registration, camera, surface, centre_m, height_m, raised)
+
+    def _camera(self, width: int, height: int) -> Intrinsics:
+        given = self._intrinsics or usual_intrinsics(width, height)
+        across, down = self._size[0] / width, self._size[1] / height
+        centre = (given.cx + 0.5) * across - 0.5, (given.cy + 0.5) * down - 0.5
+        return Intrinsics(given.fx * across, given.fy * down, *centre)
+
+
+def _depth_source(measured: NDArray[np.bool_], lab: NDArray[np.float32], adjacent: Pairs) -> NDArray[np.intp]:
+    """Each superpixel itself or, if it is all hole, the measured neighbour that it most resembles."""
+    source = np.arange(len(measured))
+    rim = measured[adjacent.first] != measured[adjacent.second]
+    first, second = adjacent.first[rim], adjacent.second[rim]
+    hole, donor = np.where(measured[first], [second, first], [first, second])
+    difference = np.linalg.norm(lab[hole] - lab[donor], axis=1)
+    order = np.argsort(difference, kind="stable")[: np.count_nonzero(difference < _SAME_COLOUR)]
+    holes, best = np.unique(hole[order], return_index=True)
+    source[holes] = donor[order[best]]
+    return source

@@ -1,0 +1,95 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+import bench
+from bench.features import workers
+from tests.evaluation.toys import traced, write_dataset, write_plugin
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """A run on an empty cache: its predictions, and the processes that worked on it."""
+    method, data = write_plugin(tmp_path), write_dataset(tmp_path / "data")
+
+    def call(name, **options):
+        monkeypatch.setenv("BENCH_CACHE", str(tmp_path / name))
+        (tmp_path / "trace").write_text("")
+        done = bench.run(method, data, results=tmp_path, figures=False, mlflow=False, **options)
+        return done.predictions(), {*traced(tmp_path, "extract"), *traced(tmp_path, "fit")}
+
+    return call
+
+
+def test_a_pool_starts_only_when_it_pays_and_changes_nothing(run, monkeypatch):
+    assert not workers._pool_pays([1.5, 0.01, 0.01], 100)
+    assert not workers._pool_pays([12], 100)
+    assert workers._pool_pays([1.5, 0.6], 100)
+    assert workers._pool_pays([60], 4)
+    monkeypatch.setattr(workers, "_pool_pays", lambda *_: True)
+    alone, here = run("alone", jobs=1)
+    pooled, there = run("pooled", jobs=2)
+    assert pooled == alone
+    assert here == {os.getpid()}
+    assert there and not there & here  # noqa: PT018
+
+
+def test_a_dask_cluster_changes_nothing(run):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    unseen = {
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        "worker_dashboard_address": None,
+    }
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, processes=True, **loopback, **unseen
+    ) as cluster:
+        spread, there = run("dask", scheduler=cluster.scheduler_address)
+    assert spread == run("alone", jobs=1)[0]
+    assert os.getpid() not in there
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGKILL)],
+    ids=["ctrl-c", "kill"],
+)
+def test_no_worker_is_left_behind(tmp_path, stop):
+    method, data = write_plugin(tmp_path), write_dataset(tmp_path / "data")
+    (tmp_path / "pause").write_text("300")
+    code = (
+        "import signal, bench.cli.main, bench.features.workers as w; w._pool_pays = lambda *_: True;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler); bench.cli.main.main()"
+    )
+    command = [sys.executable, "-c", code, "run", "--method", method, "--dataset", data, "--jobs", "2"]
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE) as process:
+        try:
+            while len(traced(tmp_path, "extract")) < 2:
+                assert process.poll() is None
+                time.sleep(0.05)
+            children = psutil.Process(process.pid).children(recursive=True)
+            stop(process.pid)
+            assert (
+                b"Traceback" not in process.communicate(timeout=60)[1]
+            )  # It ends when all have closed the pipe.
+            assert len(children) >= 2
+            assert not [child for child in children if _works(child)]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _works(process):
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(100):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            time.sleep(0.05)
+        return True
+    return False

@@ -1,0 +1,67 @@
+from itertools import groupby, product
+
+import numpy as np
+import pytest
+
+from bench.methods.heads.decoding import best_path, calibrate, learn_decoder
+from bench.methods.windows.spans import runs
+
+
+def path_score(path, emissions, first, transitions, durations, tail):
+    score, before = emissions[np.arange(len(path)), path].sum(), None
+    for label, steps in groupby(path):
+        length, longest = len(list(steps)), durations.shape[1]
+        score += first[label] if before is None else transitions[before, label]
+        score += durations[label, min(length, longest) - 1] + max(length - longest, 0) * tail[label]
+        before = label
+    return score
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_path_is_the_best_of_all_labellings(seed):
+    random = np.random.default_rng(seed)
+    model = [random.normal(size=shape) for shape in ((6, 3), 3, (3, 3), (3, 2), 3)]
+    best = max(product(range(3), repeat=6), key=lambda path: path_score(list(path), *model))
+    assert best_path(*model).tolist() == list(best)
+
+
+def test_calibration_recovers_the_gain_that_made_the_labels():
+    random = np.random.default_rng(0)
+    margins = random.normal(size=(8000, 3)).astype(np.float32)
+    truth = (1.5 * margins + random.gumbel(size=margins.shape)).argmax(axis=1)
+    assert calibrate([(truth, margins)]) == pytest.approx(1.5, abs=0.1)
+
+
+def noisy(truth, seed):
+    noise = np.random.default_rng(seed).normal(size=(len(truth), 3))
+    return (np.eye(3)[truth] + 0.8 * noise).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    truth = np.repeat([0, 1, 2] * 6, [100, 60, 140] * 6)
+    return learn_decoder([truth] * 3, [(truth, noisy(truth, 0))], 3)
+
+
+def test_flicker_is_decoded_into_the_true_segments(decoder):
+    truth = np.repeat([0, 1, 2, 0], [90, 70, 131, 110])
+    margins = noisy(truth, 1)
+    path = decoder.decode(margins)
+    assert len(runs(margins.argmax(axis=1))) > 100
+    assert [path[run.start] for run in runs(path)] == [0, 1, 2, 0]
+    assert (path == truth).mean() > 0.95
+
+
+def test_durations_place_a_boundary_where_the_evidence_is_silent(decoder):
+    margins = 3 * np.eye(3, dtype=np.float32)[np.repeat([0, 1, 2], [100, 60, 140])]
+    margins[100:300] = -3, 0, 0
+    assert [run.length for run in runs(decoder.decode(margins))] == pytest.approx([100, 60, 140], abs=6)
+
+
+def test_clear_evidence_beats_an_unseen_order_and_length(decoder):
+    truth = np.repeat([2, 1, 0], [140, 5000, 100])
+    assert len(runs(decoder.decode(2 * np.eye(3, dtype=np.float32)[truth]))) == 3
+
+
+def test_a_single_frame(decoder):
+    assert len(decoder.decode(np.zeros((1, 3), np.float32))) == 1
