@@ -6,13 +6,13 @@ from typing import Literal
 
 import platformdirs
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped(kind: Literal["datasets", "methods", "protocols"]) -> Path:
     """The folder of cards, presets or fold files: inside a wheel, or at the root of a checkout."""
-    installed = _PACKAGE / "_data" / kind
-    return installed if installed.is_dir() else _PACKAGE.parent / kind
+    installed = PACKAGE / "_data" / kind
+    return installed if installed.is_dir() else PACKAGE.parent / kind
 
 
 def data_root() -> Path:

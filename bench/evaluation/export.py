@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from numpy.typing import NDArray
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
 from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
@@ -16,7 +16,6 @@ from bench.features.extraction import Extracted, Maker, extracted
 from bench.features.streams import anonymous, choose_streams, narrowed
 from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
-from bench.methods.loading.plugins import blamed
 from bench.methods.loading.registry import MethodSpec, find_preset, make_method
 from bench.methods.method import Arrays, Features, Method, Shown
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed, described
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.datasets.dataset import Dataset
@@ -17,7 +17,6 @@ from bench.evaluation.prediction import predict_checked
 from bench.features.cache import Cache, Entry
 from bench.features.extraction import Extracted, Maker
 from bench.features.meter import Usage, metered
-from bench.methods.loading.plugins import blamed, described
 from bench.methods.method import Example, Method, Shown, Training
 from bench.protocols.protocol import Protocol, relabelled
 

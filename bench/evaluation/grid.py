@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.core.errors import BenchError
+from bench.core.settings import no_such_parameter, parameter_names
 from bench.evaluation.journal import Journal, journal_of
 from bench.evaluation.runner import Experiment, run_experiment
 from bench.evaluation.selection import DatasetSpec, opened, runnable_protocol, split_settings
 from bench.features.keys import method_digest
 from bench.features.workers import Workers
-from bench.methods.loading.parameters import no_such_parameter, parameter_names
 from bench.methods.loading.registry import MethodSpec, Preset, find_preset
 from bench.records.run import Run
 

@@ -8,6 +8,7 @@ from functools import partial
 from bench.core.errors import BenchError
 from bench.core.recording import StreamName
 from bench.core.segment import UNKNOWN
+from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
 from bench.evaluation.folds import Answers, Lesson, questions, run_fold
 from bench.evaluation.journal import Journal
@@ -18,7 +19,6 @@ from bench.features.extraction import Maker, extracted
 from bench.features.keys import data_hash, method_digest
 from bench.features.streams import TRACKS, lacks_depth
 from bench.features.workers import Failure, Workers, failed
-from bench.methods.loading.parameters import parameters_of
 from bench.methods.loading.registry import Preset
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
 from bench.records.provenance import provenance

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.segment import UNKNOWN
 from bench.datasets.dataset import Dataset
 from bench.evaluation.folds import Lesson, answer, questions
@@ -33,7 +33,6 @@ from bench.features.keys import data_hash, recording_digest
 from bench.features.meter import metered
 from bench.features.streams import choose_streams
 from bench.features.workers import Workers, one_thread
-from bench.methods.loading.plugins import blamed
 from bench.methods.loading.registry import MethodSpec, Preset
 from bench.protocols.protocol import Fold, Protocol, protocol_hash, relabelled, some_of
 from bench.records.run import Run, TransferRecord

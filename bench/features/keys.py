@@ -13,11 +13,11 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording, Stream
+from bench.core.settings import parameters_of, values_of
 from bench.datasets.dataset import Dataset
 from bench.io.atomic import replacing
 from bench.io.files import reading, walk
 from bench.methods.loading import plugins
-from bench.methods.loading.parameters import parameters_of, values_of
 from bench.methods.method import Method
 
 _REMEMBER_FROM_BYTES = 1 << 20

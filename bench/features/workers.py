@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from bench.core.errors import BenchError
-from bench.methods.loading.plugins import described
+from bench.core.errors import BenchError, described
 
 _Result = TypeVar("_Result")
 Tasks = Mapping[str, Callable[[], _Result]]

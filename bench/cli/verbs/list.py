@@ -37,7 +37,7 @@ def command(
 
 def _method(name: str) -> str:
     from bench.cli.printing import columns
-    from bench.methods.loading.parameters import parameters_of
+    from bench.core.settings import parameters_of
     from bench.methods.loading.registry import find_preset
 
     preset = find_preset(name)

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, described
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.evaluation.checks.sample import small_protocol, tiny_tabletop
@@ -20,7 +20,6 @@ from bench.features.cache import Cache
 from bench.features.extraction import Extracted, Maker
 from bench.features.streams import choose_streams, narrowed
 from bench.features.workers import one_thread
-from bench.methods.loading.plugins import described
 from bench.methods.loading.registry import MethodSpec, find_preset
 from bench.methods.method import Method
 

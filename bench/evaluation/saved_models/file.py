@@ -11,13 +11,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
+from bench.core.settings import flattened, parameter_names
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
 from bench.methods.loading import plugins
-from bench.methods.loading.parameters import flattened, parameter_names
 from bench.methods.loading.registry import MethodSpec, find_preset, preset_names
 from bench.methods.method import Method
 from bench.records.run import DatasetRecord, MethodRecord, Provenance, refusal
@@ -52,7 +52,7 @@ class Model:
     record: ModelRecord
 
     def save(self, path: Path | str) -> None:
-        with plugins.blamed("state"):
+        with blamed("state"):
             state = checked_arrays(self.method.state(), "state")
         with replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
             archive.writestr(_DESCRIPTION, self.record.model_dump_json(indent=1))
@@ -75,7 +75,7 @@ def load_model(
     # An object from Python brings its own parameters, which need not have a JSON form.
     saved = {} if isinstance(method, Method) else flattened(record.method.parameters, parameter_names(kind))
     fitted = replace(preset, parameters=saved).with_settings(settings).build()
-    with plugins.blamed(f"{path} cannot be restored"):
+    with blamed(f"{path} cannot be restored"):
         fitted.restore(state)
     return Model(fitted, record)
 

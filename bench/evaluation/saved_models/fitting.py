@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.datasets.dataset import Dataset
@@ -63,7 +63,7 @@ def fit(
     check_outputs([out], recordings)
     with extracted(maker, recordings, workers) as features:
         lesson = Lesson.of(maker, data, chosen, names, features, check_seed(seed))
-        with one_thread(), plugins.blamed("fit"):
+        with one_thread(), blamed("fit"):
             fitted = lesson.fitted()
     record = ModelRecord(
         method=method_record(preset, features.streams),
@@ -131,7 +131,7 @@ def predict(
             f"{recording.id}."
         )
     labels = {*model.record.classes, UNKNOWN, model.record.background}
-    with one_thread(), plugins.blamed(recording.id):
+    with one_thread(), blamed(recording.id):
         features = features_of(model.method, recording)
         segments = predict_checked(model.method, features, asked, labels)
     if out:

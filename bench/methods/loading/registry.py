@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.paths import shipped
+from bench.core.settings import configured, flattened, parameter_names, parameters_of
 from bench.io.files import read_toml
+from bench.io.modules import load_file
 from bench.methods.loading import plugins
-from bench.methods.loading.parameters import configured, flattened, parameter_names, parameters_of
 from bench.methods.method import Method
 
 MethodSpec = str | Method | type[Method]
@@ -52,7 +53,7 @@ class Preset:
         kind = self.kind
         names = parameter_names(kind)
         values = flattened(self.parameters, names) | flattened(self.settings, names)
-        with plugins.blamed(self.name):
+        with blamed(self.name):
             return configured(kind, values, self.given if isinstance(self.given, Method) else None)
 
     def changes(self) -> dict[str, Any]:
@@ -126,7 +127,7 @@ def _anchored(implementation: str, folder: Path) -> str:
 def _load_class(implementation: str) -> type[Method]:
     source, _, name = implementation.rpartition(":")
     if source.endswith(".py"):
-        defined = vars(plugins.load_file(Path(source)))
+        defined = vars(load_file(Path(source)))
         if name not in defined:
             methods = [
                 key for key, value in defined.items() if _is_method(value) and plugins.foreign_classes(value)
@@ -136,7 +137,7 @@ def _load_class(implementation: str) -> type[Method]:
             )
         found = defined[name]
     else:
-        with plugins.blamed(f"{implementation} cannot be loaded"):
+        with blamed(f"{implementation} cannot be loaded"):
             found = pkgutil.resolve_name(implementation)
     kind = _checked(found, implementation)
     plugins.source_digest(kind)  # Taken now, while the files are those that were run.

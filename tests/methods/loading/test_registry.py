@@ -4,8 +4,8 @@ from typing import Literal
 import pytest
 
 from bench import BenchError, list_methods, make_method
+from bench.core.settings import parameters_of
 from bench.methods.baselines.majority import Majority
-from bench.methods.loading.parameters import parameters_of
 from bench.methods.loading.registry import find_preset, preset_names
 from tests.evaluation.toys import write_plugin
 

@@ -1,4 +1,7 @@
-"""A method's parameters: the fields of its dataclass, by dotted name."""
+"""The settings of methods and loaders: the fields of a dataclass, by dotted name.
+
+Limits are stated in the fields' types, with pydantic's constraints.
+"""
 
 import copy
 import dataclasses
@@ -6,14 +9,30 @@ import difflib
 import json
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar, get_type_hints
+from functools import cache
+from typing import Annotated, Any, TypeVar, get_type_hints
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from bench.core.errors import BenchError
 
 _Settings = TypeVar("_Settings")
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+PositiveInt = Annotated[int, Field(ge=1)]
+NonNegativeInt = Annotated[int, Field(ge=0)]
+
+
+class Checked:
+    """A base for dataclasses that keep their limits also when they are made without `configured`."""
+
+    def __post_init__(self) -> None:
+        for field in _fields(self):
+            if not dataclasses.is_dataclass(value := getattr(self, field.name)):
+                _validated(field.name, value, type(self), field)
 
 
 def flattened(tables: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
@@ -100,7 +119,7 @@ def _build(kind: type[_Settings], values: Mapping[str, Any], base: object, prefi
         if dataclasses.is_dataclass(current):
             arguments[field.name] = _build(type(current), values, current, f"{name}.")
         elif name in values:
-            arguments[field.name] = _validated(name, values[name], _hint(kind, field))
+            arguments[field.name] = _validated(name, values[name], kind, field)
         elif current is dataclasses.MISSING:
             raise BenchError(f"{name} has no default. Give it with --set {name}=VALUE.")
         else:
@@ -124,12 +143,16 @@ def _hint(kind: type, field: dataclasses.Field[Any]) -> Any:
         ) from error
 
 
-def _validated(name: str, value: Any, hint: Any) -> Any:
-    adapter = TypeAdapter[Any](hint, config=ConfigDict(arbitrary_types_allowed=True))
+@cache
+def _adapter(kind: type, field: dataclasses.Field[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(_hint(kind, field), config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _validated(name: str, value: Any, kind: type, field: dataclasses.Field[Any]) -> Any:
     reason = ""
-    for reading in _readings(value, text_first=hint is not Any):
+    for reading in _readings(value, text_first=_hint(kind, field) is not Any):
         try:
-            result = adapter.validate_python(copy.deepcopy(reading))
+            result = _adapter(kind, field).validate_python(copy.deepcopy(reading))
         except ValidationError as error:
             first = error.errors()[0]
             reason = (
