@@ -4,9 +4,11 @@ Cells stay text until a caller asks for a number, so `null`, `NA` and `007` are 
 """
 
 import csv
+import io
+import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,6 +16,7 @@ from typing import NoReturn
 
 from bench.core.errors import BenchError
 from bench.io.annotations.spelling import tidied
+from bench.io.atomic import replacing
 from bench.io.files import reading
 from bench.io.limits import MAX_FRAME, MAX_LINE_CHARACTERS, MAX_TEXT_BYTES, check_file_size
 
@@ -46,7 +49,7 @@ class Row:
         return f"{self.path}, line {self.line}"
 
     def text(self, column: str) -> str:
-        """The cell, `tidied`. One that was written `guarded` comes back exactly as it was."""
+        """The cell, `tidied`. One that `csv_text` wrote comes back exactly as it was."""
         cell = self.cells.get(column, "")
         if cell.startswith("'") and _needs_guard(inner := cell[1:].removesuffix("'")):
             return inner
@@ -190,7 +193,41 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def guarded(text: str) -> str:
+def csv_text(
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    float_format: str = "",
+    line_end: str = "\r\n",
+) -> str:
+    """Rows as CSV, in which no text is a formula to a spreadsheet.
+
+    A missing value or None is a blank cell, and a list or dict is JSON. Keys that are not among `columns`
+    are left out. `float_format` is a format such as `.4f`; by default, floats keep every digit.
+    """
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator=line_end)
+    writer.writerow(map(_guarded, columns))
+    writer.writerows([_cell(row.get(name), float_format) for name in columns] for row in rows)
+    return text.getvalue()
+
+
+def write_csv(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]], float_format: str = ""
+) -> None:
+    """Write `csv_text` to a file, which appears whole or not at all."""
+    with replacing(path) as temporary:
+        temporary.write_text(csv_text(columns, rows, float_format), "utf-8", newline="")
+
+
+def _cell(value: object, float_format: str) -> object:
+    if isinstance(value, str):
+        return _guarded(value)
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return format(value, float_format) if isinstance(value, float) else value
+
+
+def _guarded(text: str) -> str:
     """Text as a cell that a spreadsheet will not run as a formula, and that is read back untidied."""
     if not _needs_guard(text):
         return text

@@ -1,12 +1,11 @@
 """Which objects played which role in the recognised actions (Aksoy et al., Fig. 13b)."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bench.core.segment import Segment
-from bench.io.tables import guarded
+from bench.io.tables import write_csv
 
 RoleCounts = Counter[tuple[str, str, str]]
 """By predicted action, role and object name."""
@@ -33,12 +32,9 @@ def write_roles(path: Path, counts: RoleCounts) -> None:
     totals = Counter[tuple[str, str]]()
     for (action, role, _), count in counts.items():
         totals[action, role] += count
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["action", "role", "object", "count", "percent"])
-        for (action, role, name), count in sorted(
-            counts.items(), key=lambda row: (row[0][:2], -row[1], row[0])
-        ):
-            writer.writerow(
-                [guarded(action), role, guarded(name), count, f"{100 * count / totals[action, role]:.1f}"]
-            )
+    rows = []
+    for action, role, name in sorted(counts, key=lambda key: (key[:2], -counts[key], key)):
+        count = counts[action, role, name]
+        percent = 100 * count / totals[action, role]
+        rows.append({"action": action, "role": role, "object": name, "count": count, "percent": percent})
+    write_csv(path, ["action", "role", "object", "count", "percent"], rows, ".1f")

@@ -1,6 +1,5 @@
 """Annotations and predictions: one table format for both."""
 
-import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -10,8 +9,7 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.io.atomic import replacing
-from bench.io.tables import Report, Row, Table, guarded, read_table, refuse
+from bench.io.tables import Report, Row, Table, read_table, refuse, write_csv
 
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
@@ -83,30 +81,25 @@ def read_segments(path: Path, n_frames: Mapping[str, int] | None = None) -> dict
 def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]]) -> None:
     """Write a table that `read_segments` reads back unchanged. Columns that no segment fills are left out."""
     rows = [
-        {"recording": guarded(recording), **cells}
+        {"recording": recording, **cells}
         for recording, found in segments.items()
-        for cells in [_cells(segment) for segment in found] or [{"start": "0", "stop": "0"}]
+        for cells in [_cells(segment) for segment in found] or [{"start": 0, "stop": 0}]
     ]
-    columns = [*_COLUMNS, *(name for name in _DETAILS if any(row.get(name) for row in rows))]
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows(rows)
+    details = [name for name in _DETAILS if any(row.get(name) is not None for row in rows)]
+    write_csv(path, [*_COLUMNS, *details], rows)
 
 
-def _cells(segment: Segment) -> dict[str, str]:
-    lists = {
-        "secondary": list(segment.secondary),
-        "key_frames": [int(frame) for frame in segment.key_frames],
-        "class_scores": {label: float(score) for label, score in segment.class_scores.items()},
-    }
-    texts = {"label": segment.label, "hand": segment.hand, "primary": segment.primary}
+def _cells(segment: Segment) -> dict[str, object]:
     return {
-        "start": str(segment.start),
-        "stop": str(segment.stop),
-        "score": "" if segment.score is None else repr(float(segment.score)),
-        **{name: guarded(text) for name, text in texts.items() if text is not None},
-        **{name: json.dumps(value, ensure_ascii=False) for name, value in lists.items() if value},
+        "start": segment.start,
+        "stop": segment.stop,
+        "label": segment.label,
+        "score": None if segment.score is None else float(segment.score),
+        "hand": segment.hand,
+        "primary": segment.primary,
+        "secondary": list(segment.secondary) or None,
+        "key_frames": [int(frame) for frame in segment.key_frames] or None,
+        "class_scores": {label: float(score) for label, score in segment.class_scores.items()} or None,
     }
 
 

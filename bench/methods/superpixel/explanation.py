@@ -1,6 +1,5 @@
 """Why the method decides as it does: the mined groups, and the groups that matched them."""
 
-import csv
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.segment import Segment, Span
-from bench.io.tables import guarded
+from bench.io.tables import write_csv
 from bench.methods.method import Features, Shown
 from bench.methods.superpixel.figures import Sighting, Tile, contact_sheet
 from bench.methods.superpixel.pooling import Timeline
@@ -156,15 +155,5 @@ def _whereabouts(sighting: Sighting) -> dict[str, Any]:
 
 
 def _write(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
-    if cells:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(cells[0]))
-            writer.writeheader()
-            writer.writerows(cells)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return guarded(value)
-    return f"{value:.4f}" if isinstance(value, float) else value
+    if table := list(rows):
+        write_csv(path, list(table[0]), table, ".4f")

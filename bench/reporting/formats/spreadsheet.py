@@ -1,10 +1,8 @@
 """A comparison as CSV: a row for each method, column and metric."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 
-from bench.io.tables import guarded
+from bench.io.tables import csv_text
 from bench.reporting.comparison.columns import Column
 from bench.reporting.comparison.published import published_figures
 
@@ -39,11 +37,7 @@ def as_csv(
             for figure in figures
             if figure.metric in metrics or not metrics
         ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
-    return text.getvalue()
+    return csv_text(_FIELDS, rows, ".6g", line_end="\n")
 
 
 def _measured(column: Column, metric: str, against: str | None) -> Iterator[_Row]:
@@ -82,11 +76,3 @@ def _measured(column: Column, metric: str, against: str | None) -> Iterator[_Row
                 ("against", "difference", "p", "p_holm", "verdict"), (tests.reference, *found), strict=True
             )
         yield row
-
-
-def _cell(value: str | float | None) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return guarded(value) if isinstance(value, str) else f"{value:.6g}"
