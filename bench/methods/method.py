@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from numpy.typing import NDArray
 
@@ -63,6 +63,13 @@ class Method(ABC):
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = ((),)
     """The sets of streams that the method can work from, the preferred set first."""
 
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """The tasks that the method does: those of `classify` and `segment` that it defines."""
+        return tuple(
+            task for task in get_args(Task) if getattr(type(self), task) is not getattr(Method, task)
+        )
+
     def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
         """The streams to use of those `available`. `extract` is given these alone."""
         for wanted in self.needs:
@@ -94,13 +101,13 @@ class Method(ABC):
     def fit(self, training: Training) -> None:
         """Learn from the training fold alone: codebooks, thresholds and tuning all happen here."""
 
-    @abstractmethod
     def classify(self, features: Features, spans: Sequence[Span]) -> list[Segment]:
         """One segment for each of `spans`, in their order."""
+        raise BenchError(f"{type(self).__name__} does not classify given spans: give it classify()")
 
-    @abstractmethod
     def segment(self, features: Features) -> list[Segment]:
         """The actions of an untrimmed recording. Frames left uncovered count as background."""
+        raise BenchError(f"{type(self).__name__} does not segment recordings: give it segment()")
 
     def predict(self, features: Features, spans: Sequence[Span] | None = None) -> list[Segment]:
         """Classify `spans` if they are given, and segment the recording if not."""

@@ -154,4 +154,6 @@ def _checked(found: Any, name: str) -> type[Method]:
     kind: type[Method] = found
     if inspect.isabstract(kind):
         raise BenchError(f"{name} lacks {', '.join(sorted(kind.__abstractmethods__))}. Define each of them.")
+    if kind.classify is Method.classify and kind.segment is Method.segment:
+        raise BenchError(f"{name} does no task. Define classify, segment or both.")
     return kind

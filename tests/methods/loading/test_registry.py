@@ -3,7 +3,7 @@ from typing import Literal
 
 import pytest
 
-from bench import BenchError, list_methods, make_method
+from bench import BenchError, Method, list_methods, make_method
 from bench.core.settings import parameters_of
 from bench.methods.baselines.majority import Majority
 from bench.methods.loading.registry import find_preset, preset_names
@@ -78,7 +78,7 @@ def test_a_plug_in_comes_from_a_preset_file_or_an_entry_point(tmp_path, monkeypa
         ("\nimport no_such_library", "no_such_library.*line 2"),
         ("class Other: ...", "has no class 'Mine'"),
         ("class Mine: ...", "not a subclass of bench.Method"),
-        ("import bench\nclass Mine(bench.Method): ...", "lacks classify, extract, fit, segment"),
+        ("import bench\nclass Mine(bench.Method): ...", "lacks extract, fit"),
     ],
 )
 def test_a_faulty_plug_in_is_explained(tmp_path, source, message):
@@ -98,3 +98,23 @@ def test_a_plug_in_gets_its_own_neighbour_as_it_is_now(tmp_path):
         (tmp_path / folder / "mine.py").write_text(source)
         (tmp_path / folder / "neighbour.py").write_text(f"x = {value}")
         assert make_method(f"{tmp_path / folder}/mine.py:Mine").x == value
+
+
+def test_a_method_does_the_tasks_that_it_defines():
+    class Idle(Method):
+        def extract(self, recording):
+            return {}
+
+        def fit(self, training):
+            pass
+
+    class Segmenter(Idle):
+        def segment(self, features):
+            return []
+
+    assert make_method("majority").tasks == ("classify", "segment")
+    assert make_method(Segmenter).tasks == ("segment",)
+    with pytest.raises(BenchError, match="Segmenter does not classify"):
+        make_method(Segmenter).predict(None, [])
+    with pytest.raises(BenchError, match="does no task"):
+        make_method(Idle)
