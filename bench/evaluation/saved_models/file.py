@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
 from bench.core.settings import flattened, parameter_names
+from bench.evaluation.saved_models.migrations import migrated_method
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
@@ -109,4 +110,4 @@ def _read(path: Path) -> tuple[ModelRecord, dict[str, Any]]:
         raise refusal(path, error) from error
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, MemoryError) as error:
         raise BenchError(f"{path} is damaged, or is no model from bench fit: {error}.") from error
-    return record, state
+    return record.model_copy(update={"method": migrated_method(record.method)}), state
