@@ -17,7 +17,7 @@ _NAMES = {
     "datasets.fetch": ["fetch_dataset"],
     "datasets.own": ["open_recording"],
     "datasets.registry": ["open_dataset"],
-    "features.cache": ["features_of"],
+    "features.extraction": ["features_of"],
     "features.cache_space": ["cache_contents", "prune_cache"],
     "evaluation.catalogue": ["list_datasets", "list_methods"],
     "evaluation.checks.contract": ["check_method"],
@@ -67,9 +67,9 @@ if TYPE_CHECKING:
     from bench.evaluation.saved_models.file import load_model as load_model
     from bench.evaluation.saved_models.fitting import fit as fit
     from bench.evaluation.saved_models.fitting import predict as predict
-    from bench.features.cache import features_of as features_of
     from bench.features.cache_space import cache_contents as cache_contents
     from bench.features.cache_space import prune_cache as prune_cache
+    from bench.features.extraction import features_of as features_of
     from bench.leaderboards.leaderboard import leaderboard as leaderboard
     from bench.methods.loading.registry import make_method as make_method
     from bench.methods.method import Arrays as Arrays

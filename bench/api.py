@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BenchError
-from bench.evaluation.grid import Sweep, plan, run_all
+from bench.evaluation.experiment import Execution
+from bench.evaluation.grid import Sweep, grid, run_targets, transfer_targets, variants
+from bench.evaluation.runner import run_all
 from bench.evaluation.selection import DatasetSpec
-from bench.evaluation.transfer import transfer_all
 from bench.features.workers import Workers
 from bench.methods.loading.registry import MethodSpec
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
@@ -29,9 +30,45 @@ def run(
     figures: bool = True,
     mlflow: bool = True,
 ) -> Run:
-    """Train and score one method on one dataset. `settings` are those of `--set`, `data.KEY` included."""
-    experiments = plan([method], [dataset], [protocol] if protocol else [], _single(settings), [seed])
-    runs = run_all(experiments, Path(results), Workers(jobs, scheduler), figures)
+    """Train and score one method on every fold of one protocol.
+
+    Parameters
+    ----------
+    method : str, Method or a subclass of Method
+        A preset's name, `file.py:Class`, a preset file, or the method itself.
+    dataset : str, Path or Dataset
+        `NAME`, `NAME=DIR`, a folder in the own-data format, `file.py:load`, or the dataset itself.
+    protocol : str, optional
+        By default the dataset's first.
+    settings : mapping, optional
+        The method's parameters by dotted name, and the loader's as `data.KEY`.
+    seed : int
+        The seed of training. Folds do not depend on it.
+    jobs : int, optional
+        The most processes to use; by default one for each core.
+    scheduler : str, optional
+        The address of a dask cluster to work on.
+    results : path
+        The folder that keeps the runs and the MLflow store.
+    figures, mlflow : bool
+        Whether to draw the run's pictures, and whether to log it to MLflow.
+
+    Returns
+    -------
+    Run
+        The finished run. Its `metrics` are means over the folds, in percent.
+
+    Examples
+    --------
+    >>> import tempfile, bench
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     done = bench.run("majority", "tabletop", jobs=1, results=folder, figures=False, mlflow=False)
+    >>> done.metrics["accuracy"]
+    12.5
+    """
+    execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), _single(settings)
+    targets = run_targets([dataset], [protocol] if protocol else [], sweep)
+    runs = run_all(grid(variants([method], sweep), targets, [seed]), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow)[0]
 
 
@@ -49,17 +86,23 @@ def run_grid(
     mlflow: bool = True,
     on_run: Callable[[Run], object] | None = None,
 ) -> list[Run]:
-    """`run` for every combination, on shared features. A setting goes to the methods that have it.
+    """`run` for every combination of methods, datasets, protocols, settings and seeds.
 
-    If some runs fail, the others are finished and kept before the error is raised.
+    Parameters
+    ----------
+    sweep : mapping, optional
+        A list of values for each setting. A setting goes to the methods that have it.
+    on_run : callable, optional
+        Called with each run as it finishes. The other parameters are those of `run`.
+
+    Returns
+    -------
+    list of Run
+        If some runs fail, the others are finished and kept before the error is raised.
     """
-    workers = Workers(jobs, scheduler)
-    runs = run_all(
-        plan(_listed(methods), _listed(datasets), protocols, sweep or {}, seeds),
-        Path(results),
-        workers,
-        figures,
-    )
+    execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), sweep or {}
+    presets = variants(_listed(methods), sweep)
+    runs = run_all(grid(presets, run_targets(_listed(datasets), protocols, sweep), seeds), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow, on_run=on_run)
 
 
@@ -81,23 +124,29 @@ def transfer(
     mlflow: bool = True,
     on_run: Callable[[Run], object] | None = None,
 ) -> list[Run]:
-    """Fit each method once on `train`, and give a run for each target in `test`.
+    """Fit each method once on one dataset, and score it on others.
 
-    `protocol` and `label_map` are the targets': one for all, or one for each.
+    Parameters
+    ----------
+    train, train_protocol
+        The source, and the protocol whose recordings and labels are fitted on.
+    test, protocol, label_map
+        The targets, with their protocols and label maps: one for all, or one for each.
+    settings, sweep : mapping, optional
+        `data.KEY` goes to the targets' loaders and `data.train.KEY` to the source's.
+        The other parameters are those of `run_grid`.
+
+    Returns
+    -------
+    list of Run
+        One for each method, setting, seed and target.
     """
-    runs = transfer_all(
-        _listed(method),
-        train,
-        _listed(test),
-        train_protocol=train_protocol,
-        protocols=_listed(protocol),
-        maps=[Path(path) if path else None for path in _listed(label_map)],
-        sweep={**_single(settings), **(sweep or {})},
-        seeds=seeds,
-        results=Path(results),
-        workers=Workers(jobs, scheduler),
-        figures=figures,
-    )
+    execution = Execution(Workers(jobs, scheduler), Path(results), figures)
+    sweep = {**_single(settings), **(sweep or {})}
+    presets = variants(_listed(method), sweep)
+    maps = [Path(path) if path else None for path in _listed(label_map)]
+    targets = transfer_targets(train, train_protocol, _listed(test), _listed(protocol), maps, sweep)
+    runs = run_all(grid(presets, targets, seeds), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow, on_run=on_run)
 
 

@@ -12,7 +12,7 @@ from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
 from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
-from bench.features.extraction import Extracted, Maker, extracted
+from bench.features.extraction import Extracted, MethodFactory, extracted
 from bench.features.streams import anonymous, choose_streams, narrowed
 from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
@@ -36,8 +36,9 @@ def extract(
     if not (target := out or preview):
         raise BenchError("Say where the features go: --out FILE.npy, .npz or .txt, or --preview FILE.mp4.")
     suffix = Path(out).suffix.lower() if out else ""
-    if out and suffix not in (".npy", ".npz", *[".txt"] * hasattr(method, "format_rows")):
-        text = ", or .txt for the original program's text" * hasattr(method, "format_rows")
+    has_text = hasattr(method, "format_rows")
+    if out and suffix not in (".npy", ".npz") and not (has_text and suffix == ".txt"):
+        text = ", or .txt for the original program's text" if has_text else ""
         raise BenchError(f"{out} must end in .npy or .npz{text}.")
     recording = opened_recording(recording, options)
     check_outputs([out, preview], [recording])
@@ -156,8 +157,8 @@ def extract_dataset(
             f"There is no shard {index}/{n_shards}. Shards count from 1/{n_shards} to {n_shards}/{n_shards}."
         )
     parameters, options = split_settings(settings)
-    maker = Maker.of(find_preset(features).with_settings(parameters))
+    factory = MethodFactory.of(find_preset(features).with_settings(parameters))
     recordings = sorted(opened(dataset, options).recordings.values(), key=lambda r: (-r.n_frames, r.id))
-    streams = choose_streams(maker(), recordings)
-    with extracted(maker, recordings[index - 1 :: n_shards], Workers(jobs, scheduler), streams) as done:
+    streams = choose_streams(factory(), recordings)
+    with extracted(factory, recordings[index - 1 :: n_shards], Workers(jobs, scheduler), streams) as done:
         return done

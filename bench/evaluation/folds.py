@@ -1,31 +1,29 @@
 """One fold: a new method is fitted, and then asked about recordings whose truth it is never sent."""
 
 import logging
-import random
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from bench.core.errors import BenchError, blamed, described
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span, Task
-from bench.datasets.dataset import Dataset
+from bench.evaluation.experiment import Subset
 from bench.evaluation.prediction import predict_checked
+from bench.evaluation.seeding import seeded
 from bench.features.cache import Cache, Entry
-from bench.features.extraction import Extracted, Maker
-from bench.features.meter import Usage, metered
+from bench.features.extraction import Extracted, MethodFactory
+from bench.features.meter import metered
 from bench.methods.method import Example, Method, Shown, Training
-from bench.protocols.protocol import Protocol, relabelled
+from bench.records.checkpoints import FoldResult
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Taught:
-    """A training recording, with its truth at the protocol's label level."""
+class TrainingRecording:
+    """A recording with its cached features, and its truth at the protocol's label level."""
 
     recording: Recording
     entry: Entry
@@ -33,7 +31,50 @@ class Taught:
 
 
 @dataclass(frozen=True)
-class Asked:
+class TrainingSet:
+    """All that a method is fitted on, in a form that can be sent to another process."""
+
+    factory: MethodFactory
+    cache: Cache
+    items: Sequence[TrainingRecording]
+    classes: Sequence[str]
+    task: Task
+    background: str
+    seed: int
+
+    @classmethod
+    def of(cls, factory: MethodFactory, data: Subset, features: Extracted, seed: int) -> "TrainingSet":
+        items = [
+            TrainingRecording(data.dataset.recordings[name], features.entries[name], data.truth(name))
+            for name in sorted(data.names)
+        ]
+        task, background = data.protocol.task, data.protocol.background_label
+        return cls(factory, features.cache, items, sorted(data.classes), task, background, seed)
+
+    def fitted(self) -> Method:
+        """A new method that has learned from this set."""
+        if not self.classes:
+            raise BenchError(
+                "the training recordings hold no labelled action. Check the annotations and the folds."
+            )
+        examples = [self._example(item) for item in self.items]
+        examples = [example for example in examples if example.segments or self.task == "segment"]
+        with seeded(self.seed):
+            method = self.factory()
+            method.fit(Training(examples, self.task, self.background, self.seed))
+        return method
+
+    def _example(self, item: TrainingRecording) -> Example:
+        return Example(
+            self.cache.features(item.entry),
+            tuple(segment for segment in item.segments if segment.label != UNKNOWN),
+            item.recording.subject or item.recording.id,
+            tuple(segment.span for segment in item.segments if segment.label == UNKNOWN),
+        )
+
+
+@dataclass(frozen=True)
+class Query:
     """A test recording, with the spans to classify or None to segment it."""
 
     recording: Recording
@@ -41,124 +82,61 @@ class Asked:
     spans: tuple[Span, ...] | None
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """All that a method is fitted on."""
-
-    maker: Maker
-    cache: Cache
-    taught: Sequence[Taught]
-    task: Task
-    background: str
-    seed: int
-
-    @classmethod
-    def of(
-        cls,
-        maker: Maker,
-        dataset: Dataset,
-        protocol: Protocol,
-        names: Sequence[str],
-        features: Extracted,
-        seed: int,
-    ) -> "Lesson":
-        taught = [
-            Taught(
-                dataset.recordings[name], features.entries[name], relabelled(protocol, dataset.truth[name])
-            )
-            for name in sorted(names)
-        ]
-        return cls(maker, features.cache, taught, protocol.task, protocol.background_label, seed)
-
-    @property
-    def classes(self) -> list[str]:
-        return sorted({segment.label for taught in self.taught for segment in taught.segments} - {UNKNOWN})
-
-    def fitted(self) -> Method:
-        if not self.classes:
-            raise BenchError(
-                "the training recordings hold no labelled action. Check the annotations and the folds."
-            )
-        # For methods that draw from the global generators, whose state depends on earlier work.
-        random.seed(self.seed)
-        np.random.seed(self.seed)  # noqa: NPY002
-        examples = [self._example(taught) for taught in self.taught]
-        examples = [example for example in examples if example.segments or self.task == "segment"]
-        method = self.maker()
-        method.fit(Training(examples, self.task, self.background, self.seed))
-        return method
-
-    def _example(self, taught: Taught) -> Example:
-        return Example(
-            self.cache.features(taught.entry),
-            tuple(segment for segment in taught.segments if segment.label != UNKNOWN),
-            taught.recording.subject or taught.recording.id,
-            tuple(segment.span for segment in taught.segments if segment.label == UNKNOWN),
-        )
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A fold's predictions by recording, and their cost."""
-
-    predicted: dict[str, list[Segment]]
-    fit: Usage
-    predict: Usage
-
-
-def questions(dataset: Dataset, protocol: Protocol, names: Sequence[str], features: Extracted) -> list[Asked]:
+def queries_of(data: Subset, features: Extracted) -> list[Query]:
     """The test recordings in an order that their content alone decides: ids often sort by class."""
+    given_spans = data.protocol.task == "classify"
     return [
-        Asked(
-            dataset.recordings[name],
+        Query(
+            data.dataset.recordings[name],
             features.entries[name],
-            tuple(sorted(s.span for s in dataset.truth[name])) if protocol.task == "classify" else None,
+            tuple(sorted(segment.span for segment in data.dataset.truth[name])) if given_spans else None,
         )
-        for name in sorted(names, key=lambda name: (features.entries[name].key, name))
+        for name in sorted(data.names, key=lambda name: (features.entries[name].key, name))
     ]
 
 
-def run_fold(lesson: Lesson, asked: Sequence[Asked], labels: frozenset[str], figures: Path | None) -> Answers:
-    """Fit and predict. `labels` are those that the method may answer."""
+def run_fold(
+    training: TrainingSet, tests: Sequence[tuple[Sequence[Query], Path | None]], labels: Collection[str]
+) -> list[FoldResult]:
+    """Fit once, and give a result for each test set: its queries, and a folder for the method's figures.
+
+    `labels` are those that the method may answer.
+    """
     with metered() as fit:
-        method = lesson.fitted()
-    return answer(method, fit, lesson, asked, labels, figures)
+        method = training.fitted()
+    results = []
+    for queries, figures in tests:
+        with metered() as predict:
+            predicted = predict_all(method, training.cache, queries, labels)
+        if figures:
+            _explain(method, training, queries, predicted, figures)
+        results.append(FoldResult(predicted, fit, predict))
+    return results
 
 
-def answer(
-    method: Method,
-    fit: Usage,
-    lesson: Lesson,
-    asked: Sequence[Asked],
-    labels: frozenset[str],
-    figures: Path | None,
-) -> Answers:
-    """Predict with a fitted method, and afterwards let it draw into `figures`."""
+def predict_all(
+    method: Method, cache: Cache, queries: Sequence[Query], labels: Collection[str]
+) -> dict[str, list[Segment]]:
+    """A fitted method's segments, by recording."""
     predicted = {}
-    with metered() as predict:
-        for question in asked:
-            name = question.recording.id
-            with blamed(name):
-                predicted[name] = predict_checked(
-                    method, lesson.cache.features(question.entry), question.spans, labels
-                )
-    if figures:
-        _explain(method, lesson, asked, predicted, figures)
-    return Answers(predicted, fit, predict)
+    for query in queries:
+        with blamed(name := query.recording.id):
+            predicted[name] = predict_checked(method, cache.features(query.entry), query.spans, labels)
+    return predicted
 
 
 def _explain(
     method: Method,
-    lesson: Lesson,
-    asked: Sequence[Asked],
+    training: TrainingSet,
+    queries: Sequence[Query],
     predicted: Mapping[str, list[Segment]],
     folder: Path,
 ) -> None:
-    features = lesson.cache.features
-    train = [Shown(taught.recording, features(taught.entry), taught.segments) for taught in lesson.taught]
+    features = training.cache.features
+    train = [Shown(item.recording, features(item.entry), item.segments) for item in training.items]
     test = [
-        Shown(question.recording, features(question.entry), tuple(predicted[question.recording.id]))
-        for question in sorted(asked, key=lambda question: question.recording.id)
+        Shown(query.recording, features(query.entry), tuple(predicted[query.recording.id]))
+        for query in sorted(queries, key=lambda query: query.recording.id)
     ]
     shutil.rmtree(folder, ignore_errors=True)
     try:

@@ -1,20 +1,17 @@
 """Many runs from one command: methods by datasets by settings by seeds."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
 from bench.core.errors import BenchError
 from bench.core.settings import no_such_parameter, parameter_names
-from bench.evaluation.journal import Journal, journal_of
-from bench.evaluation.runner import Experiment, run_experiment
+from bench.evaluation.experiment import Experiment, Target
 from bench.evaluation.selection import DatasetSpec, opened, runnable_protocol, split_settings
+from bench.evaluation.transfer import source_of, target_of
 from bench.features.keys import method_digest
-from bench.features.workers import Workers
 from bench.methods.loading.registry import MethodSpec, Preset, find_preset
-from bench.records.run import Run
 
 _Value = TypeVar("_Value")
 
@@ -57,58 +54,58 @@ def _has(names: Sequence[str], key: str) -> bool:
     return any(name == key or name.startswith(f"{key}.") for name in names)
 
 
-def plan(
-    methods: Iterable[MethodSpec],
-    datasets: Iterable[DatasetSpec],
-    protocols: Sequence[str],
-    sweep: Sweep,
-    seeds: Iterable[int],
-) -> list[Experiment]:
-    """The grid's experiments. Each dataset runs those of `protocols` that it has, or else its default."""
-    presets = variants(methods, sweep)
-    options = dict.fromkeys(tuple(split_settings(settings)[1].items()) for settings in combinations(sweep))
+def run_targets(
+    datasets: Iterable[DatasetSpec], protocols: Sequence[str], sweep: Sweep
+) -> list[list[Target]]:
+    """Each dataset under those of `protocols` that it has, or else its default. Each stands alone."""
     specs = {id(spec) if not isinstance(spec, str | Path) else spec: spec for spec in datasets}.values()
-    every = [opened(spec, dict(chosen)) for spec in specs for chosen in options]
-    seeds, experiments = list(dict.fromkeys(seeds)), []
+    every = [opened(spec, options) for spec in specs for options in _loader_options(sweep)]
+    targets = []
     for dataset in every:
         # A name that no dataset has is kept, and so is every name if this dataset has none: both are refused.
         own = [n for n in protocols if n in dataset.protocols or not any(n in d.protocols for d in every)]
         wanted: Sequence[str | None] = own or protocols or [None]
-        for protocol in [runnable_protocol(dataset, name) for name in dict.fromkeys(wanted)]:
-            experiments += [
-                Experiment(preset, dataset, protocol, seed) for preset in presets for seed in seeds
-            ]
-    return experiments
+        targets += [[Target(dataset, runnable_protocol(dataset, name))] for name in dict.fromkeys(wanted)]
+    return targets
 
 
-def run_all(
-    experiments: Sequence[Experiment], results: Path, workers: Workers, figures: bool
-) -> Iterator[Run]:
-    """Each run as it finishes."""
+def transfer_targets(
+    train: DatasetSpec,
+    train_protocol: str | None,
+    tests: Sequence[DatasetSpec],
+    protocols: Sequence[str | None],
+    maps: Sequence[Path | None],
+    sweep: Sweep,
+) -> list[list[Target]]:
+    """The targets of one source, for each setting of the loaders. `data.train.KEY` is for the source's."""
+    each = list(
+        zip(tests, _one_each(protocols, tests, "--protocol"), _one_each(maps, tests, "--map"), strict=True)
+    )
+    targets = []
+    for options in _loader_options(sweep):
+        own = {key.removeprefix("train."): v for key, v in options.items() if key.startswith("train.")}
+        theirs = {key: value for key, value in options.items() if not key.startswith("train.")}
+        source = source_of(opened(train, own), train_protocol)
+        targets.append([target_of(source, opened(test, theirs), name, path) for test, name, path in each])
+    return targets
 
-    def one(experiment: Experiment, journal: Journal) -> list[Run]:
-        return [run_experiment(experiment, journal, workers, figures)]
 
-    steps = [(title(e.preset, e.dataset.name, e.protocol.name, e.seed), partial(one, e)) for e in experiments]
-    return in_turn(steps, results)
-
-
-def title(preset: Preset, data: str, protocol: str, seed: int) -> str:
-    method = " ".join([preset.name, *(f"{key}={value}" for key, value in preset.changes().items())])
-    return f"{method} on {data} ({protocol}{f', seed {seed}' if seed else ''})"
+def grid(
+    presets: Sequence[Preset], targets: Iterable[Sequence[Target]], seeds: Iterable[int]
+) -> list[Experiment]:
+    """An experiment for each group of targets, method and seed."""
+    combined = product(targets, presets, dict.fromkeys(seeds))
+    return [Experiment(preset, tuple(group), seed) for group, preset, seed in combined]
 
 
-def in_turn(steps: Sequence[tuple[str, Callable[[Journal], Iterable[Run]]]], results: Path) -> Iterator[Run]:
-    """Do titled steps under one journal. One that fails does not stop the rest, and is raised at the end."""
-    with journal_of(results, [name for name, _ in steps]) as journal:
-        errors: list[tuple[str, BenchError]] = []
-        for name, step in steps:
-            try:
-                yield from step(journal)
-            except BenchError as error:
-                errors.append((name, error))
-        if errors:
-            count = f"{len(errors)} of {len(steps)} runs did not finish.\n" * (len(steps) > 1)
-            raise BenchError(count + "\n".join(f"{name}: {error}" for name, error in errors)) from errors[0][
-                1
-            ]
+def _loader_options(sweep: Sweep) -> list[dict[str, str]]:
+    distinct = dict.fromkeys(tuple(split_settings(settings)[1].items()) for settings in combinations(sweep))
+    return [dict(options) for options in distinct]
+
+
+def _one_each(given: Sequence[_Value | None], tests: Sequence[object], option: str) -> list[_Value | None]:
+    if len(given) not in (0, 1, len(tests)):
+        raise BenchError(
+            f"Give {option} once for all targets, or once for each of the {len(tests)}, in their order."
+        )
+    return list(given) if len(given) == len(tests) else [given[0] if given else None] * len(tests)

@@ -6,9 +6,18 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from bench.core.errors import BenchError
-from bench.core.segment import Segment, Span
+from bench.core.segment import Segment, Span, Task
 from bench.methods.method import Features, Method
 from bench.protocols.protocol import some_of
+
+
+def require_task(method: Method, task: Task) -> None:
+    """Refuse a task that the method does not do."""
+    if task not in method.tasks:
+        raise BenchError(
+            f"the task is to {task}, and {type(method).__name__} has no {task}(). "
+            f"Define it, or choose a protocol whose task is to {' or '.join(method.tasks)}."
+        )
 
 
 def predict_checked(

@@ -11,15 +11,21 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from bench.core.recording import StreamName
 from bench.core.segment import Segment
+from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
 from bench.evaluation.scoring import Labelling, confusion, per_class, score_fold, score_run
 from bench.evaluation.selection import recordings_in
-from bench.features.keys import data_hash
+from bench.features.extraction import Extracted
+from bench.features.keys import data_hash, method_digest
+from bench.features.streams import TRACKS, lacks_depth
 from bench.io.annotations.segments import write_segments
 from bench.io.atomic import replacing
+from bench.methods.loading.registry import Preset
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
 from bench.records import run as record
+from bench.records.checkpoints import FoldResult
 from bench.records.provenance import provenance
 from bench.records.roles import count_roles, write_roles
 from bench.records.run import Confusion, Cost, DatasetRecord, MethodRecord, Run, Tested, TransferRecord
@@ -36,6 +42,36 @@ class Outcome:
     seed: int = 0
     cost: Cost | None = None
     transfer: TransferRecord | None = None
+
+
+def method_record(preset: Preset, streams: Sequence[StreamName]) -> MethodRecord:
+    method = preset.build()
+    return MethodRecord(
+        name=preset.name,
+        implementation=preset.implementation,
+        source=method_digest(method)[:12],
+        citation=preset.citation,
+        parameters=parameters_of(method),
+        settings=preset.changes(),
+        streams=tuple(streams),
+        given_tracks=bool(TRACKS.intersection(streams)),
+        without_depth=lacks_depth(method, streams),
+    )
+
+
+def cost_of(features: Sequence[Extracted], folds: Sequence[FoldResult], wall_s: float) -> Cost:
+    entries = [entry for part in features for entry in part.entries.values()]
+    usages = [entry.usage for entry in entries] + [usage for f in folds for usage in (f.fit, f.predict)]
+    return Cost(
+        extract_s=sum(entry.usage.cpu_s for entry in entries),
+        fit_s=sum(fold.fit.cpu_s for fold in folds),
+        predict_s=sum(fold.predict.cpu_s for fold in folds),
+        wall_s=wall_s,
+        peak_memory_mb=max(usage.peak_bytes for usage in usages) / 1e6,
+        added_memory_mb=max(usage.added_bytes for usage in usages) / 1e6,
+        n_frames=sum(entry.n_frames for entry in entries),
+        n_extracted=sum(part.n_new for part in features),
+    )
 
 
 def dataset_record(dataset: Dataset, names: Sequence[str]) -> DatasetRecord:
@@ -122,9 +158,8 @@ def _scored(
     folds: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
     units: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
     for key, item in tested.items():
-        folds[item.fold][key] = units[item.subject if by_subject and item.subject else item.id][key] = truth[
-            key
-        ]
+        unit = item.subject if by_subject and item.subject else item.id
+        folds[item.fold][key] = units[unit][key] = truth[key]
 
     def scores(groups: Mapping[str, Labelling]) -> dict[str, record.Scores]:
         scored = {name: score_fold(protocol, part, predicted, n_frames) for name, part in groups.items()}

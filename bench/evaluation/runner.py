@@ -1,133 +1,143 @@
-"""One run: extract, then fit and predict each fold, then score."""
+"""The one runner: extract, then fit and predict each fold, then score."""
 
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from bench.core.errors import BenchError
-from bench.core.recording import StreamName
 from bench.core.segment import UNKNOWN
-from bench.core.settings import parameters_of
-from bench.datasets.dataset import Dataset
-from bench.evaluation.folds import Answers, Lesson, questions, run_fold
-from bench.evaluation.journal import Journal
-from bench.evaluation.recorder import Outcome
-from bench.evaluation.selection import recordings_in
-from bench.features.cache import Entry
-from bench.features.extraction import Maker, extracted
-from bench.features.keys import data_hash, method_digest
-from bench.features.streams import TRACKS, lacks_depth
-from bench.features.workers import Failure, Workers, failed
-from bench.methods.loading.registry import Preset
-from bench.protocols.protocol import Protocol, protocol_hash, relabelled
+from bench.evaluation.experiment import Execution, Experiment, Target
+from bench.evaluation.folds import TrainingSet, queries_of, run_fold
+from bench.evaluation.prediction import require_task
+from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
+from bench.features.extraction import Extracted, MethodFactory, extracted
+from bench.features.keys import digest_of, method_digest
+from bench.features.streams import choose_streams
+from bench.features.workers import Failure, failed
+from bench.methods.method import Method
+from bench.records.checkpoints import Checkpoint, FoldResult, checkpoint_folder
 from bench.records.provenance import provenance
-from bench.records.run import Cost, MethodRecord, Run
+from bench.records.run import Run
 
-_SLOW_FROM_BYTES = 50 << 20
+
+def run_all(experiments: Sequence[Experiment], execution: Execution) -> Iterator[Run]:
+    """Each run as it finishes. An experiment that fails does not stop the rest, and is raised at the end."""
+    with checkpoint_folder(execution.results, [experiment.title for experiment in experiments]) as folder:
+        errors: list[tuple[str, BenchError]] = []
+        for experiment in experiments:
+            try:
+                yield from _run(experiment, execution, folder)
+            except BenchError as error:
+                errors.append((experiment.title, error))
+        if errors:
+            count = [f"{len(errors)} of {len(experiments)} runs did not finish."] if experiments[1:] else []
+            lines = [f"{title}: {error}" for title, error in errors]
+            raise BenchError("\n".join(count + lines)) from errors[0][1]
+
+
+def require_suited(method: Method, target: Target) -> None:
+    """Refuse a method that cannot do the target's task, or cannot work from its streams."""
+    require_task(method, target.protocol.task)
+    for side in target.sides:
+        choose_streams(method, side.recordings)
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """What one run is to do."""
+class _Unfinished:
+    """A target whose run is still to be written, with the folds that are done by their place."""
 
-    preset: Preset
-    dataset: Dataset
-    protocol: Protocol
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_seed(self.seed)
+    target: Target
+    checkpoint: Checkpoint
+    features: Extracted
+    folds: dict[int, FoldResult]
 
 
-def check_seed(seed: int) -> int:
-    if not 0 <= seed < 2**32:
-        raise BenchError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed}.")
-    return seed
+def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Iterator[Run]:
+    started, factory, left = time.perf_counter(), MethodFactory.of(experiment.preset), []
+    for target in experiment.targets:
+        checkpoint = Checkpoint(checkpoints / _identity(factory, target, experiment.seed))
+        if run := checkpoint.run(execution.results):
+            yield run
+        else:
+            require_suited(factory(), target)
+            left.append((target, checkpoint))
+    if not left:
+        return
+    with ExitStack() as pins:
+        source = experiment.targets[0].source
+        learned = source and pins.enter_context(extracted(factory, source.recordings, execution.workers))
+        runs = []
+        for target, checkpoint in left:
+            features = pins.enter_context(extracted(factory, target.own.recordings, execution.workers))
+            kept = {i: fold for i in range(len(target.protocol.folds)) if (fold := checkpoint.fold(i))}
+            runs.append(_Unfinished(target, checkpoint, features, kept))
+        _fit_folds(factory, runs, learned or runs[0].features, experiment.seed, execution)
+    for unfinished in runs:
+        yield _finish(experiment, unfinished, learned, time.perf_counter() - started, execution.results)
 
 
-def run_experiment(experiment: Experiment, journal: Journal, workers: Workers, figures: bool = True) -> Run:
-    """Do what the journal does not hold yet. The method draws its `figures` on the first fold."""
-    started = time.perf_counter()
-    preset, dataset, protocol, seed = (
-        experiment.preset,
-        experiment.dataset,
-        experiment.protocol,
-        experiment.seed,
-    )
-    names, maker = recordings_in(protocol), Maker.of(preset)
-    page = journal.page(
-        *identity(maker),
-        dataset.name,
-        data_hash(dataset, names),
-        protocol_hash(protocol),
-        protocol.folds,
-        seed,
-    )
-    if run := page.finished():
-        return run
-    labels = frozenset(s.label for name in names for s in relabelled(protocol, dataset.truth[name]))
-    labels |= {UNKNOWN, protocol.background_label}
-    with extracted(maker, [dataset.recordings[name] for name in names], workers) as features:
-        done = {fold.name: kept for index, fold in enumerate(protocol.folds) if (kept := page.answers(index))}
-        places = {f"fold {fold.name}": index for index, fold in enumerate(protocol.folds)}
-        tasks = {
-            f"fold {fold.name}": partial(
-                run_fold,
-                Lesson.of(maker, dataset, protocol, fold.train, features, seed),
-                questions(dataset, protocol, fold.test, features),
-                labels,
-                page.figures if figures and not index else None,
+def _identity(factory: MethodFactory, target: Target, seed: int) -> str:
+    """A digest of all that an earlier attempt must share with this one for its work to be reused."""
+    code = factory.preset.name, method_digest(factory()), provenance().code_hash, provenance().versions
+    data = target.dataset.name, [side.hashes for side in target.sides], target.protocol.folds
+    return digest_of(code, data, seed)
+
+
+def _fit_folds(
+    factory: MethodFactory, runs: Sequence[_Unfinished], learned: Extracted, seed: int, execution: Execution
+) -> None:
+    """Do the folds that `runs` lack. The method draws its figures on the first."""
+    first = runs[0].target
+    source, folds = first.sides[0], first.protocol.folds
+    labels = {*source.classes, UNKNOWN, source.protocol.background_label}
+    places = {f"fold {fold.name}": index for index, fold in enumerate(folds)}
+    tasks: dict[str, Callable[[], list[FoldResult]]] = {}
+    for name, index in places.items():
+        if all(index in run.folds for run in runs):
+            continue
+        training = first.source or replace(source, names=folds[index].train)
+        tests = [
+            (
+                queries_of(
+                    replace(run.target.own, names=run.target.protocol.folds[index].test), run.features
+                ),
+                run.checkpoint.figures if execution.figures and index == 0 else None,
             )
-            for index, fold in enumerate(protocol.folds)
-            if fold.name not in done
-        }
-        slow = sum(entry.n_bytes for entry in features.entries.values()) >= _SLOW_FROM_BYTES
-        failures = {}
-        for name, outcome in workers.run(tasks, "fitting", slow):
-            if isinstance(outcome, Failure):
-                failures[name] = outcome
-            else:
-                page.keep(places[name], outcome)
-                done[protocol.folds[places[name]].name] = outcome
+            for run in runs
+        ]
+        tasks[name] = partial(run_fold, TrainingSet.of(factory, training, learned, seed), tests, labels)
+    failures = {}
+    for name, outcome in execution.workers.run(tasks, "fitting"):
+        if isinstance(outcome, Failure):
+            failures[name] = outcome
+            continue
+        for run, result in zip(runs, outcome, strict=True):
+            run.checkpoint.keep_fold(places[name], result)
+            run.folds[places[name]] = result
     if failures:
-        raise failed("folds", failures, len(protocol.folds))
-    answers = [done[fold.name] for fold in protocol.folds]
-    cost = cost_of(features.entries.values(), features.n_new, answers, time.perf_counter() - started)
-    method = method_record(preset, features.streams)
-    return page.finish(Outcome(method, dataset, protocol, [fold.predicted for fold in answers], seed, cost))
+        raise failed("folds", failures, len(folds))
 
 
-def identity(maker: Maker) -> tuple[object, ...]:
-    """All on the method's side that an earlier attempt must share with this one for its work to be reused."""
-    return maker.preset.name, method_digest(maker()), provenance().code_hash, provenance().versions
-
-
-def method_record(preset: Preset, streams: Sequence[StreamName]) -> MethodRecord:
-    method = preset.build()
-    return MethodRecord(
-        name=preset.name,
-        implementation=preset.implementation,
-        source=method_digest(method)[:12],
-        citation=preset.citation,
-        parameters=parameters_of(method),
-        settings=preset.changes(),
-        streams=tuple(streams),
-        given_tracks=bool(TRACKS.intersection(streams)),
-        without_depth=lacks_depth(method, streams),
+def _finish(
+    experiment: Experiment, run: _Unfinished, learned: Extracted | None, wall_s: float, results: Path
+) -> Run:
+    """Score and write the run. `learned` are the features of a transfer's source."""
+    target, folds = run.target, [run.folds[index] for index in sorted(run.folds)]
+    transfer = target.transfer
+    if transfer and learned:
+        transfer = transfer.model_copy(update={"source_streams": learned.streams})
+    outcome = Outcome(
+        method_record(experiment.preset, run.features.streams),
+        target.dataset,
+        target.protocol,
+        [fold.predicted for fold in folds],
+        experiment.seed,
+        cost_of([learned, run.features] if learned else [run.features], folds, wall_s),
+        transfer,
     )
-
-
-def cost_of(entries: Iterable[Entry], n_new: int, answers: Sequence[Answers], wall_s: float) -> Cost:
-    entries = list(entries)
-    usages = [*(entry.usage for entry in entries), *(usage for a in answers for usage in (a.fit, a.predict))]
-    return Cost(
-        extract_s=sum(entry.usage.cpu_s for entry in entries),
-        fit_s=sum(fold.fit.cpu_s for fold in answers),
-        predict_s=sum(fold.predict.cpu_s for fold in answers),
-        wall_s=wall_s,
-        peak_memory_mb=max(usage.peak_bytes for usage in usages) / 1e6,
-        added_memory_mb=max(usage.added_bytes for usage in usages) / 1e6,
-        n_frames=sum(entry.n_frames for entry in entries),
-        n_extracted=n_new,
-    )
+    run_id = new_id(experiment.preset.name, target.dataset.name, target.protocol.name)
+    run.checkpoint.keep_run_id(run_id)
+    return write_run(outcome, results, run_id, run.checkpoint.figures)

@@ -14,14 +14,13 @@ from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording
 from bench.features.arrays import Stored, StoredArrays, chunks_of, is_intact, write_arrays
-from bench.features.keys import digest_of, extractor_digest, recording_digest
+from bench.features.keys import digest_of, recording_digest
 from bench.features.meter import Usage, metered
-from bench.features.streams import anonymous, choose_streams, narrowed
+from bench.features.streams import anonymous
 from bench.methods.method import Features, Method
 
 _FORMAT = 1
 _MANIFEST = "entry.json"
-_PRUNE_FROM_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -121,18 +120,3 @@ class Cache:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
         return entry
-
-
-def features_of(method: Method, recording: Recording) -> Features:
-    """The method's features of one recording, through the cache. Large arrays are memory maps."""
-    from bench.features.cache_space import limit_bytes, prune
-
-    cache = Cache.default()
-    recording = narrowed(recording, choose_streams(method, [recording]))
-    key = entry_key(extractor_digest(method), recording)
-    is_new = cache.peek(key) is None
-    entry = cache.obtain(key, method, recording)
-    features = Features(dict(cache.features(entry).arrays), entry.n_frames, entry.fps)
-    if is_new and entry.n_bytes >= _PRUNE_FROM_BYTES:
-        prune(cache, limit_bytes())
-    return features

@@ -1,4 +1,4 @@
-"""Filling the cache for many recordings."""
+"""Filling the cache: for one recording here, or for many on the workers."""
 
 import logging
 import shutil
@@ -12,14 +12,14 @@ from bench.core.recording import Recording, StreamName
 from bench.features.cache import Cache, Entry, entry_key
 from bench.features.cache_space import limit_bytes, pinned, prune, size_text
 from bench.features.keys import extractor_digest
-from bench.features.streams import PIXELS, choose_streams, narrowed
+from bench.features.streams import choose_streams, narrowed
 from bench.features.workers import Failure, Workers, failed
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import Preset
-from bench.methods.method import Method
+from bench.methods.method import Features, Method
 
 _log = logging.getLogger(__name__)
-_SLOW_FROM_FRAMES = 600
+_PRUNE_FROM_BYTES = 1 << 20
 _ANNOUNCE_FROM_BYTES = 10**9
 
 
@@ -34,14 +34,14 @@ class Extracted:
 
 
 @dataclass(frozen=True)
-class Maker:
+class MethodFactory:
     """Makes a task's method, and refuses if a plug-in's code is no longer what the run began with."""
 
     preset: Preset
     source: str
 
     @classmethod
-    def of(cls, preset: Preset) -> "Maker":
+    def of(cls, preset: Preset) -> "MethodFactory":
         return cls(preset, "" if preset.given else plugins.source_digest(preset.kind))
 
     def __call__(self) -> Method:
@@ -53,15 +53,48 @@ class Maker:
         return method
 
 
+def features_of(method: Method, recording: Recording) -> Features:
+    """A method's features of one recording, from the cache or else extracted now.
+
+    Parameters
+    ----------
+    method : Method
+        It need not be fitted.
+    recording : Recording
+        The method reads only the streams that it chooses.
+
+    Returns
+    -------
+    Features
+        Read-only arrays by name. Large ones are memory maps.
+
+    Examples
+    --------
+    >>> import numpy as np, bench
+    >>> recording = bench.Recording("take", 3, features=bench.Stream(lambda: np.ones((3, 2))))
+    >>> bench.features_of(bench.make_method("features-svm"), recording).arrays["values"].shape
+    (3, 2)
+    """
+    cache = Cache.default()
+    recording = narrowed(recording, choose_streams(method, [recording]))
+    key = entry_key(extractor_digest(method), recording)
+    is_new = cache.peek(key) is None
+    entry = cache.obtain(key, method, recording)
+    features = Features(dict(cache.features(entry).arrays), entry.n_frames, entry.fps)
+    if is_new and entry.n_bytes >= _PRUNE_FROM_BYTES:
+        prune(cache, limit_bytes())
+    return features
+
+
 @contextmanager
 def extracted(
-    maker: Maker,
+    factory: MethodFactory,
     recordings: Sequence[Recording],
     workers: Workers,
     streams: tuple[StreamName, ...] | None = None,
 ) -> Iterator[Extracted]:
     """Extract what the cache lacks, and keep all the recordings' entries there during the block."""
-    method, cache = maker(), Cache.default()
+    method, cache = factory(), Cache.default()
     streams = choose_streams(method, recordings) if streams is None else streams
     extractor = extractor_digest(method)
     seen = {recording.id: narrowed(recording, streams) for recording in recordings}
@@ -72,12 +105,9 @@ def extracted(
         if missing:
             room = _Room(cache, sum({entry.key: entry.n_bytes for entry in entries.values()}.values()))
             room.expect(sum(method.estimate_bytes(recording) or 0 for recording in missing), len(missing))
-            tasks = {r.id: partial(_obtain, cache, keys[r.id], maker, r) for r in missing}
-            slow = (
-                bool(PIXELS.intersection(streams)) and sum(r.n_frames for r in missing) >= _SLOW_FROM_FRAMES
-            )
+            tasks = {r.id: partial(_obtain, cache, keys[r.id], factory, r) for r in missing}
             failures = {}
-            for name, outcome in workers.run(tasks, "extracting", slow):
+            for name, outcome in workers.run(tasks, "extracting"):
                 if isinstance(outcome, Failure):
                     failures[name] = outcome
                 else:
@@ -88,8 +118,8 @@ def extracted(
         yield Extracted(cache, {name: entries[name] for name in keys}, streams, len(missing))
 
 
-def _obtain(cache: Cache, key: str, maker: Maker, recording: Recording) -> Entry:
-    return cache.obtain(key, maker(), recording)
+def _obtain(cache: Cache, key: str, factory: MethodFactory, recording: Recording) -> Entry:
+    return cache.obtain(key, factory(), recording)
 
 
 class _Room:

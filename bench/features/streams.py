@@ -11,9 +11,6 @@ from bench.protocols.protocol import some_of
 TRACKS: frozenset[StreamName] = frozenset(("masks", "clouds", "boxes", "graphs"))
 """Streams in which someone has already found the objects."""
 
-PIXELS: frozenset[StreamName] = frozenset(("colour", "depth", "masks", "clouds"))
-"""Streams with an image or a cloud for every frame, which are slow to read."""
-
 
 def choose_streams(method: Method, recordings: Sequence[Recording]) -> tuple[StreamName, ...]:
     """The streams that the method takes from those that all the recordings have."""

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -18,10 +19,6 @@ from bench.core.errors import BenchError, described
 _Result = TypeVar("_Result")
 Tasks = Mapping[str, Callable[[], _Result]]
 
-_POOL_START_S = 2.0
-"""About what it takes new processes to import the libraries and load the compiled kernels."""
-
-_COMPILATION_S = 20.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
@@ -47,41 +44,20 @@ class Workers:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise BenchError(f"jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
 
-    def run(
-        self, tasks: Tasks[_Result], what: str, slow: bool = False
-    ) -> Iterator[tuple[str, _Result | Failure]]:
-        """Each task's name and outcome, as they finish. A task that fails does not stop the others.
-
-        Unless they are known to be `slow`, tasks run here until their pace shows that a pool would pay.
-        """
+    def run(self, tasks: Tasks[_Result], what: str) -> Iterator[tuple[str, _Result | Failure]]:
+        """Each task's name and outcome, as they finish. A task that fails does not stop the others."""
         if not tasks:
             return
-        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else self._on_machine(tasks, slow)
+        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else self._on_machine(tasks)
         pause_s = 0.2 if sys.stderr.isatty() else 30.0
         yield from tqdm(outcomes, what, len(tasks), leave=False, delay=max(pause_s, 1), mininterval=pause_s)
 
-    def _on_machine(self, tasks: Tasks[_Result], slow: bool) -> Iterator[tuple[str, _Result | Failure]]:
-        left, durations_s = dict(tasks), list[float]()
+    def _on_machine(self, tasks: Tasks[_Result]) -> Iterator[tuple[str, _Result | Failure]]:
         with one_thread():
-            for name, task in tasks.items():
-                if self.jobs != 1 and len(left) > 1 and (slow or _pool_pays(durations_s, len(left))):
-                    break
-                started = time.perf_counter()
-                outcome = _attempt(name, task)
-                durations_s.append(time.perf_counter() - started)
-                del left[name]
-                yield outcome
-            if left:
-                yield from _in_pool(left, self.jobs or -1)
-
-
-def _pool_pays(durations_s: list[float], n_left: int) -> bool:
-    """The first task may also pay for imports and compilation, so its time counts only beyond those."""
-    if not durations_s:
-        return False
-    later = durations_s[1:][-20:]
-    each_s = sum(later) / len(later) if later else durations_s[0] - _COMPILATION_S
-    return each_s * n_left > 2 * _POOL_START_S and (not later or sum(later) > _POOL_START_S / 4)
+            if self.jobs == 1 or len(tasks) == 1:
+                yield from (_attempt(name, task) for name, task in tasks.items())
+            else:
+                yield from _in_pool(tasks, self.jobs or -1)
 
 
 @contextmanager
@@ -143,6 +119,11 @@ def _in_pool(tasks: Tasks[_Result], jobs: int) -> Iterator[tuple[str, _Result | 
                 "A worker process died, most likely for lack of memory. Finished work is kept: "
                 "run the command again with fewer --jobs."
             ) from error
+        except PicklingError as error:
+            raise BenchError(
+                "The method or the recordings cannot be sent to other processes, as an open file or a lock "
+                "cannot. Give --jobs 1 (in Python, jobs=1)."
+            ) from error
 
 
 def _on_cluster(tasks: Tasks[_Result], address: str) -> Iterator[tuple[str, _Result | Failure]]:
@@ -174,7 +155,8 @@ def failed(what: str, failures: Mapping[str, Failure], total: int) -> BenchError
     for name in sorted(failures):
         by_reason.setdefault(failures[name].message, []).append(name)
     lines = [f"  {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
-    kept = "\nThe work on the others is kept: mend this and run the command again." * (len(failures) < total)
-    error = BenchError(f"{len(failures)} of {total} {what} failed:\n" + "\n".join(lines) + kept)
+    if len(failures) < total:
+        lines.append("The work on the others is kept: mend this and run the command again.")
+    error = BenchError("\n".join([f"{len(failures)} of {total} {what} failed:", *lines]))
     error.__cause__ = next(iter(failures.values())).cause
     return error

@@ -9,9 +9,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bench.core.errors import BenchError
+from bench.core.recording import STREAM_NAMES
+from bench.evaluation.experiment import Execution, Experiment, Target
+from bench.evaluation.runner import require_suited, run_all
+from bench.features.keys import method_digest
 from bench.features.workers import Workers
 from bench.io.atomic import replacing
-from bench.leaderboards.plan import MethodPlan, Plan, Venue, read_plan
+from bench.leaderboards.plan import MethodPlan, Plan, read_plan
+from bench.methods.loading.registry import Preset
 from bench.records.provenance import provenance
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.comparison.comparison import Comparison, compare
@@ -19,32 +24,42 @@ from bench.reporting.comparison.published import published_tables
 from bench.reporting.formats.tables import Table, as_markdown, markdown_text
 
 
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A method, and the title and data of a column."""
+
+    method: MethodPlan
+    title: str
+    target: Target
+
+
 @dataclass
 class Leaderboard:
     """The runs that count, those still `due`, and by column and reason the methods that are left out."""
 
     runs: list[Run] = field(default_factory=list)
-    due: list[tuple[MethodPlan, Venue]] = field(default_factory=list)
+    due: list[Cell] = field(default_factory=list)
     left_out: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
     def of(cls, plan: Plan, finished: list[Run]) -> "Leaderboard":
-        board, venues = cls(), []
+        board, columns = cls(), []
         for column in plan.columns:
             if absent := column.absent():
                 board.left_out[column.title, f"$BENCH_DATA holds no {' and no '.join(absent)}"].append("all")
             else:
-                venues.append(column.opened())
+                columns.append((column.title, column.opened()))
         for method in plan.methods:
-            for venue in venues:
-                if method.task not in (None, venue.protocol.task):
+            for title, target in columns:
+                task = target.protocol.task
+                if method.task not in (None, task) or task not in method.preset.build().tasks:
                     continue
-                if not venue.serves(method.preset):
-                    board.left_out[venue.plan.title, venue.holdings].append(method.label)
-                elif run := venue.finished(method.preset, finished):
+                if not _is_suited(method.preset, target):
+                    board.left_out[title, _shared_streams(target)].append(method.label)
+                elif run := _finished(method.preset, target, finished):
                     board.runs.append(run)
                 else:
-                    board.due.append((method, venue))
+                    board.due.append(Cell(method, title, target))
         return board
 
     def markdown(self) -> str:
@@ -77,8 +92,8 @@ class Leaderboard:
 
     def _absences(self) -> Iterator[Table]:
         due = defaultdict(list)
-        for method, venue in self.due:
-            due[venue.plan.title].append(method.label)
+        for cell in self.due:
+            due[cell.title].append(cell.method.label)
         rows = [[column, ", ".join(methods)] for column, methods in due.items()]
         yield Table("No finished run with this code", ["Data", "Methods"], rows, 2)
         rows = [[column, ", ".join(methods), why] for (column, why), methods in sorted(self.left_out.items())]
@@ -100,29 +115,65 @@ def leaderboard(
 
     With `only`, just those methods are run now; with `minutes`, no run begins after that long.
     """
-    deadline, results, workers = time.monotonic() + 60 * minutes, Path(results), Workers(jobs, scheduler)
+    deadline = time.monotonic() + 60 * minutes
+    execution = Execution(Workers(jobs, scheduler), Path(results), figures)
     wanted = read_plan(Path(plan) if plan else None)
     labels = [method.label for method in wanted.methods]
     chosen = {pattern: [label for label in labels if fnmatchcase(label, pattern)] for pattern in only or "*"}
     if unknown := [pattern for pattern, found in chosen.items() if not found]:
         raise BenchError(f"The leaderboard has no method {unknown[0]!r}. Choose from: {', '.join(labels)}.")
     board = Leaderboard.of(wanted, read_runs(results=results))
-    steps = [step for step in board.due if any(step[0].label in found for found in chosen.values())]
+    steps = [cell for cell in board.due if any(cell.method.label in found for found in chosen.values())]
     progress(f"{len(board.runs)} runs are finished and {len(steps)} are to be made.")
     errors = []
     try:
-        for number, (method, venue) in enumerate(steps, 1):
+        for number, cell in enumerate(steps, 1):
             if time.monotonic() >= deadline:
                 break
-            progress(f"{number}/{len(steps)}: {method.label} on {venue.plan.title}")
+            progress(f"{number}/{len(steps)}: {cell.method.label} on {cell.title}")
             try:
-                board.runs += venue.run(method, results, workers, figures)
-                board.due = [step for step in board.due if step[0] is not method or step[1] is not venue]
+                board.runs += run_all([Experiment(cell.method.preset, (cell.target,))], execution)
+                board.due.remove(cell)
             except BenchError as error:
                 errors.append(str(error))
     finally:
         if board.runs:
-            board.write(results)
+            board.write(execution.results)
     if errors or not board.runs:
         raise BenchError("\n".join(errors) or "No run is finished, so no leaderboard was written.")
     return board
+
+
+def _is_suited(preset: Preset, target: Target) -> bool:
+    try:
+        require_suited(preset.build(), target)
+    except BenchError:
+        return False
+    return True
+
+
+def _shared_streams(target: Target) -> str:
+    """The streams that all the recordings of each side have, in words."""
+    shared = {
+        side.dataset.name: [name for name in STREAM_NAMES if all(name in r.streams for r in side.recordings)]
+        for side in target.sides
+    }
+    return "; ".join(f"{name} has only {', '.join(own) or 'labels'}" for name, own in shared.items())
+
+
+def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None:
+    """The newest of `runs` that this code, with these libraries, would only repeat."""
+    now, source = (
+        provenance(),
+        target.transfer and (target.transfer.source.hash, target.transfer.source_protocol),
+    )
+    method = preset.name, method_digest(preset.build())[:12]
+    for run in reversed(runs):
+        if (
+            (run.method.name, run.method.source, run.seed) == (*method, 0)
+            and (run.provenance.code_hash, run.provenance.versions) == (now.code_hash, now.versions)
+            and (run.dataset.hash, run.protocol.hash) == target.own.hashes
+            and (run.transfer and (run.transfer.source.hash, run.transfer.source_protocol)) == source
+        ):
+            return run
+    return None

@@ -9,7 +9,6 @@ import psutil
 import pytest
 
 import bench
-from bench.features import workers
 from tests.evaluation.toys import traced, write_dataset, write_plugin
 
 
@@ -27,12 +26,7 @@ def run(tmp_path, monkeypatch):
     return call
 
 
-def test_a_pool_starts_only_when_it_pays_and_changes_nothing(run, monkeypatch):
-    assert not workers._pool_pays([1.5, 0.01, 0.01], 100)
-    assert not workers._pool_pays([12], 100)
-    assert workers._pool_pays([1.5, 0.6], 100)
-    assert workers._pool_pays([60], 4)
-    monkeypatch.setattr(workers, "_pool_pays", lambda *_: True)
+def test_a_pool_changes_nothing(run):
     alone, here = run("alone", jobs=1)
     pooled, there = run("pooled", jobs=2)
     assert pooled == alone
@@ -64,7 +58,7 @@ def test_no_worker_is_left_behind(tmp_path, stop):
     method, data = write_plugin(tmp_path), write_dataset(tmp_path / "data")
     (tmp_path / "pause").write_text("300")
     code = (
-        "import signal, bench.cli.main, bench.features.workers as w; w._pool_pays = lambda *_: True;"
+        "import signal, bench.cli.main;"
         "signal.signal(signal.SIGINT, signal.default_int_handler); bench.cli.main.main()"
     )
     command = [sys.executable, "-c", code, "run", "--method", method, "--dataset", data, "--jobs", "2"]

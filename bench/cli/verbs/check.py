@@ -22,7 +22,7 @@ def command(
     from bench.evaluation.checks.contract import Finding, check_method
 
     def show(finding: Finding) -> None:
-        reason = f": {finding.reason}" * (finding.outcome == "skipped")
+        reason = f": {finding.reason}" if finding.outcome == "skipped" else ""
         print(f"  {finding.outcome:8} {finding.check}{reason}", flush=True)
 
     errors = []

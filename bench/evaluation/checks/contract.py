@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from bench.core.errors import BenchError, described
 from bench.core.recording import Recording
-from bench.core.segment import UNKNOWN, Segment, Span, Task
+from bench.core.segment import UNKNOWN, Segment, Span
 from bench.evaluation.checks.sample import small_protocol, tiny_tabletop
-from bench.evaluation.folds import Asked, Lesson, questions
-from bench.evaluation.prediction import predict_checked
+from bench.evaluation.experiment import Subset
+from bench.evaluation.folds import Query, TrainingSet, predict_all, queries_of
 from bench.evaluation.selection import DatasetSpec, opened, recordings_in, split_settings
 from bench.features.arrays import StoredArrays, checked_arrays, write_arrays
 from bench.features.cache import Cache
-from bench.features.extraction import Extracted, Maker
+from bench.features.extraction import Extracted, MethodFactory
 from bench.features.streams import choose_streams, narrowed
 from bench.features.workers import one_thread
 from bench.methods.loading.registry import MethodSpec, find_preset
 from bench.methods.method import Method
 
-_Answers = dict[str, list[Segment]]
+_Predictions = dict[str, list[Segment]]
 
 
 class Finding(NamedTuple):
@@ -47,11 +47,11 @@ def check_method(
     Training is repeated in a `new_process`, where sets of text have another order. No cache is used or left.
     """
     own, options = split_settings(settings)
-    maker = Maker.of(find_preset(method).with_settings(own))
+    factory = MethodFactory.of(find_preset(method).with_settings(own))
     data = opened(tiny_tabletop() if dataset is None else dataset, options)
     protocol = small_protocol(data)
     chosen = [data.recordings[name] for name in recordings_in(protocol)]
-    streams = choose_streams(maker(), chosen)
+    streams = choose_streams(factory(), chosen)
     findings: list[Finding] = []
 
     def passes(check: str, attempt: Callable[[], object]) -> bool:
@@ -61,21 +61,23 @@ def check_method(
 
     with tempfile.TemporaryDirectory() as folder, one_thread():
         extraction = _Extraction(
-            maker, [narrowed(recording, streams) for recording in chosen], Cache(Path(folder))
+            factory, [narrowed(recording, streams) for recording in chosen], Cache(Path(folder))
         )
         if passes("extract gives arrays", lambda: extraction.features):
             passes("extract gives the same again", extraction.repeats)
-            for task in get_args(Task):
+            for task in factory().tasks:
                 under, fold = replace(protocol, task=task), protocol.folds[0]
-                lesson = Lesson.of(maker, data, under, fold.train, extraction.features, seed=0)
-                trial = _Trial(lesson, questions(data, under, fold.test, extraction.features))
+                training = TrainingSet.of(factory, Subset(data, under, fold.train), extraction.features, 0)
+                trial = _Trial(training, queries_of(Subset(data, under, fold.test), extraction.features))
                 if passes(f"{task} gives valid segments", trial.is_valid):
                     for check, attempt in trial.further_checks(new_process):
                         passes(f"{task} {check}", attempt)
     if failures := [
         f"  {finding.check}: {finding.reason}" for finding in findings if finding.outcome == "failed"
     ]:
-        raise BenchError("\n".join([f"{maker.preset.name} failed {len(failures)} of the checks:", *failures]))
+        raise BenchError(
+            "\n".join([f"{factory.preset.name} failed {len(failures)} of the checks:", *failures])
+        )
     return findings
 
 
@@ -95,21 +97,21 @@ def _finding(check: str, attempt: Callable[[], object]) -> Finding:
 
 @dataclass
 class _Extraction:
-    maker: Maker
+    factory: MethodFactory
     recordings: Sequence[Recording]
     cache: Cache
 
     @cached_property
     def features(self) -> Extracted:
         entries = {
-            recording.id: self.cache.obtain(str(number), self.maker(), recording)
+            recording.id: self.cache.obtain(str(number), self.factory(), recording)
             for number, recording in enumerate(self.recordings)
         }
         return Extracted(self.cache, entries, tuple(self.recordings[0].streams), len(entries))
 
     def repeats(self) -> None:
         first = self.features.entries[self.recordings[0].id].arrays
-        again = self.cache.obtain("again", self.maker(), self.recordings[0]).arrays
+        again = self.cache.obtain("again", self.factory(), self.recordings[0]).arrays
         if unlike := [name for name in (*first, *again) if first.get(name) != again.get(name)]:
             raise BenchError(
                 f"'{unlike[0]}' differs between two calls on one recording, and the cache keeps only one. "
@@ -121,40 +123,42 @@ class _Extraction:
 class _Trial:
     """One task's training fold and test recordings."""
 
-    lesson: Lesson
-    asked: Sequence[Asked]
+    training: TrainingSet
+    queries: Sequence[Query]
 
     @cached_property
     def method(self) -> Method:
-        return self.lesson.fitted()
+        return self.training.fitted()
 
     @cached_property
-    def answers(self) -> _Answers:
-        return _answers(self.method, self.lesson, self.asked)
+    def predictions(self) -> _Predictions:
+        return _predictions(self.method, self.training, self.queries)
 
     def is_valid(self) -> None:
-        _ = self.answers
+        _ = self.predictions
 
     def further_checks(self, new_process: bool) -> Iterator[tuple[str, Callable[[], object]]]:
-        if self.lesson.task == "classify":
+        if self.training.task == "classify":
             yield "takes spans of one frame", self._takes_one_frame
         yield "learns nothing from test recordings", self._forgets
         yield "gives the same after training again", partial(self._trains_alike, new_process)
         yield "gives the same after state and restore", self._restores
 
     def _takes_one_frame(self) -> None:
-        last = self.asked[0].entry.n_frames
-        _answers(self.method, self.lesson, [replace(self.asked[0], spans=(Span(0, 1), Span(last - 1, last)))])
+        last = self.queries[0].entry.n_frames
+        _predictions(
+            self.method, self.training, [replace(self.queries[0], spans=(Span(0, 1), Span(last - 1, last)))]
+        )
 
     def _forgets(self) -> None:
         self._require_same(
-            _answers(self.method, self.lesson, self.asked[::-1]),
+            _predictions(self.method, self.training, self.queries[::-1]),
             "when asked again in another order. "
             "Change nothing in the method, and draw nothing at random, while predicting",
         )
 
     def _trains_alike(self, new_process: bool) -> None:
-        again = partial(_trained_answers, self.lesson, self.asked)
+        again = partial(_trained_predictions, self.training, self.queries)
         self._require_same(
             _in_new_process(again) if new_process else again(),
             "after training with the same seed. "
@@ -164,38 +168,35 @@ class _Trial:
     def _restores(self) -> None:
         if type(self.method).state is Method.state:
             raise _SkippedError("it has no state(), which bench fit needs")
-        folder = self.lesson.cache.root / f"state-{self.lesson.task}"
+        folder = self.training.cache.root / f"state-{self.training.task}"
         folder.mkdir()
         stored = write_arrays(folder, [checked_arrays(self.method.state(), "state")])
-        restored = self.lesson.maker()
+        restored = self.training.factory()
         restored.restore({name: array.copy() for name, array in StoredArrays(folder, stored).items()})
         self._require_same(
-            _answers(restored, self.lesson, self.asked),
+            _predictions(restored, self.training, self.queries),
             "after restore. Put all that fit learned into state()",
         )
 
-    def _require_same(self, others: _Answers, when: str) -> None:
-        if unlike := [name for name in self.answers if others[name] != self.answers[name]]:
+    def _require_same(self, others: _Predictions, when: str) -> None:
+        if unlike := [name for name in self.predictions if others[name] != self.predictions[name]]:
             raise BenchError(f"the labels or scores for {unlike[0]} differ {when}.")
 
 
-def _answers(method: Method, lesson: Lesson, asked: Sequence[Asked]) -> _Answers:
-    labels = {*lesson.classes, UNKNOWN, lesson.background}
-    return {
-        item.recording.id: predict_checked(method, lesson.cache.features(item.entry), item.spans, labels)
-        for item in asked
-    }
+def _predictions(method: Method, training: TrainingSet, queries: Sequence[Query]) -> _Predictions:
+    labels = {*training.classes, UNKNOWN, training.background}
+    return predict_all(method, training.cache, queries, labels)
 
 
-def _trained_answers(lesson: Lesson, asked: Sequence[Asked]) -> _Answers:
+def _trained_predictions(training: TrainingSet, queries: Sequence[Query]) -> _Predictions:
     with one_thread():
-        return _answers(lesson.fitted(), lesson, asked)
+        return _predictions(training.fitted(), training, queries)
 
 
-def _in_new_process(task: Callable[[], _Answers]) -> _Answers:
+def _in_new_process(task: Callable[[], _Predictions]) -> _Predictions:
     from joblib.externals.loky import ProcessPoolExecutor
 
     other_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     with ProcessPoolExecutor(1, env={"PYTHONHASHSEED": other_seed}) as pool:
-        answers: _Answers = pool.submit(task).result()
-    return answers
+        predictions: _Predictions = pool.submit(task).result()
+    return predictions

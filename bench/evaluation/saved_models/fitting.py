@@ -7,11 +7,11 @@ from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.datasets.dataset import Dataset
+from bench.evaluation.experiment import Subset, check_seed
 from bench.evaluation.export import check_outputs, check_preview, write_preview
-from bench.evaluation.folds import Lesson
-from bench.evaluation.prediction import predict_checked
-from bench.evaluation.recorder import dataset_record
-from bench.evaluation.runner import check_seed, method_record
+from bench.evaluation.folds import TrainingSet
+from bench.evaluation.prediction import predict_checked, require_task
+from bench.evaluation.recorder import dataset_record, method_record
 from bench.evaluation.saved_models.file import Model, ModelRecord, load_model
 from bench.evaluation.selection import (
     DatasetSpec,
@@ -22,8 +22,7 @@ from bench.evaluation.selection import (
     require_present,
     split_settings,
 )
-from bench.features.cache import features_of
-from bench.features.extraction import Maker, extracted
+from bench.features.extraction import MethodFactory, extracted, features_of
 from bench.features.workers import Workers, one_thread
 from bench.io.annotations.segments import write_segments
 from bench.methods.loading import plugins
@@ -59,12 +58,12 @@ def fit(
     data = opened(dataset, options)
     chosen = named_protocol(data, protocol)
     names = _training_names(data, chosen, fold, everything)
-    recordings, maker = [data.recordings[name] for name in names], Maker.of(preset)
+    recordings, factory = [data.recordings[name] for name in names], MethodFactory.of(preset)
     check_outputs([out], recordings)
-    with extracted(maker, recordings, workers) as features:
-        lesson = Lesson.of(maker, data, chosen, names, features, check_seed(seed))
+    with extracted(factory, recordings, workers) as features:
+        training = TrainingSet.of(factory, Subset(data, chosen, tuple(names)), features, check_seed(seed))
         with one_thread(), blamed("fit"):
-            fitted = lesson.fitted()
+            fitted = training.fitted()
     record = ModelRecord(
         method=method_record(preset, features.streams),
         source_hash=plugins.source_digest(kind)[:12],
@@ -72,8 +71,8 @@ def fit(
         protocol=chosen.name,
         recordings=tuple(names),
         task=chosen.task,
-        classes=tuple(lesson.classes),
-        background=lesson.background,
+        classes=tuple(training.classes),
+        background=training.background,
         seed=seed,
         provenance=provenance(),
     )
@@ -130,6 +129,7 @@ def predict(
             f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of "
             f"{recording.id}."
         )
+    require_task(model.method, "segment" if asked is None else "classify")
     labels = {*model.record.classes, UNKNOWN, model.record.background}
     with one_thread(), blamed(recording.id):
         features = features_of(model.method, recording)

@@ -12,67 +12,67 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from bench.core.errors import BenchError
-from bench.evaluation.folds import Answers
-from bench.evaluation.recorder import Outcome, new_id, write_run
+from bench.core.segment import Segment
 from bench.features.keys import digest_of
+from bench.features.meter import Usage
 from bench.io.atomic import replacing
 from bench.records.run import Run, read_run
 
 _log = logging.getLogger(__name__)
-_ANSWERS = TypeAdapter(Answers)
 
 
 @dataclass(frozen=True)
-class Page:
+class FoldResult:
+    """A fold's predictions by recording, and their cost."""
+
+    predicted: dict[str, list[Segment]]
+    fit: Usage
+    predict: Usage
+
+
+_FOLD_RESULT = TypeAdapter(FoldResult)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
     """One run's finished folds, in a folder named by a digest of all that determines them."""
 
     folder: Path
-    results: Path
 
     @property
     def figures(self) -> Path:
         return self.folder / "figures"
 
-    def finished(self) -> Run | None:
-        """The run, if it was completed before its command was interrupted."""
-        with suppress(OSError, ValueError, BenchError):
-            return read_run(self.results / "runs" / (self.folder / "id").read_text())
-        return None
-
-    def answers(self, index: int) -> Answers | None:
+    def fold(self, index: int) -> FoldResult | None:
         with suppress(OSError, ValueError):
             check, text = (self.folder / f"fold-{index}").read_text("utf-8").split("\n")
             if check == digest_of(text):
-                return _ANSWERS.validate_json(text)
+                return _FOLD_RESULT.validate_json(text)
         return None
 
-    def keep(self, index: int, answers: Answers) -> None:
-        text = _ANSWERS.dump_json(answers).decode()
+    def keep_fold(self, index: int, result: FoldResult) -> None:
+        text = _FOLD_RESULT.dump_json(result).decode()
         try:
             with replacing(self.folder / f"fold-{index}") as file:
                 file.write_text(f"{digest_of(text)}\n{text}", "utf-8")
         except BenchError as error:  # There may be room again by the time the run is written.
             _log.warning("%s", error)
 
-    def finish(self, outcome: Outcome) -> Run:
-        run_id = new_id(outcome.method.name, outcome.dataset.name, outcome.protocol.name)
+    def run(self, results: Path) -> Run | None:
+        """The run, if it was completed before its command was interrupted."""
+        with suppress(OSError, ValueError, BenchError):
+            return read_run(results / "runs" / (self.folder / "id").read_text())
+        return None
+
+    def keep_run_id(self, run_id: str) -> None:
+        """Call this before the run is written, so that no interruption makes it twice."""
         with replacing(self.folder / "id") as file:
             file.write_text(run_id)
-        return write_run(outcome, self.results, run_id, self.figures)
-
-
-@dataclass(frozen=True)
-class Journal:
-    folder: Path
-    results: Path
-
-    def page(self, *determinants: object) -> Page:
-        return Page(self.folder / digest_of(*determinants), self.results)
 
 
 @contextmanager
-def journal_of(results: Path, *command: object) -> Iterator[Journal]:
-    """A command's journal, removed if the block succeeds. Equal commands running at once get one each."""
+def checkpoint_folder(results: Path, *command: object) -> Iterator[Path]:
+    """Where a command keeps its checkpoints, until it succeeds. Equal commands running at once get one each."""
     root = results.absolute() / ".unfinished"
     for slot in count():
         lock = FileLock(root / f"{digest_of(*command)}-{slot}.lock")
@@ -85,11 +85,11 @@ def journal_of(results: Path, *command: object) -> Iterator[Journal]:
             raise BenchError(
                 f"{results} cannot be written: {error.strerror or error}. Give another with --results."
             ) from error
-    journal = Journal(Path(lock.lock_file).with_suffix(""), results)
-    if journal.folder.is_dir():
+    folder = Path(lock.lock_file).with_suffix("")
+    if folder.is_dir():
         _log.warning("This command was left unfinished. What it had done is reused where it still holds.")
     try:
-        yield journal
-        shutil.rmtree(journal.folder, ignore_errors=True)
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)
     finally:
         lock.release()
