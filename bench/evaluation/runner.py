@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN
 from bench.evaluation.experiment import Execution, Experiment, Target
-from bench.evaluation.folds import TrainingSet, queries_of, run_fold
+from bench.evaluation.folds import Query, TrainingSet, queries_of, run_fold
 from bench.evaluation.prediction import require_task
 from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
 from bench.features.extraction import Extracted, MethodFactory, extracted
@@ -54,6 +54,10 @@ class _Unfinished:
     features: Extracted
     folds: dict[int, FoldResult]
 
+    def queries(self, fold_index: int) -> list[Query]:
+        tested = self.target.protocol.folds[fold_index].test
+        return queries_of(replace(self.target.own, names=tested), self.features)
+
 
 def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Iterator[Run]:
     started, factory, left = time.perf_counter(), MethodFactory.of(experiment.preset), []
@@ -67,9 +71,9 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
     if not left:
         return
     with ExitStack() as pins:
-        source = experiment.targets[0].source
-        learned = source and pins.enter_context(extracted(factory, source.recordings, execution.workers))
-        runs = []
+        learned, runs = None, []
+        if source := experiment.targets[0].source:
+            learned = pins.enter_context(extracted(factory, source.recordings, execution.workers))
         for target, checkpoint in left:
             features = pins.enter_context(extracted(factory, target.own.recordings, execution.workers))
             kept = {i: fold for i in range(len(target.protocol.folds)) if (fold := checkpoint.fold(i))}
@@ -99,15 +103,8 @@ def _fit_folds(
         if all(index in run.folds for run in runs):
             continue
         training = first.source or replace(source, names=folds[index].train)
-        tests = [
-            (
-                queries_of(
-                    replace(run.target.own, names=run.target.protocol.folds[index].test), run.features
-                ),
-                run.checkpoint.figures if execution.figures and index == 0 else None,
-            )
-            for run in runs
-        ]
+        draws = execution.figures and index == 0
+        tests = [(run.queries(index), run.checkpoint.figures if draws else None) for run in runs]
         tasks[name] = partial(run_fold, TrainingSet.of(factory, training, learned, seed), tests, labels)
     failures = {}
     for name, outcome in execution.workers.run(tasks, "fitting"):

@@ -163,10 +163,8 @@ def _shared_streams(target: Target) -> str:
 
 def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None:
     """The newest of `runs` that this code, with these libraries, would only repeat."""
-    now, source = (
-        provenance(),
-        target.transfer and (target.transfer.source.hash, target.transfer.source_protocol),
-    )
+    now = provenance()
+    source = target.transfer and (target.transfer.source.hash, target.transfer.source_protocol)
     method = preset.name, method_digest(preset.build())[:12]
     for run in reversed(runs):
         if (

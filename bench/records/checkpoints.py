@@ -72,7 +72,7 @@ class Checkpoint:
 
 @contextmanager
 def checkpoint_folder(results: Path, *command: object) -> Iterator[Path]:
-    """Where a command keeps its checkpoints, until it succeeds. Equal commands running at once get one each."""
+    """A command's checkpoints, removed if it succeeds. Equal commands running at once get one each."""
     root = results.absolute() / ".unfinished"
     for slot in count():
         lock = FileLock(root / f"{digest_of(*command)}-{slot}.lock")

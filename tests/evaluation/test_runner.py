@@ -1,3 +1,5 @@
+import sys
+import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,6 +72,7 @@ def test_a_method_sees_nothing_that_tells_labels(run):
         {int(e.features.arrays["values"][0, 0]) for e in training.examples} for _, training in seen["fits"]
     ]
     assert trained == [{1, 2}, {0, 2}, {0, 1}]
+    assert [example.subject for example in seen["fits"][0][1].examples] == ["p1", "p2"]
     assert done.metrics["accuracy"] == 50
     assert (done.method.streams, done.method.without_depth, done.method.given_tracks) == (
         ("features",),
@@ -183,3 +186,37 @@ def test_the_data_hash_follows_content_and_not_place(run, tmp_path):
     assert run("majority", first).dataset.hash == run("majority", second).dataset.hash
     np.save(second / "take00/features.npy", np.zeros((20, 4), np.float32))
     assert run("majority", first).dataset.hash != run("majority", second).dataset.hash
+
+
+def test_a_method_of_one_task_is_refused_the_other_before_any_work(run, tmp_path):
+    seen = {}
+    only_classifies = spy(seen)
+    del only_classifies.segment
+    with pytest.raises(BenchError, match=r"Spy has no segment\(\).*whose task is to classify"):
+        run(only_classifies, small("segment"))
+    assert seen == {}
+    assert run(only_classifies, small()).metrics["accuracy"] == 50
+    with pytest.raises(BenchError, match="has no segment"):
+        bench.predict(bench.fit(only_classifies, small(), jobs=1), small().recordings["cut0"])
+
+
+def test_torch_is_seeded_for_each_fit_even_if_fit_imports_it(run, tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("seeds = []\nmanual_seed = seeds.append")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    del sys.modules["torch"]
+    found = []
+
+    class Network(spy({})):
+        def fit(self, training):
+            import torch
+
+            found.append(torch.seeds.pop())
+
+    run(Network, small(), seed=7)
+    assert found == [7, 7, 7]
+
+
+def test_what_cannot_go_to_a_worker_names_the_remedy(run):
+    with pytest.raises(BenchError, match="--jobs 1"):
+        run(spy({"lock": threading.Lock()}), small(), jobs=2)

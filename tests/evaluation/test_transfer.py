@@ -56,6 +56,12 @@ def test_a_target_that_was_trained_on_is_refused(transfer, tmp_path):
         transfer(write_dataset(tmp_path / "copy"))
 
 
+def test_new_recordings_of_a_trained_subject_are_refused(transfer, tmp_path):
+    later = write_dataset(tmp_path / "later" / "source", seed=1)
+    with pytest.raises(bench.BenchError, match="or their subjects, are among the training"):
+        transfer(later)
+
+
 @pytest.mark.parametrize(
     "path", sorted(shipped("protocols").glob("transfer/*.toml")), ids=lambda path: path.stem
 )

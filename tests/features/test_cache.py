@@ -8,6 +8,7 @@ import pytest
 
 import bench
 from bench import BenchError, Recording, Stream
+from bench.core.scene import Intrinsics
 from bench.features import cache as cache_module
 from bench.features import keys as fingerprints
 from bench.features.arrays import StoredArrays, chunks_of, write_arrays
@@ -76,6 +77,21 @@ def test_streams_in_memory_are_told_apart():
         recording = Recording("r", 3, features=Stream(lambda v=value: np.full((3, 1), v, np.float32)))
         assert bench.features_of(method, recording).arrays["values"][0, 0] == value
     assert bench.features_of(method, replace(recording, fps=10)).fps == 10
+
+
+def test_other_intrinsics_miss():
+    class Focal(bench.Method):
+        needs = (("depth",),)
+
+        def extract(self, recording):
+            return {"fx": np.array(recording.intrinsics.fx)}
+
+        def fit(self, training): ...
+
+    depth = Stream(list, recipe="the same")
+    for fx in (500, 600):
+        recording = Recording("r", 3, depth=depth, intrinsics=Intrinsics(fx, fx, 320, 240))
+        assert bench.features_of(Focal(), recording).arrays["fx"] == fx
 
 
 @pytest.mark.parametrize("name", ["0.npy", "entry.json"])
