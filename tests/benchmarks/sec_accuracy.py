@@ -21,7 +21,7 @@ from bench.datasets.registry import open_dataset
 from bench.evaluation.scoring import score_run
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Training
-from bench.methods.sec.manipulations import all_manipulations, manipulation_in
+from bench.methods.sec.parser import all_manipulations, manipulation_in
 from bench.methods.sec.tracks import encode
 from bench.protocols.protocol import relabelled
 from tests.benchmarks.joined_demos import chains_of, join, recovered

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, groupby
 
 from bench.core.scene import Pair
-from bench.methods.sec.runs import intersect, total
+from bench.methods.sec.intervals import intersect, total
 from bench.methods.sec.tracks import Tracks
 
 Rows = tuple[str, ...]
@@ -23,8 +23,8 @@ class EventChain:
 
 def key_frames(tracks: Tracks) -> tuple[int, ...]:
     """The first frame, and every frame at which a node or an edge comes or goes."""
-    runs = [*tracks.presence.values(), *tracks.contacts.values()]
-    changes = {frame for spans in runs for span in spans for frame in span}
+    times = [*tracks.presence.values(), *tracks.contacts.values()]
+    changes = {frame for spans in times for span in spans for frame in span}
     return tuple(sorted((changes | {tracks.extent.start}) - {tracks.extent.stop}))
 
 
@@ -35,8 +35,8 @@ def event_chain(tracks: Tracks, keep_static: bool = False) -> EventChain:
     else:
         pairs = [
             (a, b)
-            for (a, b), runs in tracks.contacts.items()
-            if total(runs) < total(intersect(tracks.presence[a], tracks.presence[b]))
+            for (a, b), times in tracks.contacts.items()
+            if total(times) < total(intersect(tracks.presence[a], tracks.presence[b]))
         ]
     frames = key_frames(tracks)
     return EventChain(

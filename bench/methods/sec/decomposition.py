@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.core.segment import Span
-from bench.methods.sec.runs import hull, share, total, unite
+from bench.methods.sec.intervals import hull, share, total, unite
 from bench.methods.sec.scene import Scene
 
 _STEADY = 0.8
@@ -44,7 +44,7 @@ def decompose(scene: Scene, hand: int) -> list[Grasp]:
 
 def grasp_in(scene: Scene, hand: int, window: Span) -> Grasp | None:
     """The hand's one manipulation in `window`: from its first touch of the primary object to its last."""
-    touched = {k: runs for k, runs in scene.tracks.touching(hand, window).items() if k not in scene.hands}
+    touched = {k: times for k, times in scene.tracks.touching(hand, window).items() if k not in scene.hands}
     if not touched:
         return None
     primary = max(touched, key=lambda thing: total(touched[thing]))
@@ -53,10 +53,10 @@ def grasp_in(scene: Scene, hand: int, window: Span) -> Grasp | None:
 
 def _candidates(scene: Scene, hand: int, thing: int) -> list[Span]:
     """The low-pass filtered contacts of one row whose confidence (Eq. 13) is high enough."""
-    runs = scene.tracks.partners[hand][thing]
+    times = scene.tracks.partners[hand][thing]
     spans: list[Span] = []
-    for span in unite(runs, scene.flicker_frames):
-        if share(runs, span) < scene.parsing.confidence:
+    for span in unite(times, scene.flicker_frames):
+        if share(times, span) < scene.parsing.confidence:
             continue
         while spans and scene.parsing.rejoin_grasps and _never_let_go(scene, hand, thing, spans[-1], span):
             span = hull([spans.pop(), span])
@@ -75,10 +75,10 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     if gap.length > 2 * (earlier.length + later.length) + scene.settle_frames:
         return False
     others = [
-        runs for other, runs in tracks.touching(hand, gap).items() if not scene.beside(other, thing, gap)
+        times for other, times in tracks.touching(hand, gap).items() if not scene.beside(other, thing, gap)
     ]
     if share(tracks.presence[hand], gap) < _STEADY or any(
-        total(runs) > min(gap.length / 2, scene.settle_frames) for runs in others
+        total(times) > min(gap.length / 2, scene.settle_frames) for times in others
     ):
         return False
     if share(tracks.presence[thing], gap) < 1 - _STEADY:
@@ -96,7 +96,8 @@ def _never_let_go(scene: Scene, hand: int, thing: int, earlier: Span, later: Spa
     if scene.changes(thing, gap, unaided=True):
         return True
     return any(
-        total(runs) >= _STEADY * gap.length and scene.steadier(other, gap, [thing], earlier.start) is not None
-        for other, runs in tracks.touching(thing, gap).items()
+        total(times) >= _STEADY * gap.length
+        and scene.steadier(other, gap, [thing], earlier.start) is not None
+        for other, times in tracks.touching(thing, gap).items()
         if other not in scene.hands
     )

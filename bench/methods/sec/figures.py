@@ -11,8 +11,8 @@ from matplotlib.patches import Rectangle
 
 from bench.core.segment import Segment
 from bench.methods.sec.chain import Rows
-from bench.methods.sec.learning import Model
-from bench.methods.sec.runs import total
+from bench.methods.sec.intervals import total
+from bench.methods.sec.learning import ModelChain
 from bench.methods.sec.scene import Scene
 
 _SYMBOLS = "NTA"
@@ -20,7 +20,7 @@ _FILLS = ListedColormap(["#f2f2f2", "#7fb6e3", "#f3cf8e"])
 _MAX_ROWS, _MAX_COLUMNS, _MAX_MODELS = 16, 48, 48
 
 
-def draw_models(models: Sequence[Model], threshold: float) -> Figure:
+def draw_models(models: Sequence[ModelChain], threshold: float) -> Figure:
     """Each model's chain, with the weights of its columns above it and of its rows beside it."""
     models = models[:_MAX_MODELS]
     across = min(4, len(models))
@@ -42,10 +42,10 @@ def draw_models(models: Sequence[Model], threshold: float) -> Figure:
 def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
     """The start of a recording's mended chain: the hands' blocks are framed, and the actions lie below."""
     tracks = scene.tracks
-    pairs = [pair for pair, runs in tracks.contacts.items() if list(runs) != [tracks.extent]]
+    pairs = [pair for pair, times in tracks.contacts.items() if list(times) != [tracks.extent]]
     pairs = sorted(pairs, key=lambda pair: -total(tracks.contacts[pair]))[:_MAX_ROWS]
     pairs.sort(key=lambda pair: (not scene.hands.keys() & pair, tracks.contacts[pair][0]))
-    changes = {frame for pair in pairs for run in tracks.contacts[pair] for frame in run}
+    changes = {frame for pair in pairs for period in tracks.contacts[pair] for frame in period}
     frames = sorted((changes | {tracks.extent.start}) - {tracks.extent.stop})[:_MAX_COLUMNS]
     rows = tuple("".join(tracks.relation(*pair, frame) for frame in frames) for pair in pairs)
 
@@ -63,8 +63,8 @@ def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
     ordered = [sorted(pair, key=lambda node: node not in scene.hands) for pair in pairs]
     axes.set_yticks(range(len(rows)), [f"{name(a)}, {name(b)}" for a, b in ordered])
     for row, pair in enumerate(pairs):
-        for run in tracks.contacts[pair] if scene.hands.keys() & pair else ():
-            left, right = np.searchsorted(frames, run)
+        for period in tracks.contacts[pair] if scene.hands.keys() & pair else ():
+            left, right = np.searchsorted(frames, period)
             axes.add_patch(Rectangle((left - 0.5, row - 0.5), right - left, 1, fill=False, lw=1.6))
     for index, action in enumerate(a for a in actions if a.start <= frames[-1]):
         left, right = np.searchsorted(frames, action.span)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from scipy.special import softmax
 
-from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN
+from bench.core.settings import Positive
 from bench.methods.method import Arrays, Shown
 from bench.methods.sec import cues
-from bench.methods.sec.method import Sec, Stream
+from bench.methods.sec.method import ActionStream, Sec
 
 _STRAY = 0.15
 _MAX_DEVIATIONS = 3.0
@@ -51,21 +51,19 @@ class LayeredSec(Sec):
         "support",
         "motion",
     )
-    strength: float = 0.3
+    strength: Positive = 0.3
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.strength > 0:
-            raise BenchError(f"strength must be above 0, not {self.strength}")
         self.layers: dict[str, Layer] = {}
 
     @property
     def reads_positions(self) -> bool:
         return True
 
-    def learn(self, streams: Sequence[Stream], labels: Sequence[str], seed: int) -> None:
+    def learn(self, streams: Sequence[ActionStream], labels: Sequence[str], seed: int) -> None:
         super().learn(streams, labels, seed)
-        families: dict[str, list[tuple[Stream, str]]] = {}
+        families: dict[str, list[tuple[ActionStream, str]]] = {}
         for stream, label in zip(streams, labels, strict=True):
             families.setdefault(Sec.name(self, stream)[0], []).append((stream, label))
         families.pop(UNKNOWN, None)
@@ -80,7 +78,7 @@ class LayeredSec(Sec):
                     np.array([x for x, _ in kept]), [y for _, y in kept], self.strength
                 )
 
-    def name(self, stream: Stream) -> tuple[str, dict[str, float]]:
+    def name(self, stream: ActionStream) -> tuple[str, dict[str, float]]:
         family, scores = super().name(stream)
         if family not in self.layers:
             return family, scores
@@ -88,7 +86,7 @@ class LayeredSec(Sec):
         label = max(chances, key=chances.__getitem__)
         return label, scores | {name: scores[family] * p / chances[label] for name, p in chances.items()}
 
-    def _measure(self, stream: Stream) -> NDArray[np.float64]:
+    def _measure(self, stream: ActionStream) -> NDArray[np.float64]:
         measured = cues.measure(stream.scene, stream.manipulation, next(iter(stream.secondaries), None))
         wanted = [name for group in self.cues for name in cues.CUES[group]]
         return np.where(np.isin(cues.NAMES, wanted), measured, np.nan)

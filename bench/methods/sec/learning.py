@@ -18,7 +18,7 @@ FREQUENT = 0.5
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelChain:
     """A class's chain. A weight is the share of the `samples` that had the row or the column."""
 
     label: str
@@ -69,13 +69,13 @@ class Learner:
                 self._columns[at][model_row[row]][symbol] += times
         self.samples += times
 
-    def model(self, label: str) -> Model:
+    def model(self, label: str) -> ModelChain:
         """The frequent rows and columns."""
         rows = [i for i, count in enumerate(self._row_counts) if count >= FREQUENT * self.samples]
         columns = zip(zip(*map(self._row, rows), strict=True), self._column_counts, strict=False)
         frequent = [(symbols, count) for symbols, count in columns if count >= FREQUENT * self.samples]
         kept = [max(same, key=lambda c: c[1]) for _, same in groupby(frequent, key=lambda c: c[0])]
-        return Model(
+        return ModelChain(
             label,
             tuple("".join(symbols[i] for symbols, _ in kept) for i in range(len(rows))),
             tuple(self._row_counts[i] / self.samples for i in rows),
@@ -95,7 +95,9 @@ class Learner:
         return tuple(map(self._row, range(len(self._row_counts))))
 
 
-def learn_batch(samples: Sequence[Rows], labels: Sequence[str], variant_share: float = 1.0) -> list[Model]:
+def learn_batch(
+    samples: Sequence[Rows], labels: Sequence[str], variant_share: float = 1.0
+) -> list[ModelChain]:
     """One model per label, and one more for each other chain that `variant_share` of its samples are.
 
     A variant must be no less common in its own class than in any other.
@@ -118,14 +120,16 @@ def learn_batch(samples: Sequence[Rows], labels: Sequence[str], variant_share: f
     return models
 
 
-def learn_online(samples: Iterable[Rows], threshold: float | None = None) -> tuple[list[Model], list[int]]:
+def learn_online(
+    samples: Iterable[Rows], threshold: float | None = None
+) -> tuple[list[ModelChain], list[int]]:
     """Models found without labels (Fig. 4), and the index of the one that took each sample.
 
     A sample updates its most similar model, or starts a new one if that is below the threshold. Unless
     it is given, the threshold is estimated anew at each step from all the similarities seen so far.
     """
     learners: list[Learner] = []
-    models: list[Model] = []
+    models: list[ModelChain] = []
     taken: list[int] = []
     seen: Counter[float] = Counter()
     for sample in samples:

@@ -12,11 +12,12 @@ from pydantic import TypeAdapter
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.settings import Checked, Share
 from bench.methods.method import Arrays, Features, Shown, Training
 from bench.methods.sec.chain import Rows
 from bench.methods.sec.hypotheses import best_hypothesis
-from bench.methods.sec.learning import Model, estimate_threshold, learn_batch, learn_online
-from bench.methods.sec.manipulations import all_manipulations, manipulation_in
+from bench.methods.sec.learning import ModelChain, estimate_threshold, learn_batch, learn_online
+from bench.methods.sec.parser import all_manipulations, manipulation_in
 from bench.methods.sec.roles import Manipulation, Secondary
 from bench.methods.sec.scene import Scene, read_scene
 from bench.methods.sec.settings import Parsing
@@ -25,7 +26,7 @@ from bench.methods.sec.sources import ReadsContacts
 
 
 @dataclass(frozen=True, eq=False)
-class Stream:
+class ActionStream:
     """One action's share of a manipulation: the hand, the primary object and some secondary objects."""
 
     scene: Scene
@@ -38,7 +39,7 @@ class Stream:
 
 
 @dataclass
-class Sec(ReadsContacts):
+class Sec(ReadsContacts, Checked):
     """Semantic event chains (Aksoy et al.), from contacts and their timing alone.
 
     learning       `online` finds the models without labels, which only name them afterwards
@@ -48,13 +49,12 @@ class Sec(ReadsContacts):
 
     parsing: Parsing = field(default_factory=Parsing)
     learning: Literal["batch", "online"] = "batch"
-    threshold: float | None = None
-    variant_share: float = 0.05
+    threshold: Share | None = None
+    variant_share: Share = 0.05
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise BenchError(f"threshold is a similarity from 0 to 1, not {self.threshold}: 72% is 0.72")
-        self.models: list[Model] = []
+        super().__post_init__()
+        self.models: list[ModelChain] = []
         self.limit = 0.0
 
     def scene(self, features: Features, hand_ids: Collection[int] = ()) -> Scene:
@@ -67,7 +67,7 @@ class Sec(ReadsContacts):
             raise BenchError("no hand touches anything in any training segment: check the contacts")
         self.learn([stream for stream, _ in samples], [label for _, label in samples], training.seed)
 
-    def learn(self, streams: Sequence[Stream], labels: Sequence[str], seed: int) -> None:
+    def learn(self, streams: Sequence[ActionStream], labels: Sequence[str], seed: int) -> None:
         chains = [stream.chain for stream in streams]
         if self.learning == "batch":
             self.models = learn_batch(chains, labels, self.variant_share)
@@ -97,7 +97,7 @@ class Sec(ReadsContacts):
             scores.setdefault(model.label, score)
         return scores
 
-    def name(self, stream: Stream) -> tuple[str, dict[str, float]]:
+    def name(self, stream: ActionStream) -> tuple[str, dict[str, float]]:
         """The stream's class, and the score of every class."""
         scores = self.similarities(stream.chain)
         label = next(iter(scores))
@@ -134,20 +134,20 @@ class Sec(ReadsContacts):
                 actions[action.label] = action
         return list(actions.values())
 
-    def parallel_streams(self, scene: Scene, manipulation: Manipulation) -> list[Stream]:
+    def parallel_streams(self, scene: Scene, manipulation: Manipulation) -> list[ActionStream]:
         secondaries = manipulation.secondaries
 
-        def stream(indices: tuple[int, ...]) -> Stream:
-            return Stream(scene, manipulation, tuple(secondaries[index] for index in indices))
+        def stream(indices: tuple[int, ...]) -> ActionStream:
+            return ActionStream(scene, manipulation, tuple(secondaries[index] for index in indices))
 
         def score(indices: tuple[int, ...]) -> float:
             return max(self.similarities(stream(indices).chain).values())
 
         if len(secondaries) < 2 or not self.parsing.secondary_objects:
-            return [Stream(scene, manipulation, secondaries)]
+            return [ActionStream(scene, manipulation, secondaries)]
         return [stream(indices) for indices in best_hypothesis(len(secondaries), score)]
 
-    def _action(self, stream: Stream) -> Segment:
+    def _action(self, stream: ActionStream) -> Segment:
         grasp = stream.manipulation.grasp
         label, scores = self.name(stream)
 
@@ -165,21 +165,21 @@ class Sec(ReadsContacts):
             class_scores=scores,
         )
 
-    def _samples(self, training: Training) -> list[tuple[Stream, str]]:
+    def _samples(self, training: Training) -> list[tuple[ActionStream, str]]:
         """A stream for each labelled action.
 
         Where labels overlap, nothing says which stream is which, so such samples serve only the classes
         that have no other.
         """
-        alone: list[tuple[Stream, str]] = []
-        parallel: list[tuple[Stream, str]] = []
+        alone: list[tuple[ActionStream, str]] = []
+        parallel: list[tuple[ActionStream, str]] = []
         for example in training.examples:
             scene = self.scene(example.features)
             for segment, is_alone in _with_solitude(example.segments):
                 if training.task == "segment" and segment.label == training.background:
                     continue
                 if found := manipulation_in(scene, segment.span):
-                    sample = Stream(scene, found, found.secondaries[:1]), segment.label
+                    sample = ActionStream(scene, found, found.secondaries[:1]), segment.label
                     (alone if is_alone else parallel).append(sample)
         covered = {label for _, label in alone}
         return alone + [sample for sample in parallel if sample[1] not in covered]
@@ -191,7 +191,7 @@ class Sec(ReadsContacts):
         }
 
     def restore(self, state: Arrays) -> None:
-        self.models = TypeAdapter(list[Model]).validate_json(state["models"].item())
+        self.models = TypeAdapter(list[ModelChain]).validate_json(state["models"].item())
         self.limit = float(state["limit"].item())
 
     def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:

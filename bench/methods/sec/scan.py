@@ -7,18 +7,19 @@ action's chain from its first occurrence, and searches the whole chain for it.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.settings import Checked, NonNegative, PositiveInt
 from bench.methods.method import Arrays, Features, Method, Training
+from bench.methods.sec.intervals import Intervals, clip, unite
 from bench.methods.sec.learning import PAPER_THRESHOLD
-from bench.methods.sec.runs import Runs, clip, unite
 from bench.methods.sec.tracks import decode, encode
 from bench.vision.contacts.boxes import VERSION, BoxContact, graphs_from_boxes
 
@@ -55,23 +56,25 @@ class NamedChain:
         names = dict(zip(arrays["track_ids"].tolist(), arrays["track_names"].tolist(), strict=True))
         name = {node: names[next(iter(ids))] for node, ids in tracks.members.items()}
         self.n_frames, self.fps = features.n_frames, features.fps
-        self._runs: list[dict[Names, Runs]] = []
+        self._times: list[dict[Names, Intervals]] = []
         for relation in (tracks.contacts, tracks.overlaps):
             spans: dict[Names, list[Span]] = defaultdict(list)
-            for (a, b), runs in relation.items():
-                spans[min(name[a], name[b]), max(name[a], name[b])] += runs if runs != [tracks.extent] else []
+            for (a, b), times in relation.items():
+                spans[min(name[a], name[b]), max(name[a], name[b])] += (
+                    times if times != [tracks.extent] else []
+                )
             gap = flicker_s * self.fps
-            self._runs.append({k: [r for r in unite(v, gap) if r.length > gap] for k, v in spans.items()})
+            self._times.append({k: [r for r in unite(v, gap) if r.length > gap] for k, v in spans.items()})
 
     def active(self, span: Span) -> list[Names]:
         """The pairs whose contact changes in or next to `span` or, failing that, those in contact."""
         near = Span(span.start - round(self.fps / 2), span.stop + round(self.fps / 2))
-        touching = {key: runs for key, row in self._runs[0].items() if (runs := clip(row, near))}
-        return sorted([key for key, runs in touching.items() if runs != [near]] or touching)
+        touching = {key: times for key, row in self._times[0].items() if (times := clip(row, near))}
+        return sorted([key for key, times in touching.items() if times != [near]] or touching)
 
     def project(self, pairs: Sequence[Names]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The chain of `pairs` alone: the frames that bound its columns, and its (columns, pairs) cells."""
-        edges = [[np.ravel(runs.get(key, [])).astype(int) for key in pairs] for runs in self._runs]
+        edges = [[np.ravel(times.get(key, [])).astype(int) for key in pairs] for times in self._times]
         bounds = np.unique(np.concatenate([[0, self.n_frames], *edges[0], *edges[1]]))
         touching, inside = (
             np.stack([np.searchsorted(row, bounds[:-1], side="right") % 2 for row in rows], axis=1)
@@ -81,7 +84,7 @@ class NamedChain:
 
 
 @dataclass
-class SecScan(Method):
+class SecScan(Method, Checked):
     """The paper's search on MPII Cooking, on box tracks with object names.
 
     occurrences  how many of each class's first training occurrences become models; the paper takes one
@@ -89,15 +92,14 @@ class SecScan(Method):
     """
 
     boxes: BoxContact = field(default_factory=BoxContact)
-    occurrences: int = 1
-    threshold: float = PAPER_THRESHOLD
-    flicker_s: float = 0.2
+    occurrences: PositiveInt = 1
+    threshold: Annotated[float, Field(gt=0, le=1)] = PAPER_THRESHOLD
+    flicker_s: NonNegative = 0.2
 
     needs = (("boxes",),)
 
     def __post_init__(self) -> None:
-        if self.occurrences < 1 or not 0 < self.threshold <= 1 or not self.flicker_s >= 0:
-            raise BenchError("occurrences must be 1 or more, threshold in (0, 1], and flicker_s 0 or more")
+        super().__post_init__()
         self.models: list[NamedModel] = []
 
     def extraction_key(self) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bench.core.segment import Span
-from bench.methods.sec.manipulator import find_hands
-from bench.methods.sec.permanence import bind_fragments, bind_limbs, close_dropouts, recognise_returns
-from bench.methods.sec.runs import Runs, clip, intersect, share, total, unite
+from bench.methods.sec.intervals import Intervals, clip, intersect, share, total, unite
+from bench.methods.sec.repairs.hands import find_hands
+from bench.methods.sec.repairs.permanence import bind_fragments, bind_limbs, close_dropouts, recognise_returns
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks
 
@@ -30,17 +30,17 @@ class Scene:
         return max(1, round(self.parsing.settle_s * self.fps))
 
     @cached_property
-    def handled(self) -> dict[int, Runs]:
+    def handled(self) -> dict[int, Intervals]:
         """When a hand has hold of each node."""
         shortest = self.parsing.min_grasp_s * self.fps
         return {
             node: [
-                run
-                for run in unite(
-                    (run for other, runs in partners.items() if other in self.hands for run in runs),
+                period
+                for period in unite(
+                    (period for other, times in partners.items() if other in self.hands for period in times),
                     self.flicker_frames,
                 )
-                if run.length >= shortest
+                if period.length >= shortest
             ]
             for node, partners in self.tracks.partners.items()
         }
@@ -64,7 +64,7 @@ class Scene:
         With `unaided`, the change must last, and the other object must stay in view and in nobody's hand.
         """
         wider = Span(window.start - self.settle_frames, window.stop + self.settle_frames)
-        for other, runs in self.tracks.touching(thing, wider).items():
+        for other, times in self.tracks.touching(thing, wider).items():
             if other in self.hands or (unaided and clip(self.handled[other], window)):
                 continue
             if unaided:
@@ -72,7 +72,9 @@ class Scene:
                 if {self.state(thing, other, before), self.state(thing, other, after)} == {"N", "T"}:
                     return True
             elif any(
-                window.start < edge < window.stop for run in unite(runs, self.flicker_frames) for edge in run
+                window.start < edge < window.stop
+                for period in unite(times, self.flicker_frames)
+                for edge in period
             ):
                 return True
         return False
@@ -94,18 +96,18 @@ class Scene:
     def _withdraws(self, node: int, thing: int, work: Span) -> bool:
         """Whether `node` lets go of `thing`: before it leaves the view, or unaided and soon after `work`."""
         tracks = self.tracks
-        runs = tracks.partners[node][thing]
-        if runs[-1].stop < tracks.life(node).stop < tracks.extent.stop:
+        times = tracks.partners[node][thing]
+        if times[-1].stop < tracks.life(node).stop < tracks.extent.stop:
             return True
         soon = Span(work.start, work.stop + 3 * work.length + self.settle_frames)
-        release = next((run.stop for run in unite(clip(runs, soon), self.settle_frames)), soon.stop)
+        release = next((period.stop for period in unite(clip(times, soon), self.settle_frames)), soon.stop)
         after = Span(release, min(release + self.settle_frames, tracks.extent.stop))
         around = Span(release - 1, release + 1)
         return (
             work.stop <= release < soon.stop
             and after.length > self.flicker_frames
             and share(tracks.presence[thing], after) > 1 / 2
-            and not clip(runs, after)
+            and not clip(times, after)
             and not (clip(self.handled[thing], around) or clip(self.handled[node], around))
         )
 

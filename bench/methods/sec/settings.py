@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bench.core.errors import BenchError
+from bench.core.settings import Checked, NonNegative, NonNegativeInt, Share
 
 
 @dataclass(frozen=True)
-class Parsing:
+class Parsing(Checked):
     """Times are in seconds, so that they hold at any frame rate.
 
     hands        the number of manipulators in view at once; 0 estimates it
@@ -20,13 +20,13 @@ class Parsing:
     `secondary_objects` is the paper's own ablation (Table 2).
     """
 
-    hands: int = 0
-    flicker_s: float = 0.3
-    min_grasp_s: float = 0.35
-    settle_s: float = 1.5
-    confidence: float = 0.6
-    merge: float = 0.6
-    brush_share: float = 0.3
+    hands: NonNegativeInt = 0
+    flicker_s: NonNegative = 0.3
+    min_grasp_s: NonNegative = 0.35
+    settle_s: NonNegative = 1.5
+    confidence: Share = 0.6
+    merge: Share = 0.6
+    brush_share: Share = 0.3
     secondary_objects: bool = True
     bind_fragments: bool = True
     recognise_returns: bool = True
@@ -35,11 +35,3 @@ class Parsing:
     settle_rows: bool = True
     context_rows: bool = True
     unseen_contacts: bool = True
-
-    def __post_init__(self) -> None:
-        for name in ("hands", "flicker_s", "min_grasp_s", "settle_s"):
-            if not 0 <= getattr(self, name) < float("inf"):
-                raise BenchError(f"parsing.{name} must be 0 or more, not {getattr(self, name)}")
-        for name in ("confidence", "merge", "brush_share"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise BenchError(f"parsing.{name} must be from 0 to 1, not {getattr(self, name)}")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bench.core.scene import Pair, SceneGraph
 from bench.core.segment import Span
 from bench.methods.method import Arrays
-from bench.methods.sec.runs import Runs, clip, holds, intersect, total
+from bench.methods.sec.intervals import Intervals, clip, holds, intersect, total
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -32,24 +32,24 @@ def reach(path: NDArray[np.float64]) -> float:
 class Tracks:
     """Nodes are numbered by their history, so the tracker's numbering decides nothing.
 
-    `extent` runs from the first graph to the end of the recording.
+    `extent` lasts from the first graph to the end of the recording.
     `members` gives the tracker's ids that make up each node, with their presence, for reporting alone.
     `positions` has rows of frame, x, y, z.
     """
 
     extent: Span
-    presence: Mapping[int, Runs]
-    contacts: Mapping[Pair, Runs]
-    members: Mapping[int, Mapping[int, Runs]]
-    overlaps: Mapping[Pair, Runs] = field(default_factory=dict)
+    presence: Mapping[int, Intervals]
+    contacts: Mapping[Pair, Intervals]
+    members: Mapping[int, Mapping[int, Intervals]]
+    overlaps: Mapping[Pair, Intervals] = field(default_factory=dict)
     positions: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
 
     @cached_property
-    def partners(self) -> dict[int, dict[int, Runs]]:
+    def partners(self) -> dict[int, dict[int, Intervals]]:
         """For each node, the nodes that it ever touches, and when."""
-        partners: dict[int, dict[int, Runs]] = {node: {} for node in self.presence}
-        for (first, second), runs in sorted(self.contacts.items()):
-            partners[first][second] = partners[second][first] = runs
+        partners: dict[int, dict[int, Intervals]] = {node: {} for node in self.presence}
+        for (first, second), times in sorted(self.contacts.items()):
+            partners[first][second] = partners[second][first] = times
         return partners
 
     @cached_property
@@ -59,9 +59,9 @@ class Tracks:
         for node, partners in self.partners.items():
             stretch = self.life(node).length // max(1, sum(map(len, partners.values()))) + 1
             calendar = defaultdict(set)
-            for other, runs in partners.items():
-                for run in runs:
-                    for index in range(run.start // stretch, (run.stop - 1) // stretch + 1):
+            for other, times in partners.items():
+                for period in times:
+                    for index in range(period.start // stretch, (period.stop - 1) // stretch + 1):
                         calendar[index].add(other)
             calendars[node] = stretch, dict(calendar)
         return calendars
@@ -77,11 +77,13 @@ class Tracks:
         (stretch, calendar), life = self._calendars[node], self.life(node)
         indices = range(max(window.start, life.start) // stretch, min(window.stop, life.stop) // stretch + 1)
         near = sorted({other for index in indices for other in calendar.get(index, ())})
-        return {other: runs for other in near if (runs := clip(self.partners[node][other], window))}
+        return {other: times for other in near if (times := clip(self.partners[node][other], window))}
 
     @cached_property
     def _presence_edges(self) -> list[tuple[int, int]]:
-        return sorted((frame, node) for node, runs in self.presence.items() for run in runs for frame in run)
+        return sorted(
+            (frame, node) for node, times in self.presence.items() for period in times for frame in period
+        )
 
     def coming_or_going(self, window: Span) -> list[int]:
         """The nodes that appear or vanish during `window`."""
@@ -98,17 +100,17 @@ class Tracks:
         return "T" if holds(self.partners[first].get(second, ()), frame) else "N"
 
     def unbroken(
-        self, first: int, second: int, runs: Runs, flicker_frames: float, max_frames: float = inf
+        self, first: int, second: int, times: Intervals, flicker_frames: float, max_frames: float = inf
     ) -> list[Span]:
-        """`runs` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
+        """`times` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
         joined: list[Span] = []
-        for run in runs:
+        for period in times:
             if joined:
-                gap = Span(joined[-1].stop, run.start)
+                gap = Span(joined[-1].stop, period.start)
                 seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
                 if total(seen) <= flicker_frames and gap.length <= max_frames:
-                    run = Span(joined.pop().start, run.stop)
-            joined.append(run)
+                    period = Span(joined.pop().start, period.stop)
+            joined.append(period)
         return joined
 
     def life(self, node: int) -> Span:
@@ -133,19 +135,19 @@ class Tracks:
 
 
 class _Changes(Generic[_Key]):
-    """Turns a set that changes over time into the runs of each of its members."""
+    """Turns a set that changes over time into the times of each of its members."""
 
     def __init__(self) -> None:
         self._current: frozenset[_Key] = frozenset()
         self._since: dict[_Key, int] = {}
-        self.runs: dict[_Key, list[Span]] = defaultdict(list)
+        self.times: dict[_Key, list[Span]] = defaultdict(list)
 
     def update(self, frame: int, members: frozenset[_Key]) -> None:
         if members == self._current:
             return
         for key in self._current - members:
             if (start := self._since.pop(key)) < frame:
-                self.runs[key].append(Span(start, frame))
+                self.times[key].append(Span(start, frame))
         for key in members - self._current:
             self._since[key] = frame
         self._current = members
@@ -172,9 +174,9 @@ def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = F
         changes.update(n_frames, frozenset())
     return {
         "extent": np.array([first or 0, n_frames]),
-        "presence": _table(present.runs),
-        "contacts": _pair_table(touching.runs),
-        "overlaps": _pair_table(inside.runs),
+        "presence": _table(present.times),
+        "contacts": _pair_table(touching.times),
+        "overlaps": _pair_table(inside.times),
         "positions": np.hstack([np.reshape(keys, (-1, 2)), np.reshape(places, (-1, 3))]),
     }
 
@@ -183,22 +185,22 @@ def decode(arrays: Arrays, with_positions: bool = True) -> Tracks:
     presence: dict[int, list[Span]] = defaultdict(list)
     for node, start, stop in arrays["presence"].tolist():
         presence[node].append(Span(start, stop))
-    contacts = _pair_runs(arrays["contacts"], presence)
+    contacts = _pair_times(arrays["contacts"], presence)
     rows = np.asarray(arrays["positions"])[: None if with_positions else 0]
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     ids, firsts = np.unique(rows[:, 0], return_index=True)
     paths = dict(zip(ids.astype(int).tolist(), np.split(rows[:, 1:], firsts[1:]), strict=False))
     number = _number_by_history(presence, contacts, paths)
 
-    def renumbered(runs: Mapping[Pair, Runs]) -> dict[Pair, Runs]:
-        return dict(sorted((pair(number[a], number[b]), spans) for (a, b), spans in runs.items()))
+    def renumbered(times: Mapping[Pair, Intervals]) -> dict[Pair, Intervals]:
+        return dict(sorted((pair(number[a], number[b]), spans) for (a, b), spans in times.items()))
 
     return Tracks(
         extent=Span(*arrays["extent"].tolist()),
         presence={number[node]: presence[node] for node in number},
         contacts=renumbered(contacts),
         members={number[node]: {node: presence[node]} for node in number},
-        overlaps=renumbered(_pair_runs(arrays["overlaps"], presence)),
+        overlaps=renumbered(_pair_times(arrays["overlaps"], presence)),
         positions={number[node]: path for node, path in paths.items() if node in number},
     )
 
@@ -207,38 +209,44 @@ def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool 
     return decode(encode(graphs, n_frames, with_positions))
 
 
-def _table(runs: Mapping[int, Runs]) -> NDArray[np.int64]:
-    return np.array([(key, *run) for key, spans in runs.items() for run in spans], np.int64).reshape(-1, 3)
+def _table(times: Mapping[int, Intervals]) -> NDArray[np.int64]:
+    return np.array([(key, *period) for key, spans in times.items() for period in spans], np.int64).reshape(
+        -1, 3
+    )
 
 
-def _pair_table(runs: Mapping[Pair, Runs]) -> NDArray[np.int64]:
-    return np.array([(*key, *run) for key, spans in runs.items() for run in spans], np.int64).reshape(-1, 4)
+def _pair_table(times: Mapping[Pair, Intervals]) -> NDArray[np.int64]:
+    return np.array([(*key, *period) for key, spans in times.items() for period in spans], np.int64).reshape(
+        -1, 4
+    )
 
 
-def _pair_runs(table: NDArray[np.int64], presence: Mapping[int, Runs]) -> dict[Pair, list[Span]]:
-    runs: dict[Pair, list[Span]] = defaultdict(list)
+def _pair_times(table: NDArray[np.int64], presence: Mapping[int, Intervals]) -> dict[Pair, list[Span]]:
+    times: dict[Pair, list[Span]] = defaultdict(list)
     for first, second, start, stop in table.tolist():
         if first != second and first in presence and second in presence:
-            runs[first, second].append(Span(start, stop))
-    return runs
+            times[first, second].append(Span(start, stop))
+    return times
 
 
 def _number_by_history(
-    presence: Mapping[int, Runs], contacts: Mapping[Pair, Runs], paths: Mapping[int, NDArray[np.float64]]
+    presence: Mapping[int, Intervals],
+    contacts: Mapping[Pair, Intervals],
+    paths: Mapping[int, NDArray[np.float64]],
 ) -> dict[int, int]:
     """Order nodes by their presence, their contacts, and those of their partners (colour refinement).
 
     Nodes that contacts cannot tell apart are ordered by where they are first and last seen.
     """
-    partners: dict[int, list[tuple[Runs, int]]] = {node: [] for node in presence}
-    for (first, second), runs in contacts.items():
-        partners[first].append((tuple(runs), second))
-        partners[second].append((tuple(runs), first))
+    partners: dict[int, list[tuple[Intervals, int]]] = {node: [] for node in presence}
+    for (first, second), times in contacts.items():
+        partners[first].append((tuple(times), second))
+        partners[second].append((tuple(times), first))
     rank = dict.fromkeys(presence, 0)
     for _ in range(3):
         history = {
-            node: (tuple(runs), tuple(sorted((times, rank[other]) for times, other in partners[node])))
-            for node, runs in presence.items()
+            node: (tuple(times), tuple(sorted((times, rank[other]) for times, other in partners[node])))
+            for node, times in presence.items()
         }
         order = {key: index for index, key in enumerate(sorted(set(history.values())))}
         rank = {node: order[key] for node, key in history.items()}

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
-from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, Pair, SceneGraph
+from bench.core.settings import Checked, NonNegative
 
 VERSION = 2
 """Raised whenever the same boxes and settings give other graphs."""
 
 
 @dataclass(frozen=True)
-class BoxContact:
+class BoxContact(Checked):
     """Distances are shares of the smaller box's size, so they hold for pixels and metres alike.
 
     margin      boxes touch once they come this near; a negative margin asks for that much overlap
@@ -26,16 +26,10 @@ class BoxContact:
     """
 
     margin: float = 0.0
-    hysteresis: float = 0.1
-    carry: float = 1.5
-    hold_s: float = 0.5
-    smooth_s: float = 0.3
-
-    def __post_init__(self) -> None:
-        if not min(self.hysteresis, self.carry, self.hold_s, self.smooth_s) >= 0:
-            raise BenchError(
-                "boxes.hysteresis, boxes.carry, boxes.hold_s and boxes.smooth_s must be 0 or more"
-            )
+    hysteresis: NonNegative = 0.1
+    carry: NonNegative = 1.5
+    hold_s: NonNegative = 0.5
+    smooth_s: NonNegative = 0.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,15 @@
 """What may be set about tracking."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from bench.core.errors import BenchError
+from pydantic import Field
+
+from bench.core.settings import Checked, Share
 
 
 @dataclass(frozen=True)
-class Tracking:
+class Tracking(Checked):
     """Lengths are shares of the distance from the camera, so that the depth's unit is of no account.
 
     max_pixels    larger frames are reduced to this size first
@@ -16,19 +19,8 @@ class Tracking:
     register      whether depth that clearly does not fit the colour image is zoomed and shifted onto it
     """
 
-    max_pixels: int = 320 * 240
-    clearance: float = 0.0
-    least_size: float = 0.02
-    colour_sigma: float = 0.05
+    max_pixels: Annotated[int, Field(ge=64 * 64, le=1920 * 1080)] = 320 * 240
+    clearance: Share = 0.0
+    least_size: Annotated[float, Field(ge=0.001, le=1)] = 0.02
+    colour_sigma: Annotated[float, Field(ge=0.005, le=1)] = 0.05
     register: bool = True
-
-    def __post_init__(self) -> None:
-        limits = {
-            "max_pixels": (64 * 64, 1920 * 1080),
-            "clearance": (0, 1),
-            "least_size": (0.001, 1),
-            "colour_sigma": (0.005, 1),
-        }
-        for name, (least, most) in limits.items():
-            if not least <= getattr(self, name) <= most:
-                raise BenchError(f"tracking.{name} must be from {least} to {most}, not {getattr(self, name)}")

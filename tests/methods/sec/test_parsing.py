@@ -2,9 +2,9 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Span
-from bench.methods.sec.blocks import probabilities
 from bench.methods.sec.decomposition import merge_overlapping
 from bench.methods.sec.method import Sec
+from bench.methods.sec.repairs.blocks import probabilities
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import decode
 from tests.methods.sec.scenes import (
@@ -126,9 +126,9 @@ def test_nothing_happening_is_idle(contacts):
 
 
 def test_bad_settings_are_named():
-    with pytest.raises(BenchError, match=r"parsing\.merge"):
+    with pytest.raises(BenchError, match="merge cannot be 60"):
         Parsing(merge=60)
-    with pytest.raises(BenchError, match=r"0\.72"):
+    with pytest.raises(BenchError, match="threshold cannot be 72"):
         Sec(threshold=72)
 
 

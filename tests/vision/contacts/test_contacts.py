@@ -82,5 +82,5 @@ def test_masks_of_another_size_are_fitted_to_the_depth():
 
 @pytest.mark.parametrize("setting", [{"gap": 0}, {"gap_m": 15}, {"release": 0.5}])
 def test_settings_out_of_range_are_refused(setting):
-    with pytest.raises(BenchError, match=r"contact\."):
+    with pytest.raises(BenchError, match="cannot be"):
         Contact(**setting)

@@ -109,7 +109,7 @@ def test_depth_without_a_table_is_refused():
 
 
 def test_settings_out_of_range_are_refused():
-    with pytest.raises(BenchError, match=r"tracking\.least_size"):
+    with pytest.raises(BenchError, match="least_size cannot be"):
         Tracking(least_size=float("nan"))
 
 

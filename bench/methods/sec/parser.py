@@ -6,10 +6,10 @@ from statistics import median
 
 from bench.core.segment import Span
 from bench.methods.sec.decomposition import Grasp, decompose, grasp_in
+from bench.methods.sec.intervals import clip, hull, total, unite
+from bench.methods.sec.repairs.secondaries import assign_roles
 from bench.methods.sec.roles import Manipulation
-from bench.methods.sec.runs import clip, hull, total, unite
 from bench.methods.sec.scene import Scene
-from bench.methods.sec.secondaries import assign_roles
 from bench.methods.sec.tracks import reach
 
 
@@ -38,8 +38,8 @@ def manipulation_in(scene: Scene, span: Span) -> Manipulation | None:
         if grasp := grasp_in(scene, hand, span):
             # The span's ends are the labeller's: the contact is followed a little way past them.
             near = Span(span.start - scene.settle_frames, span.stop + scene.settle_frames)
-            runs = unite(clip(scene.tracks.partners[hand][grasp.primary], near), scene.flicker_frames)
-            whole = hull([run for run in runs if run.overlap(span)])
+            times = unite(clip(scene.tracks.partners[hand][grasp.primary], near), scene.flicker_frames)
+            whole = hull([period for period in times if period.overlap(span)])
             grasps.append(Grasp(whole, hand, grasp.primary))
 
     def fit(manipulation: Manipulation) -> tuple[bool, float]:

@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from bench.core.scene import Pair
 from bench.core.segment import Span
-from bench.methods.sec.runs import Runs, clip, hull, intersect, total, unite
+from bench.methods.sec.intervals import Intervals, clip, hull, intersect, total, unite
 from bench.methods.sec.tracks import Tracks, pair
 
 ATTACHED = 0.85
@@ -23,15 +23,15 @@ _EDGE_FRAMES = 3
 def close_dropouts(tracks: Tracks, gap_frames: float) -> Tracks:
     """Put back each node that is lost for `gap_frames` at most, with the contacts that outlast the loss."""
 
-    def joined(first: int, second: int, runs: Runs) -> list[Span]:
-        gaps = (Span(a.stop, b.start) for a, b in pairwise(runs) if b.start - a.stop <= gap_frames)
+    def joined(first: int, second: int, times: Intervals) -> list[Span]:
+        gaps = (Span(a.stop, b.start) for a, b in pairwise(times) if b.start - a.stop <= gap_frames)
         lost = [gap for gap in gaps if tracks.relation(first, second, gap.start) == "A"]
-        return unite([*runs, *lost])
+        return unite([*times, *lost])
 
     return replace(
         tracks,
-        presence={node: unite(runs, gap_frames) for node, runs in tracks.presence.items()},
-        contacts={key: joined(*key, runs) for key, runs in tracks.contacts.items()},
+        presence={node: unite(times, gap_frames) for node, times in tracks.presence.items()},
+        contacts={key: joined(*key, times) for key, times in tracks.contacts.items()},
     )
 
 
@@ -150,12 +150,12 @@ def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
     parts = {min(group): sorted(group) for group in groups.subsets()}
     whole = {part: node for node, group in parts.items() for part in group}
 
-    def joined(relation: Mapping[Pair, Runs]) -> dict[Pair, Runs]:
+    def joined(relation: Mapping[Pair, Intervals]) -> dict[Pair, Intervals]:
         spans: dict[Pair, list[Span]] = defaultdict(list)
-        for (first, second), runs in relation.items():
+        for (first, second), times in relation.items():
             if whole[first] != whole[second]:
-                spans[pair(whole[first], whole[second])] += runs
-        return {key: unite(runs) for key, runs in sorted(spans.items())}
+                spans[pair(whole[first], whole[second])] += times
+        return {key: unite(times) for key, times in sorted(spans.items())}
 
     positions = {}
     for node, group in parts.items():
@@ -165,7 +165,9 @@ def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
     parts = dict(sorted(parts.items()))
     return Tracks(
         extent=tracks.extent,
-        presence={n: unite(run for p in group for run in tracks.presence[p]) for n, group in parts.items()},
+        presence={
+            n: unite(period for p in group for period in tracks.presence[p]) for n, group in parts.items()
+        },
         contacts=joined(tracks.contacts),
         members={
             n: {i: r for p in group for i, r in tracks.members[p].items()} for n, group in parts.items()

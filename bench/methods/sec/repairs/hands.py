@@ -10,8 +10,16 @@ from statistics import median
 from typing import Self
 
 from bench.core.segment import Span
-from bench.methods.sec.blocks import Blocks, crowded, ends_of, find_blocks, leading, outermost, probabilities
-from bench.methods.sec.runs import clip, holds, hull, insert, intersect, share, total, unite
+from bench.methods.sec.intervals import clip, holds, hull, insert, intersect, share, total, unite
+from bench.methods.sec.repairs.blocks import (
+    Blocks,
+    crowded,
+    ends_of,
+    find_blocks,
+    leading,
+    outermost,
+    probabilities,
+)
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks, reach
 
@@ -40,12 +48,12 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
         or find_blocks(tracks, gap, min_ends=1, closed=False)
         or find_blocks(tracks, gap, min_ends=0, closed=False)
     )
-    habits = _habits(tracks, blocks, settle)
-    blocks = _not_by_visitors(blocks, {node for node, habit in habits.items() if habit.is_visitor})
-    begin = partial(_Search, tracks, blocks, habits, parsing.min_grasp_s * fps)
+    approaches = _approaches(tracks, blocks, settle)
+    blocks = _not_by_visitors(blocks, {node for node, approach in approaches.items() if approach.is_visitor})
+    begin = partial(_Search, tracks, blocks, approaches, parsing.min_grasp_s * fps)
     candidates = set(blocks)
     while True:
-        hands = begin().run(candidates, parsing.hands)
+        hands = begin().period(candidates, parsing.hands)
         # A base that bears a cup for long can outscore the hand. Yet the hand explains its blocks.
         left = {
             hand: begin().given(other for other in hands if other != hand).busy(hand) / hands[hand]
@@ -57,7 +65,7 @@ def find_hands(tracks: Tracks, fps: float, parsing: Parsing) -> list[int]:
 
 
 @dataclass(frozen=True)
-class _Habit:
+class _Approach:
     """Whether a node comes to its blocks of its own accord, and whether it goes again: each from 0 to 2.
 
     `visits` is by entering and leaving the view, and `travels` by moving, where positions are known.
@@ -72,9 +80,9 @@ class _Habit:
         return self.visits > 1.5
 
 
-def _habits(tracks: Tracks, blocks: Blocks, settle_frames: int) -> dict[int, _Habit]:
+def _approaches(tracks: Tracks, blocks: Blocks, settle_frames: int) -> dict[int, _Approach]:
     return {
-        node: _Habit(
+        node: _Approach(
             _visits(tracks, node, unite(span for span, _ in own)),
             _travels(tracks, node, outermost(own), settle_frames) if tracks.positions else 0,
             crowded(list(chain(*tracks.partners[node].values()))),
@@ -91,10 +99,10 @@ def _not_by_visitors(blocks: Blocks, visitors: set[int]) -> Blocks:
     held = {node: unite(span for span, other in own if other in visitors) for node, own in blocks.items()}
 
     def own_doing(node: int, span: Span, other: int) -> bool:
-        runs = [held[node], held[other]]
+        times = [held[node], held[other]]
         # One lone visitor that clings to a node throughout a block may be that hand's own arm.
         lone = len(held[node]) + len(held[other]) == 1
-        return other not in visitors and (lone or not _at_both_ends(span, runs))
+        return other not in visitors and (lone or not _at_both_ends(span, times))
 
     kept = {n: [b for b in own if n in visitors or own_doing(n, *b)] for n, own in blocks.items()}
     return {node: own for node, own in kept.items() if own}
@@ -103,10 +111,10 @@ def _not_by_visitors(blocks: Blocks, visitors: set[int]) -> Blocks:
 def _visits(tracks: Tracks, node: int, covered: list[Span]) -> float:
     """An object that is merely out of sight now and then spends little of its time in view on blocks."""
     extent, score = tracks.extent, 0
-    for run in tracks.presence[node]:
-        if (busy := total(clip(covered, run))) >= run.length / 5:
-            score += busy * (run.start > extent.start and not tracks.touching_at(node, run.start))
-            score += busy * (run.stop < extent.stop and not tracks.touching_at(node, run.stop - 1))
+    for period in tracks.presence[node]:
+        if (busy := total(clip(covered, period))) >= period.length / 5:
+            score += busy * (period.start > extent.start and not tracks.touching_at(node, period.start))
+            score += busy * (period.stop < extent.stop and not tracks.touching_at(node, period.stop - 1))
     return score / total(covered)
 
 
@@ -129,19 +137,19 @@ class _Search:
     """The hands found so far, how long each was busy, and the blocks that they leave unexplained."""
 
     def __init__(
-        self, tracks: Tracks, blocks: Blocks, habits: dict[int, _Habit], min_grasp_frames: float
+        self, tracks: Tracks, blocks: Blocks, approaches: dict[int, _Approach], min_grasp_frames: float
     ) -> None:
-        self.tracks, self.blocks, self.habits, self.min_grasp_frames = (
+        self.tracks, self.blocks, self.approaches, self.min_grasp_frames = (
             tracks,
             blocks,
-            habits,
+            approaches,
             min_grasp_frames,
         )
         self.hands: dict[int, float] = {}
         self._held: dict[int, list[Span]] = defaultdict(list)
         self._usual_frames = 0.0
 
-    def run(self, candidates: Iterable[int], count: int) -> dict[int, float]:
+    def period(self, candidates: Iterable[int], count: int) -> dict[int, float]:
         """Take the best candidate again and again: until `count` are in view at once, or while plausible."""
         # Scores fall as hands are found, so a stale one is an upper bound and few need renewing.
         queue = sorted((-self._score(node), -node) for node in candidates)
@@ -179,19 +187,19 @@ class _Search:
     def busy(self, node: int) -> float:
         """The frames in the node's unexplained blocks. Those in which it touches two things count half."""
         covered = unite(leading([span for span, _ in self._unexplained(node)]))
-        return total(covered) - total(intersect(covered, self.habits[node].crowded)) / 2
+        return total(covered) - total(intersect(covered, self.approaches[node].crowded)) / 2
 
     def _score(self, node: int) -> float:
-        return self.busy(node) * (1 + max(self.habits[node].visits, self.habits[node].travels))
+        return self.busy(node) * (1 + max(self.approaches[node].visits, self.approaches[node].travels))
 
     def _is_further_hand(self, node: int) -> bool:
         """It needs a block of some length, must not be mostly held and, unless a visitor, must be busy."""
-        tracks, habit, own = self.tracks, self.habits[node], self._unexplained(node)
+        tracks, approach, own = self.tracks, self.approaches[node], self._unexplained(node)
         if max(span.length for span, _ in own) < SECOND_HAND * self._usual_frames:
             return False
         if total(self._held[node]) > total(unite(span for span, _ in own)) / 2:
             return False
-        if habit.is_visitor:
+        if approach.is_visitor:
             return True
         life = tracks.life(node)
         if life.start > tracks.extent.start and tracks.touching_at(node, life.start):
@@ -199,9 +207,13 @@ class _Search:
         if node in tracks.positions and reach(tracks.path(node, life)) < tracks.spread / 5:
             return False
         first, best = next(iter(self.hands.items()))
-        alike = habit.visits >= 1 or not self.habits[first].is_visitor or len({other for _, other in own}) > 1
-        return alike and self.busy(node) * (1 + habit.visits) >= SECOND_HAND * best * (
-            1 + self.habits[first].visits
+        alike = (
+            approach.visits >= 1
+            or not self.approaches[first].is_visitor
+            or len({other for _, other in own}) > 1
+        )
+        return alike and self.busy(node) * (1 + approach.visits) >= SECOND_HAND * best * (
+            1 + self.approaches[first].visits
         )
 
     def _unexplained(self, node: int) -> list[tuple[Span, int]]:
@@ -215,26 +227,26 @@ class _Search:
             and not _at_both_ends(span, held := [self._held[node], self._held[other]])
             and not _mostly(span, held)
             and not _rest_together(self.tracks, node, other)
-            and (self.habits[node].is_visitor or ends_of(self.tracks, node, other, span) == "NN")
+            and (self.approaches[node].is_visitor or ends_of(self.tracks, node, other, span) == "NN")
         ]
 
 
 def _at_both_ends(block: Span, held: list[list[Span]]) -> bool:
     """Whether a hand holds one of a block's two nodes as it begins, and as it ends."""
-    return all(any(holds(runs, frame) for runs in held) for frame in block)
+    return all(any(holds(times, frame) for times in held) for frame in block)
 
 
 def _mostly(block: Span, held: list[list[Span]]) -> bool:
-    return any(share(runs, block) >= 0.5 for runs in held)
+    return any(share(times, block) >= 0.5 for times in held)
 
 
 def _rest_together(tracks: Tracks, first: int, second: int) -> bool:
     """Whether two nodes touch at an end of the recording, and only flicker otherwise."""
-    runs = tracks.partners[first][second]
-    if runs[0].start > tracks.extent.start and runs[-1].stop < tracks.extent.stop:
+    times = tracks.partners[first][second]
+    if times[0].start > tracks.extent.start and times[-1].stop < tracks.extent.stop:
         return False
-    return total(runs) >= 0.8 * total(
-        clip(intersect(tracks.presence[first], tracks.presence[second]), hull(runs))
+    return total(times) >= 0.8 * total(
+        clip(intersect(tracks.presence[first], tracks.presence[second]), hull(times))
     )
 
 

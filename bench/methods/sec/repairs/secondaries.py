@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from bench.core.segment import Span
 from bench.methods.sec.decomposition import Grasp
+from bench.methods.sec.intervals import clip, hull, intersect, share, total, unite
 from bench.methods.sec.roles import EVER, Manipulation, Secondary, Timeline, block
-from bench.methods.sec.runs import clip, hull, intersect, share, total, unite
 from bench.methods.sec.scene import Scene
 
 _SALIENCE = {"NA": 0.8, "AN": 0.8, "NT": 0.7, "TN": 0.7}
@@ -51,11 +51,11 @@ class _Watch:
             return []
         touched: dict[int, list[Span]] = {}
         for part in self.parts:
-            for other, runs in self.tracks.touching(part, self.window).items():
+            for other, times in self.tracks.touching(part, self.window).items():
                 if other not in self.parts and other not in self.scene.hands:
-                    touched[other] = unite([*touched.get(other, ()), *runs])
+                    touched[other] = unite([*touched.get(other, ()), *times])
         describe = self._settled if self.scene.parsing.settle_rows else self._literal
-        found = [secondary for node, runs in touched.items() if (secondary := describe(node, runs))]
+        found = [secondary for node, times in touched.items() if (secondary := describe(node, times))]
         adopted = {node for secondary in found for node in secondary.offspring}
         found = [self._demoted(secondary, found) for secondary in found if secondary.node not in adopted]
         if not found and self.scene.parsing.unseen_contacts:
@@ -67,11 +67,11 @@ class _Watch:
         span, extent, settle = self.span, self.tracks.extent, self.scene.settle_frames
         start, stop = max(extent.start, span.start - settle), min(extent.stop, span.stop + settle)
         for node in (self.primary, *nodes):
-            for run in clip(self.scene.handled[node], Span(start, stop)):
-                if run.stop < span.start - 1:
-                    start = max(start, run.stop)
-                if run.start > span.stop + 1:
-                    stop = min(stop, run.start)
+            for period in clip(self.scene.handled[node], Span(start, stop)):
+                if period.stop < span.start - 1:
+                    start = max(start, period.stop)
+                if period.start > span.stop + 1:
+                    stop = min(stop, period.start)
         return Span(start, stop)
 
     def _quiet(self, *nodes: int) -> tuple[Span, Span]:
@@ -84,12 +84,12 @@ class _Watch:
 
     def _is_part(self, node: int) -> bool:
         """Whether `node` is never seen apart from the primary object: its other segment, or its load."""
-        runs = clip(self.tracks.partners[self.primary][node], self.window)
+        times = clip(self.tracks.partners[self.primary][node], self.window)
         seen = [clip(self.tracks.presence[each], self.window) for each in (self.primary, node)]
         return (
             node not in self.scene.hands
-            and runs[0].start <= self.span.start
-            and total(unite(runs, self.scene.flicker_frames)) >= total(intersect(*seen)) - 2
+            and times[0].start <= self.span.start
+            and total(unite(times, self.scene.flicker_frames)) >= total(intersect(*seen)) - 2
         )
 
     def _state(self, node: int, window: Span) -> str:
@@ -98,32 +98,32 @@ class _Watch:
             return "A"
         return "T" if any(self.scene.state(part, node, window) == "T" for part in self.parts) else "N"
 
-    def _settled(self, node: int, runs: list[Span]) -> Secondary | None:
+    def _settled(self, node: int, times: list[Span]) -> Secondary | None:
         """The row low-pass filtered to its state before, its contact, and its state after."""
         before, after = (self._state(node, quiet) for quiet in self._quiet(node))
-        inside = clip(runs, self.inner)
+        inside = clip(times, self.inner)
         if not inside and {before, after} != {"N", "T"}:
             return None
         contact = hull(inside or [self.inner])
         if before == after == "N":
             # A contact that ends in absence goes on until the object shows again: the tool is covering it.
             shown = clip(self.tracks.presence[node], Span(contact.stop, self.inner.stop))
-            return self._passing(node, runs, Span(contact.start, shown[0].start) if shown else contact)
+            return self._passing(node, times, Span(contact.start, shown[0].start) if shown else contact)
         if before == after == "T":
-            return self._lifted(node, runs, contact)
+            return self._lifted(node, times, contact)
         if before + after not in _SALIENCE:
             return None
         rows = (block(contact, before, after), *self._transfer(node, contact, before + after))
         return Secondary(node, before, after, contact, _SALIENCE[before + after] + len(rows) - 1, rows)
 
-    def _passing(self, node: int, runs: list[Span], contact: Span) -> Secondary | None:
+    def _passing(self, node: int, times: list[Span], contact: Span) -> Secondary | None:
         """Work on an object, with a row for the hand that steadies it or else for the pieces that it yields.
 
         A brief contact with neither is an accident. A long one yields only what appears right against it.
         """
         scene = self.scene
         steadier = scene.steadier(node, contact, self.parts, self.span.start)
-        busy = share(self.tracks.unbroken(self.primary, node, runs, scene.settle_frames), self.span)
+        busy = share(self.tracks.unbroken(self.primary, node, times, scene.settle_frames), self.span)
         brief = busy < scene.parsing.brush_share
         offspring = self._offspring(contact)
         yields = bool(offspring) and busy >= scene.parsing.brush_share / 2
@@ -154,9 +154,9 @@ class _Watch:
             and self._state(other, self._quiet()[1]) == "N"
         )
 
-    def _lifted(self, node: int, runs: list[Span], contact: Span) -> Secondary | None:
+    def _lifted(self, node: int, times: list[Span], contact: Span) -> Secondary | None:
         """An object that is left for most of the grasp and then rejoined. It counts if nothing else does."""
-        apart = clip([Span(a.stop, b.start) for a, b in pairwise(runs)], self.inner)
+        apart = clip([Span(a.stop, b.start) for a, b in pairwise(times)], self.inner)
         lifted = max(apart, key=lambda gap: gap.length, default=Span(0, 0))
         if lifted.length < self.span.length / 2 or self._state(node, lifted) != "N":
             return None
@@ -183,10 +183,12 @@ class _Watch:
                 return [((EVER, states[0]), (moment, states[1]))]
         return []
 
-    def _literal(self, node: int, runs: list[Span]) -> Secondary | None:
+    def _literal(self, node: int, times: list[Span]) -> Secondary | None:
         """The row as the tracker gave it, if it holds both N and T."""
         window = Span(self.span.start - 1, self.span.stop + 1)
-        edges = {e for run in [*clip(runs, window), *clip(self.tracks.presence[node], window)] for e in run}
+        edges = {
+            e for period in [*clip(times, window), *clip(self.tracks.presence[node], window)] for e in period
+        }
         row: list[tuple[int, str]] = []
         for frame in sorted((edges | {window.start}) - {window.stop}):
             symbol = self.tracks.relation(self.primary, node, frame)
@@ -194,7 +196,7 @@ class _Watch:
                 row.append((frame if row else EVER, symbol))
         if not {"N", "T"} <= {symbol for _, symbol in row}:
             return None
-        return Secondary(node, row[0][1], row[-1][1], hull(runs), share(runs, window), (tuple(row),))
+        return Secondary(node, row[0][1], row[-1][1], hull(times), share(times, window), (tuple(row),))
 
     def _demoted(self, secondary: Secondary, found: list[Secondary]) -> Secondary:
         """What comes into or goes out of view on another secondary object may be just a face of that one."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bench.core.segment import Span
 from bench.methods.sec.chain import key_frames
-from bench.methods.sec.runs import holds, unite
+from bench.methods.sec.intervals import holds, unite
 from bench.methods.sec.tracks import Tracks
 
 _LOST = 8
@@ -18,13 +18,13 @@ Blocks = dict[int, list[tuple[Span, int]]]
 def find_blocks(tracks: Tracks, gap_frames: float = 0, min_ends: int = 2, closed: bool = True) -> Blocks:
     """Contacts with N at `min_ends` of their two ends at least. `closed` ones lie inside the recording."""
     blocks: Blocks = defaultdict(list)
-    for (first, second), runs in tracks.contacts.items():
-        for run in tracks.unbroken(first, second, runs, gap_frames, _LOST * gap_frames):
-            ends = ends_of(tracks, first, second, run)
-            inside = tracks.extent.start + gap_frames / 2 < run.start and run.stop < tracks.extent.stop
-            if ends.count("N") >= min_ends and (inside or not closed) and run != tracks.extent:
-                blocks[first].append((run, second))
-                blocks[second].append((run, first))
+    for (first, second), times in tracks.contacts.items():
+        for period in tracks.unbroken(first, second, times, gap_frames, _LOST * gap_frames):
+            ends = ends_of(tracks, first, second, period)
+            inside = tracks.extent.start + gap_frames / 2 < period.start and period.stop < tracks.extent.stop
+            if ends.count("N") >= min_ends and (inside or not closed) and period != tracks.extent:
+                blocks[first].append((period, second))
+                blocks[second].append((period, first))
     return blocks
 
 
@@ -37,7 +37,9 @@ def probabilities(tracks: Tracks, taken: Iterable[int] = ()) -> dict[int, float]
     frames, blocks = key_frames(tracks), find_blocks(tracks)
     given = [span for node in taken for span, _ in blocks[node]]
     covered = {node: unite([*given, *(span for span, _ in blocks[node])]) for node in tracks.presence}
-    return {node: sum(holds(runs, frame) for frame in frames) / len(frames) for node, runs in covered.items()}
+    return {
+        node: sum(holds(times, frame) for frame in frames) / len(frames) for node, times in covered.items()
+    }
 
 
 def leading(blocks: list[Span]) -> list[Span]:
