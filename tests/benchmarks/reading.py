@@ -19,6 +19,7 @@ from bench.io import media
 from bench.io.media import video
 from bench.io.tracks import graphml
 from bench.io.tracks.boxes import read_boxes
+from tests.io import graph_files
 
 N_OBJECTS = 30
 
@@ -47,7 +48,7 @@ def write_graphs(path, n_frames):
     rng = np.random.default_rng(0)
     nodes, edges = frozenset(range(N_OBJECTS)), frozenset((n, n + 1) for n in range(0, N_OBJECTS, 3))
     positions = (dict(enumerate(rng.random((N_OBJECTS, 3)).round(4).tolist())) for _ in range(n_frames))
-    graphml.write_graphs(path, (SceneGraph(f, nodes, edges, p) for f, p in enumerate(positions)))
+    graph_files.write_graphs(path, (SceneGraph(f, nodes, edges, p) for f, p in enumerate(positions)))
 
 
 def write_boxes(path, n_frames):

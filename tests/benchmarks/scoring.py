@@ -10,9 +10,9 @@ from time import process_time
 
 import numpy as np
 
-from bench.datasets.loaders.mstcn import segments_of
 from bench.evaluation.external import score
 from bench.evaluation.scoring import score_fold
+from bench.io.annotations.frame_labels import segments_of
 from bench.io.annotations.segments import write_segments
 from bench.protocols.protocol import Protocol
 

@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import bench
 from bench.io.annotations.segments import write_segments
 from bench.io.media import write_video
-from bench.io.tracks.graphml import write_graphs
+from tests.io.graph_files import write_graphs
 
 BENCH = str(Path(sys.executable).with_name("bench"))
 TINY = {"data.subjects": 2, "data.repeats": 1, "data.chains": 0, "data.seed": 77}

@@ -6,7 +6,7 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics
 from bench.core.segment import Segment
-from bench.datasets.own import open_recording
+from bench.datasets.own import annotated_spans, open_recording
 from bench.datasets.problems import DatasetError
 from bench.datasets.registry import open_dataset
 from bench.protocols.protocol import Fold
@@ -63,7 +63,7 @@ def test_a_recording_alone_keeps_its_datasets_settings_and_takes_options(tmp_pat
     assert np.allclose([next(stated.depth()).max(), next(chosen.depth()).max()], [1, 2])
     assert stated.depth.recipe != chosen.depth.recipe
     assert stated.intrinsics is None
-    with pytest.raises(BenchError, match="no such setting"):
+    with pytest.raises(BenchError, match=r"--set data.depth_units=1: .*depth_unit_m"):
         open_recording(take, {"depth_units": "1"})
 
 
@@ -191,6 +191,26 @@ def test_one_subject_opens_without_folds(tmp_path):
 def test_a_fault_is_named(tmp_path, table, message):
     with pytest.raises(BenchError, match=message):
         own(tmp_path, table)
+
+
+@pytest.mark.parametrize(("written", "label"), [('"null"', "null"), ('"none"', "none"), ("0", "0")])
+def test_any_word_or_number_can_be_the_background(tmp_path, written, label):
+    dataset = own(tmp_path, TIMED + "a,0,10,x\n", f"background = {written}")
+    assert dataset.protocols["segment"].background == label
+
+
+def test_a_wrong_setting_names_its_file(tmp_path):
+    with pytest.raises(BenchError, match=r"dataset.toml: fps cannot be 0"):
+        own(tmp_path, TIMED + "a,0,10,x\n", "Rate = 0")
+
+
+def test_spans_to_classify_are_read_like_the_datasets_annotations(tmp_path):
+    table = TIMED + "a,1,10,x\na,11,20,y\na,21,100,x\n"
+    dataset = own(tmp_path, table, "first_frame = 1\nstop_inclusive = true")
+    spans = annotated_spans(tmp_path / "annotations.csv", dataset.recordings["a"], {})
+    assert spans == [segment.span for segment in dataset.truth["a"]] == [(0, 10), (10, 20), (20, 100)]
+    with pytest.raises(BenchError, match="stop_inclusive"):
+        annotated_spans(put(tmp_path / "other.csv", table), dataset.recordings["a"], {})
 
 
 def test_all_problems_come_at_once(tmp_path):

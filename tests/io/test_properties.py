@@ -17,6 +17,7 @@ from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks import graphml, secdat
 from bench.io.tracks.boxes import read_boxes
 from bench.io.tracks.clouds import read_cloud
+from tests.io import graph_files
 from tests.io.samples import put
 from tests.io.test_scenes import BOXES, CHAIN, CLOUDS, XML
 from tests.io.test_segments import CLEAN
@@ -73,12 +74,12 @@ def test_segments_survive_a_file(folder, written):
 @seeded
 @given(graph_sequences(), texts)
 def test_graphs_survive_xml_and_a_chain(folder, graphs, name):
-    graphml.write_graphs(folder / "a.xml", graphs, {1: name})
+    graph_files.write_graphs(folder / "a.xml", graphs, {1: name})
     assert graphml.read_file(folder / "a.xml") == graphml.GraphFile(graphs, {1: name.strip()})
     rows = [["frame", *(graph.frame for graph in graphs)]]
     for pair in combinations(range(6), 2):
         rows.append([*pair, *(int(pair in g.edges) if g.nodes >= set(pair) else 9 for g in graphs)])
-    read = secdat.read_graphs(put(folder / "a.dat", "\n".join("\t".join(map(str, row)) for row in rows)))
+    read = secdat.read_file(put(folder / "a.dat", "\n".join("\t".join(map(str, row)) for row in rows))).graphs
     assert read == [SceneGraph(graph.frame, graph.nodes, graph.edges) for graph in graphs]
 
 
@@ -86,8 +87,8 @@ SAMPLES = [
     (read_segments, "a.csv", CLEAN),
     (read_segments, "a.csv", 'recording,label,score,key_frames,class_scores\na,b,0.5,[1],"{""b"": 1}"\n'),
     (read_boxes, "a.csv", BOXES),
-    (graphml.read_graphs, "a.xml", XML),
-    (secdat.read_graphs, "a.dat", "frame 1 2 3\n" + CHAIN),
+    (graphml.read_file, "a.xml", XML),
+    (secdat.read_file, "a.dat", "frame 1 2 3\n" + CHAIN),
     (read_intrinsics, "a.txt", "525 0 319.5\n0 526 239.5\n0 0 1"),
     (read_matrix, "a.dat", "1 2 3\n4 5 6\n"),
     (read_matrix, "a.pgm", "P2\n2 1\n2047\n1500 0\n"),

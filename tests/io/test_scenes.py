@@ -68,24 +68,24 @@ def test_graphs_and_names(tmp_path):
 )
 def test_faulty_xml_is_named(tmp_path, content, message):
     with pytest.raises(BenchError, match=rf"a\.xml.*{message}"):
-        graphml.read_graphs(put(tmp_path / "a.xml", content))
+        graphml.read_file(put(tmp_path / "a.xml", content))
 
 
 def test_xml_past_the_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_XML_BYTES", 100)
     with pytest.raises(BenchError, match="past the limit"):
-        graphml.read_graphs(put(tmp_path / "a.xml", XML))
+        graphml.read_file(put(tmp_path / "a.xml", XML))
 
 
 def test_a_chain_with_and_without_frames(tmp_path):
-    graphs = secdat.read_graphs(put(tmp_path / "a.dat", CHAIN))
+    graphs = secdat.read_file(put(tmp_path / "a.dat", CHAIN)).graphs
     assert [(g.frame, g.nodes, g.edges) for g in graphs] == [
         (0, {2, 5, 6}, {(2, 5)}),
         (1, {2, 6}, set()),
         (2, {2, 5, 6}, {(5, 6)}),
     ]
     typed = "\ufeffframe 0 10 20\r\n\r\n5 2 T A N\r\n2,6,N,N,N\r\n5 6 n a t"
-    assert secdat.read_graphs(put(tmp_path / "b.dat", typed)) == [
+    assert secdat.read_file(put(tmp_path / "b.dat", typed)).graphs == [
         replace(g, frame=10 * g.frame) for g in graphs
     ]
 
@@ -93,13 +93,13 @@ def test_a_chain_with_and_without_frames(tmp_path):
 @pytest.mark.parametrize("row", ["7 8 0 0", "7 8 0 2 0", "7 7 0 0 0", "2 5 0 0 0", "a b 0 0 0"])
 def test_a_faulty_chain_row_is_named(tmp_path, row):
     with pytest.raises(BenchError, match=r"a\.dat, line 4"):
-        secdat.read_graphs(put(tmp_path / "a.dat", CHAIN + row))
+        secdat.read_file(put(tmp_path / "a.dat", CHAIN + row))
 
 
 def test_real_chains_agree_with_their_graphs(real_data):
     differing = []
     for path in real_data("maniac").rglob("SEC.dat"):
-        chain, graphs = secdat.read_graphs(path), graphml.read_graphs(path.with_name("GraphML.xml"))
+        chain, graphs = secdat.read_file(path).graphs, graphml.read_file(path.with_name("GraphML.xml")).graphs
         if [graph.edges for graph in chain] != [graph.edges for graph in graphs]:
             differing.append(path.parent.name)
     assert differing == ["Cutting_07"]

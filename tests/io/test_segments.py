@@ -4,6 +4,7 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.io.annotations.checks import read_checked, within_recording
 from bench.io.annotations.segments import read_annotations, read_segments, write_segments
 from bench.io.atomic import replacing
 from tests.io.samples import put
@@ -67,9 +68,8 @@ def test_reading_can_go_on_after_a_fault(tmp_path):
 
 
 def test_rows_without_frames_cover_the_recording(tmp_path):
-    assert read_segments(put(tmp_path / "a.csv", "recording,label\na,cut\n"), {"a": 9}) == {
-        "a": [Segment(0, 9, "cut")]
-    }
+    rows = read_checked(put(tmp_path / "a.csv", "recording,label\na,cut\n"), None)
+    assert within_recording(rows["a"], 9, trim=False) == [Segment(0, 9, "cut")]
 
 
 def test_text_never_becomes_a_formula(tmp_path):

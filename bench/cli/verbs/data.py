@@ -38,7 +38,7 @@ def check(
     elif report.n_recordings:
         print("\n".join(_summary(report)))
     if report.problems:
-        count = f"{len(report.problems)} problem{'s' * (len(report.problems) > 1)}"
+        count = f"{len(report.problems)} problem{'s' if len(report.problems) > 1 else ''}"
         raise BenchError("\n- ".join([f"{count} in {report.name}:", *report.problems]))
 
 

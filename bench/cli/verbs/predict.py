@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bench.cli import options
-from bench.core.errors import BenchError
 
 
 def command(
@@ -42,22 +41,17 @@ def command(
     from dataclasses import asdict
 
     from bench.cli.printing import segments_text
+    from bench.datasets.own import annotated_spans
     from bench.evaluation.export import check_outputs
     from bench.evaluation.saved_models.file import load_model
     from bench.evaluation.saved_models.fitting import predict
     from bench.evaluation.selection import opened_recording, split_settings
-    from bench.io.annotations.segments import read_segments
 
     parameters, loading = split_settings(options.read_settings(settings))
     check_outputs([out, preview], [], model, *filter(None, [spans]))
     with options.reserved_stdout() as output:
         fitted, recording = load_model(model, method, parameters), opened_recording(source, loading)
-        asked = None
-        if spans:
-            rows = read_segments(spans, {recording.id: recording.n_frames})
-            if recording.id not in rows:
-                raise BenchError(f"{spans} has no row for the recording {recording.id!r}.")
-            asked = [segment.span for segment in rows[recording.id]]
+        asked = annotated_spans(spans, recording, loading) if spans else None
         segments = predict(fitted, recording, out=out, spans=asked, whole=whole, preview=preview)
         trained = fitted.record.dataset
         if as_json:
@@ -68,7 +62,8 @@ def command(
             }
             print(json.dumps(found), file=output)
             return
-        origin = f"{fitted.record.method.name} trained on {trained.name}" + " (simulated)" * trained.simulated
+        origin = f"{fitted.record.method.name} trained on {trained.name}"
+        origin += " (simulated)" if trained.simulated else ""
         lines = [
             f"{recording.id}, {recording.n_frames} frames, by {origin}",
             segments_text(segments, 40 if out else None),

@@ -10,7 +10,7 @@ from bench.cli import options
 from bench.core.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.evaluation.external import Scores
+    from bench.evaluation.external import ScoreReport
     from bench.metrics.classes import ClassScore
 
 
@@ -124,7 +124,7 @@ def _refuse_any(given: Mapping[str, object], reason: str) -> None:
         raise BenchError(f"{option} {reason}")
 
 
-def _as_json(scores: "Scores") -> str:
+def _as_json(scores: "ScoreReport") -> str:
     import json
 
     return json.dumps(
@@ -139,7 +139,7 @@ def _as_json(scores: "Scores") -> str:
     )
 
 
-def _as_text(scores: "Scores", per_class: bool) -> str:
+def _as_text(scores: "ScoreReport", per_class: bool) -> str:
     from bench.cli.printing import columns
 
     protocol, count = scores.protocol, len(scores.recordings)

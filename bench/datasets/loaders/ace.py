@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +12,20 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment
+from bench.core.settings import NonNegative
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
-from bench.datasets.loaders.mstcn import segments_of
 from bench.datasets.loaders.native import (
+    DownloadSettings,
     assembled,
     at_colour_size,
-    chosen_settings,
     colour_stream,
     spaced_rows,
 )
 from bench.datasets.problems import Problems
 from bench.datasets.registry import missing
+from bench.datasets.settings import updated
+from bench.io.annotations.frame_labels import segments_of
 from bench.io.files import entries, walk
 from bench.io.media import MediaInfo, depth_in_metres, frame_files, probe
 from bench.io.media.images import MATRIX_SUFFIXES, read_matrix
@@ -39,10 +40,16 @@ SUBJECTS = {
 }
 
 
+@dataclass(frozen=True)
+class AceSettings(DownloadSettings):
+    depth_unit_m: NonNegative = 0.0
+    depth_registered: bool = True
+
+
 def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
     """The 35 videos, with ids such as `ham-egg-1` and `test_data_10_01`."""
     assert folder is not None
-    settings, problems = chosen_settings(card, options), Problems()
+    settings, problems = updated(AceSettings(), options), Problems()
     if not (folders := _find(folder, problems)):
         raise missing(card, folder)
     takes = []
@@ -68,9 +75,7 @@ def _find(folder: Path, problems: Problems) -> dict[str, Path]:
     return found
 
 
-def _read_take(
-    name: str, folder: Path, card: Card, settings: Mapping[str, Any]
-) -> tuple[Recording, list[Segment]]:
+def _read_take(name: str, folder: Path, card: Card, settings: AceSettings) -> tuple[Recording, list[Segment]]:
     frames, labels = _read_labels(folder / "labels.txt", card)
     recording = Recording(name, len(frames), subject=SUBJECTS[name])
     colour = None
@@ -79,11 +84,11 @@ def _read_take(
         colour = probe(images)
         recording = replace(recording, colour=colour_stream(images, skipped, skipped + len(frames)))
     depths = [path for path in entries(folder) if path.name.lower().startswith("depth") and path.is_dir()]
-    if depths and settings["depth_registered"]:
+    if depths and settings.depth_registered:
         source = min(depths, key=lambda path: "8bit" in path.name)
         files = frame_files(source, MATRIX_SUFFIXES)
         files = files[_position(files, frames) :][: len(frames)]
-        unit_m, size = settings["depth_unit_m"], (colour.width, colour.height) if colour else None
+        unit_m, size = settings.depth_unit_m, (colour.width, colour.height) if colour else None
         recipe = f"frames {frames.start}:{frames.stop}, unit {unit_m} m, size {size}"
         depth = Stream(partial(_read_depth, files, unit_m, colour), (source,), recipe)
         recording = replace(recording, depth=depth)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,12 +15,14 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks
 from bench.core.segment import Segment
+from bench.core.settings import Positive
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.own.protocols import both_tasks
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.problems import Problems
 from bench.datasets.registry import missing
+from bench.datasets.settings import updated
 from bench.io.files import entries, natural_key, read_text, walk
 from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
 from bench.io.tracks.boxes import typical_side
@@ -35,16 +38,19 @@ _PER_FRAME_FOLDERS = (
     "rgb",
     "depth",
 )
-_OPTIONS = ("fps", "box_unit_m")
 _LARGEST_OBJECT_M = 10.0
+
+
+@dataclass(frozen=True)
+class BimanualSettings:
+    fps: Positive = 30.0
+    box_unit_m: Positive | None = None
 
 
 def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
     """Open the takes, without reading a box. Each fold tests one subject; `idle` is the background."""
     assert folder is not None
-    if unknown := sorted(options.keys() - set(_OPTIONS)):
-        raise BenchError(f"{card.name} has no setting {unknown[0]}. Choose from {', '.join(_OPTIONS)}.")
-    settings = OwnSettings(background=card.classes[0]).with_options(options)
+    settings = updated(BimanualSettings(), options)
     problems = Problems()
     recordings, truth = {}, {}
     for name, (subject, objects, labels) in _find_takes(folder, problems).items():
@@ -53,7 +59,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
             truth[name] = _read_truth(labels, card.classes, n_frames)
             read = partial(read_take, objects, settings.box_unit_m)
             boxes = Stream(read, (objects,), repr(settings.box_unit_m))
-            recordings[name] = Recording(name, n_frames, settings.fps or 30.0, subject, boxes=boxes)
+            recordings[name] = Recording(name, n_frames, settings.fps, subject, boxes=boxes)
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings:
         raise missing(card, folder)
@@ -61,7 +67,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
     people = sorted(set(subjects.values()), key=natural_key)
     folds = tuple(held_out(person, subjects, {person}) for person in people if len(people) > 1)
     description = "each fold tests one subject" if folds else "folds need two subjects, and there is only one"
-    protocols = both_tasks(folds, description, True, settings, trimmed=False)
+    protocols = both_tasks(folds, description, True, OwnSettings(background=card.classes[0]), trimmed=False)
     return Dataset(
         card.name, recordings, truth, protocols, object_names=_Names(recordings), options=dict(options)
     )

@@ -3,6 +3,7 @@
 import filecmp
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.own.layout import parts_in
 from bench.datasets.own.recording import build_recording
-from bench.datasets.own.settings import OwnSettings
+from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, read_settings
 from bench.datasets.problems import Problems
 from bench.datasets.registry import missing
 from bench.io.files import walk
@@ -34,7 +35,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
     `options` are those of the own-data format, which the long sequences and any pixels are in.
     """
     assert folder is not None
-    settings = OwnSettings().in_folder(folder).with_options(options)
+    settings = read_settings(options, folder)
     problems = Problems()
     paths = list(walk(folder, _PIXEL_FOLDERS))
     recordings, truth, object_names = {}, {}, {}
@@ -89,13 +90,13 @@ def _read_demo(name: str, path: Path, settings: OwnSettings) -> _Demo:
     if not layout.keys() - {"intrinsics"}:
         graphs = Stream(partial(iter, file.graphs), (path,))
         return Recording(name, stop, graphs=graphs), Segment(first, stop, label), file.names
-    settings = settings.updated({"first_frame": first}, path)
+    settings = replace(settings, first_frame=first)
     recording, _ = build_recording(name, layout | {"graphs": path}, settings)
     return recording, Segment(0, recording.n_frames, label), file.names
 
 
 def _read_chained(paths: list[Path], card: Card, options: Mapping[str, str]) -> Dataset | None:
-    tables = [path for path in paths if path.name.lower() == own.ANNOTATIONS]
+    tables = [path for path in paths if path.name.lower() == ANNOTATIONS]
     if len(tables) > 1:
         raise BenchError(f"{tables[0]} and {tables[1]} could both list the long sequences. Keep one of them.")
     return own.load(card, tables[0].parent, options) if tables else None

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import Segment
+from bench.core.settings import NonNegativeInt
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders.mpii_tracks import tracks_stream
-from bench.datasets.loaders.native import assembled, chosen_settings, colour_stream, find_files
+from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
 from bench.datasets.problems import Problems
 from bench.datasets.registry import missing
+from bench.datasets.settings import updated
 from bench.io.files import read_text, walk
 from bench.io.media import probe
 from bench.io.tables import Table
@@ -26,10 +27,16 @@ _COLUMNS = ("subject", "video", "start", "end", "id", "name")
 _VIDEO = r"(s\d\d-d\d\d)(?:-cam-002)?"
 
 
+@dataclass(frozen=True)
+class MpiiSettings(DownloadSettings):
+    label_overhang_frames: NonNegativeInt = 0
+    first_track_frame: NonNegativeInt = 0
+
+
 def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
     """One recording per video in the ground truth. Without its video, it ends with its last label."""
     assert folder is not None
-    settings, problems, paths = chosen_settings(card, options), Problems(), list(walk(folder))
+    settings, problems, paths = updated(MpiiSettings(), options), Problems(), list(walk(folder))
     if not (tables := find_files(paths, r"(detectionGroundtruth)-1-0\.csv", problems)):
         raise missing(card, folder)
     subjects, truth = _read_truth(next(iter(tables.values())), card, problems)
@@ -40,7 +47,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
     takes = []
     for name, segments in sorted(truth.items()):
         key = name.removesuffix("-cam-002")
-        if settings["partial"] and videos and key not in videos:
+        if settings.partial and videos and key not in videos:
             continue
         with problems.noting():
             recording = Recording(name, max(s.stop for s in segments), subject=subjects[name])
@@ -49,7 +56,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
             if key in boxes:
                 if key not in names:
                     raise BenchError(f"{boxes[key]} needs track_label_{name}.txt, which names its tracks.")
-                first, length = settings["first_track_frame"], recording.n_frames
+                first, length = settings.first_track_frame, recording.n_frames
                 tracks = tracks_stream(boxes[key], names[key], first, length, has_video=key in videos)
                 recording = replace(recording, boxes=tracks)
             end = recording.n_frames
@@ -97,9 +104,9 @@ def _read_truth(
     return subjects, {video: sorted(rows, key=lambda s: s.span) for video, rows in truth.items()}
 
 
-def _with_video(recording: Recording, video: Path, settings: Mapping[str, Any]) -> Recording:
+def _with_video(recording: Recording, video: Path, settings: MpiiSettings) -> Recording:
     info = probe(video)
-    if (overhang := recording.n_frames - info.n_frames) > settings["label_overhang_frames"]:
+    if (overhang := recording.n_frames - info.n_frames) > settings.label_overhang_frames:
         raise BenchError(
             f"{video} has {info.n_frames} frames, but its labels reach frame {recording.n_frames}. "
             f"If it is whole, --set data.label_overhang_frames={overhang} cuts the labels at its end."

@@ -2,12 +2,11 @@
 
 import filecmp
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from bench.core.segment import Segment
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import Problems
+from bench.datasets.settings import changes
 from bench.io.files import read_text
 from bench.io.media import MediaInfo, read_frames
 from bench.io.tables import Row
@@ -25,21 +25,11 @@ from bench.protocols.folds import restricted
 from bench.protocols.protocol import Protocol
 
 
-def chosen_settings(card: Card, options: Mapping[str, str]) -> dict[str, Any]:
-    """The card's settings with the user's `options` in their place, each of its default's type."""
-    from pydantic import TypeAdapter, ValidationError
+@dataclass(frozen=True)
+class DownloadSettings:
+    """With `partial`, the folds keep only the recordings that are there. docs/datasets explains the rest."""
 
-    settings = dict(card.settings)
-    for key, text in options.items():
-        if key not in settings:
-            raise BenchError(f"{card.name} has no setting data.{key}. Choose from {', '.join(settings)}.")
-        try:
-            settings[key] = TypeAdapter(type(settings[key])).validate_python(text)
-        except ValidationError as error:
-            raise BenchError(f"data.{key} is {text!r}. {error.errors()[0]['msg']}.") from None
-        if not isinstance(settings[key], str) and not 0 <= settings[key] < np.inf:
-            raise BenchError(f"data.{key} is {text!r}. Give a number from 0.")
-    return settings
+    partial: bool = False
 
 
 def find_files(paths: Iterable[Path], pattern: str, problems: Problems) -> dict[str, Path]:
@@ -93,13 +83,13 @@ def at_colour_size(depth: NDArray[np.float32], colour: MediaInfo | None, name: s
 
 def assembled(
     card: Card,
-    settings: Mapping[str, Any],
+    settings: DownloadSettings,
     takes: Sequence[tuple[Recording, Sequence[Segment]]],
     protocols: Iterable[Protocol],
 ) -> Dataset:
     """The dataset of these takes. With the setting `partial`, folds keep only the recordings among them."""
     recordings = {recording.id: recording for recording, _ in takes}
-    if settings["partial"]:
+    if settings.partial:
         protocols = (
             replace(protocol, folds=restricted(protocol.folds, recordings)) for protocol in protocols
         )
@@ -108,5 +98,5 @@ def assembled(
         recordings,
         {recording.id: tuple(segments) for recording, segments in takes},
         {protocol.name: protocol for protocol in protocols},
-        options={key: str(value).lower() for key, value in settings.items() if value != card.settings[key]},
+        options=changes(settings),
     )

@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import Segment
+from bench.core.settings import NonNegative, NonNegativeInt
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders import salads_labels as labels
-from bench.datasets.loaders.mstcn import features_stream, read_bundle, read_frame_labels
-from bench.datasets.loaders.native import assembled, chosen_settings, colour_stream, find_files
+from bench.datasets.loaders.mstcn import features_stream, read_bundle
+from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
 from bench.datasets.loaders.salads_depth import depth_stream
 from bench.datasets.problems import Problems
 from bench.datasets.registry import missing
+from bench.datasets.settings import updated
+from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.files import read_text, walk
 from bench.io.media import probe
 from bench.protocols.folds import fixed_folds, tested_subjects
@@ -38,14 +41,24 @@ class _Download:
     bundles: Mapping[str, Path]
 
 
+@dataclass(frozen=True)
+class SaladsSettings(DownloadSettings):
+    labels: Literal["auto", "annotations", "frames"] = "auto"
+    video_past_labels_frames: NonNegativeInt = 8
+    video_past_timestamps_frames: NonNegativeInt = 0
+    timestamps_past_video_frames: NonNegativeInt = 300
+    depth_unit_m: NonNegative = 0.001
+    depth_registered: bool = True
+
+
 def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
     """The 50 takes that are in the folds, with ids such as `rgb-01-1`."""
     assert folder is not None
-    settings, problems = chosen_settings(card, options), Problems()
+    settings, problems = updated(SaladsSettings(), options), Problems()
     files = _find(folder, problems)
     if not (files.annotations or files.frame_labels or files.timestamps):
         raise missing(card, folder)
-    timed = _use_annotations(files, settings["labels"], folder)
+    timed = _use_annotations(files, settings.labels, folder)
     everyone = sorted(subject for fold in tested_subjects("50salads-lea").values() for subject in fold)
     subjects = {f"rgb-{subject}-{number}": subject for subject in everyone for number in (1, 2)}
 
@@ -113,8 +126,6 @@ def _has_segment_rows(path: Path) -> bool:
 
 
 def _use_annotations(files: _Download, choice: str, folder: Path) -> bool:
-    if choice not in ("auto", "annotations", "frames"):
-        raise BenchError(f"data.labels is {choice!r}. Choose from auto, annotations, frames.")
     if choice == "auto":
         timed = bool(files.annotations and files.timestamps) or not files.frame_labels
     else:
@@ -134,7 +145,7 @@ def _use_annotations(files: _Download, choice: str, folder: Path) -> bool:
 
 
 def _read_take(
-    take: str, files: _Download, timed: bool, card: Card, settings: Mapping[str, Any]
+    take: str, files: _Download, timed: bool, card: Card, settings: SaladsSettings
 ) -> tuple[Recording, list[Segment]]:
     video, timestamps = files.videos.get(take), files.timestamps.get(take)
     colour = probe(video) if video else None
@@ -170,13 +181,13 @@ def _read_take(
         recording = replace(recording, colour=colour_stream(video, 0, n_frames))
     if take in files.features and not timed:
         recording = replace(recording, features=features_stream(files.features[take], n_frames))
-    if take in files.depths and settings["depth_registered"]:
+    if take in files.depths and settings.depth_registered:
         if timestamps is None or n_timed < n_frames:
             raise BenchError(
                 f"{files.depths[take]} needs timestamps-{take}.txt with a row for each of {n_frames} frames. "
                 "Add it, or work without depth: --set data.depth_registered=false."
             )
-        names, unit_m = depth_names[:n_frames], settings["depth_unit_m"]
+        names, unit_m = depth_names[:n_frames], settings.depth_unit_m
         recording = replace(
             recording, depth=depth_stream(files.depths[take], timestamps, names, unit_m, colour)
         )
@@ -196,16 +207,16 @@ def _check_surplus(
     other: Path | None,
     other_length: int,
     key: str | None,
-    settings: Mapping[str, Any],
+    settings: SaladsSettings,
 ) -> None:
-    allowed = settings[key] if key else 0
+    allowed = getattr(settings, key) if key else 0
     if length - other_length > allowed:
         remedy = (
             f" If they begin together, --set data.{key}={length - other_length} cuts the rest." if key else ""
         )
         raise BenchError(
             f"{longer} has {length} frames and {other} has {other_length}, which is past the surplus of "
-            f"{allowed} that the card allows. Check that both are whole.{remedy}"
+            f"{allowed} that is allowed. Check that both are whole.{remedy}"
         )
 
 

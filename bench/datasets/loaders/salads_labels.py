@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.datasets.loaders.mstcn import segments_of
 from bench.datasets.loaders.native import spaced_rows
 from bench.datasets.problems import Problems
+from bench.io.annotations.frame_labels import segments_of
 from bench.io.tables import Table
 
 START, END = "action_start", "action_end"

@@ -1,27 +1,22 @@
 """The own-data format: `annotations.csv` beside a file or folder per recording (docs/own-data.md)."""
 
 import os
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
-from bench.core.segment import Segment
+from bench.core.segment import Span
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
-from bench.datasets.habits import looks_inclusive
 from bench.datasets.own.layout import Finder, Layout, layout_of, recording_name
 from bench.datasets.own.protocols import Rows, both_tasks, folds_of, has_overlap, per_recording
 from bench.datasets.own.recording import build_recording
-from bench.datasets.own.settings import OwnSettings
+from bench.datasets.own.settings import ANNOTATIONS, SETTINGS, annotation_settings, read_settings
 from bench.datasets.problems import Problems
-from bench.io.annotations.segments import Annotation, read_annotations
-from bench.io.annotations.spelling import near_twins
+from bench.io.annotations.checks import check_distinct, counted_from_zero, read_checked, within_recording
 from bench.io.files import entries
-
-ANNOTATIONS = "annotations.csv"
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
@@ -36,10 +31,19 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
         raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
     own = path if path.is_dir() else path.parent
     dataset = next((folder for folder in path.parents[:3] if (folder / ANNOTATIONS).is_file()), None)
-    settings = OwnSettings().in_folder(dataset) if dataset else OwnSettings()
     layout = _with_camera(layout_of([path]), dataset or own)
-    settings = settings.in_folder(own).with_options(options)
+    settings = read_settings(options or {}, dataset, own)
     return build_recording(recording_name(path), layout, settings, keep_parsed=True)[0]
+
+
+def annotated_spans(table: Path, recording: Recording, options: Mapping[str, str]) -> list[Span]:
+    """The spans that a table gives for one recording, read and checked like a dataset's annotations."""
+    settings = annotation_settings(table, options)
+    rows = read_checked(table, settings.stop_inclusive)
+    if recording.id not in rows:
+        raise BenchError(f"{table} has no row for the recording {recording.id!r}.")
+    counted = counted_from_zero(rows[recording.id], settings.first_frame)
+    return [s.span for s in within_recording(counted, recording.n_frames, settings.align == "trim")]
 
 
 def annotations_in(folder: Path) -> Path | None:
@@ -53,28 +57,27 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
     if (path := annotations_in(folder)) is None:
         remedy = card.obtain.strip() or "It needs the columns recording and label (docs/own-data.md)."
         raise BenchError(f"{folder} has no {ANNOTATIONS}. {remedy}")
-    stated = OwnSettings().updated(card.settings, f"the card of {card.name}").in_folder(folder)
-    settings = stated.with_options(options)
-    problems = Problems()
-    rows: dict[str, list[Annotation]] = defaultdict(list)
-    for annotation in read_annotations(path, problems.add, bool(settings.stop_inclusive)):
-        rows[annotation.recording].append(annotation)
-    if not rows:
+    settings, problems = read_settings(options, folder), Problems()
+    if not (rows := read_checked(path, settings.stop_inclusive, problems.add)):
         problems.raise_any()
-        raise BenchError(f"{path} has no rows. Give one per action, with its recording and label.")
     subjects = per_recording(rows, "subject", problems)
-    _check_wording(path, rows, subjects, settings, problems)
+    labels = {row.segment.label for found in rows.values() for row in found if row.segment}
+    check_distinct(labels | {settings.background}, "labels", path, problems.add)
+    check_distinct(subjects.values(), "subjects", path, problems.add)
     folds, description = folds_of(rows, subjects, settings, problems)
 
     recordings, truth, object_names = {}, {}, {}
     for name, paths in _locate(folder, rows, problems).items():
         with problems.noting():
             own = next(filter(Path.is_dir, paths), None)
-            local = stated.in_folder(own).with_options(options) if own else settings
+            local = read_settings(options, folder, own) if own and (own / SETTINGS).is_file() else settings
+            counted = counted_from_zero(rows[name], local.first_frame, problems.add)
+            stops = [row.segment.stop for row in counted if row.segment and not row.whole]
             layout = _with_camera(layout_of(paths), folder)
-            recording, names = _open(name, layout, local, rows[name])
+            recording, names = build_recording(name, layout, local, max(stops, default=0))
             recordings[name] = replace(recording, subject=subjects.get(name))
-            truth[name] = _truth(recording, rows[name], local, problems)
+            segments = within_recording(counted, recording.n_frames, local.align == "trim", problems.add)
+            truth[name] = tuple(sorted(segments, key=lambda s: (s.span, s.label, s.hand or "")))
             if names:
                 object_names[name] = names
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
@@ -102,55 +105,3 @@ def _locate(folder: Path, rows: Rows, problems: Problems) -> dict[str, list[Path
             if (other := owners.setdefault(path.resolve(), name)) != name:
                 problems.add(f"{rows[name][0].row.where}: {name} and {other} are both {path}. Use one name.")
     return located
-
-
-def _open(
-    name: str, layout: Layout, settings: OwnSettings, rows: Sequence[Annotation]
-) -> tuple[Recording, dict[int, str]]:
-    stops = [row.segment.stop - settings.first_frame for row in rows if row.segment and not row.whole]
-    return build_recording(name, layout, settings, max(stops, default=0))
-
-
-def _truth(
-    recording: Recording, rows: Sequence[Annotation], settings: OwnSettings, problems: Problems
-) -> tuple[Segment, ...]:
-    n_frames = recording.n_frames
-    lines: dict[Segment, int] = {}
-    for annotation in rows:
-        if (segment := annotation.covering(n_frames)) is None:
-            continue
-        where, shift = annotation.row.where, 0 if annotation.whole else settings.first_frame
-        segment = replace(segment, start=segment.start - shift, stop=segment.stop - shift)
-        if annotation.whole and len(rows) > 1 and not all(row.whole for row in rows):
-            problems.add(f"{where}: start and stop are blank, but not in the other rows. Fill them in.")
-        elif segment.start < 0:
-            problems.add(f"{where}: start lies before first_frame, which is {shift}. Correct one of the two.")
-        elif segment.stop > n_frames and settings.align == "exact":
-            problems.add(
-                f"{where}: the row needs {segment.stop} frames, but {recording.id} has {n_frames}. "
-                'Correct it, or set first_frame or align = "trim" in dataset.toml.'
-            )
-        elif segment.start < n_frames:
-            segment = replace(segment, stop=min(segment.stop, n_frames))
-            if lines.setdefault(segment, annotation.row.line) != annotation.row.line:
-                problems.add(f"{where} repeats line {lines[segment]}. Remove one of them.")
-    return tuple(sorted(lines, key=lambda segment: (segment.span, segment.label, segment.hand or "")))
-
-
-def _check_wording(
-    path: Path, rows: Rows, subjects: Mapping[str, str], settings: OwnSettings, problems: Problems
-) -> None:
-    """Name the habits that would otherwise give a wrong score without a word."""
-    labels = {row.segment.label for found in rows.values() for row in found if row.segment}
-    for column, values in (("label", labels | {settings.background or ""}), ("subject", subjects.values())):
-        for first, second in near_twins(values):
-            problems.add(
-                f"{path}: the {column}s {first!r} and {second!r} are nearly the same. "
-                "Spell them alike if they are one, and further apart if not."
-            )
-    spans = ([row.segment.span for row in found if row.segment] for found in rows.values())
-    if settings.stop_inclusive is None and looks_inclusive(spans):
-        problems.add(
-            f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
-            "than the one after it. Set stop_inclusive = true in dataset.toml if so, and false if not."
-        )

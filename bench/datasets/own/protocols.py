@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from bench.core.segment import IDLE, Segment
+from bench.core.segment import Segment
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.problems import Problems
 from bench.io.annotations.segments import Annotation
@@ -86,21 +87,16 @@ def both_tasks(
     folds: tuple[Fold, ...], description: str, overlapping: bool, settings: OwnSettings, trimmed: bool
 ) -> dict[str, Protocol]:
     """`classify` and `segment`. The default, which comes first, is `classify` only for `trimmed` clips."""
-    classify = Protocol(
-        "classify",
-        "classify",
-        folds,
-        f"Label the annotated spans; {description}.",
-        background=settings.background,
-        convention=settings.convention,
+    common = Protocol(
+        "", "classify", folds, background=settings.background or None, convention=settings.convention
     )
-    segment = Protocol(
-        "segment",
-        "segment",
-        folds,
-        f"Find and label the actions; {description}.",
-        background=settings.background or IDLE,
-        convention=settings.convention,
+    classify = replace(common, name="classify", description=f"Label the annotated spans; {description}.")
+    segment = replace(
+        common,
+        name="segment",
+        task="segment",
+        description=f"Find and label the actions; {description}.",
+        background=common.background_label,
         overlapping=overlapping,
     )
     return {protocol.name: protocol for protocol in ((classify, segment) if trimmed else (segment, classify))}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
@@ -40,7 +41,7 @@ def build_recording(
     Boxes and graphs are parsed to learn that, and again when read, unless they are to be kept in memory.
     """
     if settings.spread_key_frames is None and not labelled_frames:  # No label depends on a key frame's time.
-        settings = settings.model_copy(update={"spread_key_frames": True})
+        settings = replace(settings, spread_key_frames=True)
     lengths, video_fps = _lengths(layout, settings)
     fps = settings.fps or video_fps or 30.0
     if len(set(lengths.values())) > 1 and settings.align == "exact":

@@ -1,55 +1,55 @@
-"""The settings of an own-data folder: its card's, then `dataset.toml`, then `--set data.KEY=VALUE`."""
+"""The settings of an own-data folder: `dataset.toml`, then `--set data.KEY=VALUE`."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from bench.core.errors import BenchError
+from bench.core.settings import NonNegativeInt, Positive
+from bench.datasets.settings import updated
 from bench.io.files import read_toml
+from bench.protocols.protocol import Convention
 
-SETTINGS_FILE = "dataset.toml"
+ANNOTATIONS = "annotations.csv"
+SETTINGS = "dataset.toml"
 _ALIASES = {"rate": "fps", "frame_rate": "fps", "depth_unit": "depth_unit_m"}
-_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class OwnSettings(BaseModel):
+@dataclass(frozen=True)
+class OwnSettings:
     """docs/own-data.md explains each. None leaves the choice to the files."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-    fps: _Positive | None = None
-    depth_unit_m: _Positive | None = None
-    box_unit_m: _Positive | None = None
-    cloud_unit_m: _Positive | None = None
-    first_frame: Annotated[int, Field(ge=0)] = 0
+    fps: Positive | None = None
+    depth_unit_m: Positive | None = None
+    box_unit_m: Positive | None = None
+    cloud_unit_m: Positive | None = None
+    first_frame: NonNegativeInt = 0
     stop_inclusive: bool | None = None
     align: Literal["exact", "trim"] = "exact"
     numbering_gaps: bool = False
     spread_key_frames: bool | None = None
-    background: Annotated[str, Field(min_length=1)] | None = None
-    convention: Literal["per-video", "pooled"] = "pooled"
+    # Empty where it is not stated. If None were allowed, the common label "null" would be read as None.
+    background: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] = ""
+    convention: Convention = "pooled"
     n_folds: Annotated[int, Field(ge=2)] = 5
     fold_seed: int = 0
 
-    def updated(self, values: Mapping[str, object], origin: object) -> "OwnSettings":
-        """These settings with `values` on top. `origin` is named if one of them is wrong."""
-        values = {_ALIASES.get(key.lower(), key.lower()): value for key, value in values.items()}
-        try:
-            return OwnSettings.model_validate(self.model_dump() | values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            key, reason = fault["loc"][0], fault["msg"]
-            if fault["type"] == "extra_forbidden":
-                reason = f"There is no such setting; choose from {', '.join(OwnSettings.model_fields)}"
-            raise BenchError(f"{origin}: {key} is {fault['input']!r}. {reason}.") from None
 
-    def in_folder(self, folder: Path) -> "OwnSettings":
-        """These settings with the folder's `dataset.toml` on top, if it has one."""
-        path = folder / SETTINGS_FILE
-        return self.updated(read_toml(path), path) if path.is_file() else self
+def read_settings(options: Mapping[str, str], *folders: Path | None) -> OwnSettings:
+    """The settings in each folder's `dataset.toml` in turn, with the user's `options` on top."""
+    settings = OwnSettings()
+    for file in (folder / SETTINGS for folder in folders if folder):
+        if file.is_file():
+            settings = updated(settings, _by_proper_name(read_toml(file)), file)
+    return updated(settings, _by_proper_name(options))
 
-    def with_options(self, options: Mapping[str, str] | None) -> "OwnSettings":
-        """These settings with the user's options on top."""
-        return self.updated(options or {}, "--set data.KEY=VALUE")
+
+def annotation_settings(path: Path, options: Mapping[str, str]) -> OwnSettings:
+    """The settings for annotations given alone. An own-data folder's are read as its `dataset.toml` says."""
+    return read_settings(options, path.parent if path.name.lower() == ANNOTATIONS else path)
+
+
+def _by_proper_name(values: Mapping[str, object]) -> dict[str, object]:
+    return {_ALIASES.get(key.lower(), key.lower()): value for key, value in values.items()}

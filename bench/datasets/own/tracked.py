@@ -58,7 +58,9 @@ def parse_tracked(part: str, path: Path, settings: OwnSettings) -> Tracked:
         file = graphml.read_file(path)
         return Tracked(_from_zero(file.graphs, settings.first_frame, path), file.names)
     chain = secdat.read_file(path)
-    return Tracked(_from_zero(chain.graphs, settings.first_frame * chain.timed, path), {}, chain.timed)
+    return Tracked(
+        _from_zero(chain.graphs, settings.first_frame if chain.timed else 0, path), {}, chain.timed
+    )
 
 
 def _from_zero(graphs: list[SceneGraph], first_frame: int, path: Path) -> list[SceneGraph]:

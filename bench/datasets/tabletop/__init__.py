@@ -8,7 +8,8 @@ from pathlib import Path
 from bench.core.segment import IDLE, UNKNOWN, Segment
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
-from bench.datasets.tabletop.simulation.options import Options, read_options
+from bench.datasets.settings import changes, updated
+from bench.datasets.tabletop.simulation.options import Options
 from bench.datasets.tabletop.simulation.person import make_person
 from bench.datasets.tabletop.simulation.script import (
     NOVEL,
@@ -29,7 +30,7 @@ _MERGED = dict.fromkeys(("Cutting", "Chopping"), "Cutting/Chopping")
 
 def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
     """Write the scripts. Nothing is staged or rendered until a stream is read."""
-    chosen = read_options(options)
+    chosen = updated(Options(), options)
     takes = {take.id: take for take in cast_takes(chosen, card.settings["shifted"])}
     recordings = {name: take.recording() for name, take in takes.items()}
     truth = {name: _truth(take.script) for name, take in takes.items()}
@@ -40,7 +41,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
         _protocols({name: str(recording.subject) for name, recording in recordings.items()}, truth),
         simulated=True,
         object_names=NodeNames(takes),
-        options={key: str(value) for key, value in chosen.model_dump(exclude_defaults=True).items()},
+        options=changes(chosen),
     )
 
 

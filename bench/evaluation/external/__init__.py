@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Literal, get_args
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment, Task
 from bench.datasets.dataset import Dataset
-from bench.evaluation.external.label_files import LabelFiles, read_label_files, shifted
+from bench.datasets.own.settings import annotation_settings
+from bench.evaluation.external.label_files import LabelFiles, read_label_files
 from bench.evaluation.external.pairing import check_spelling, has_no_gap, labels_in, last_stop, paired
 from bench.evaluation.scoring import per_class, score_fold
-from bench.io.annotations.spelling import near_twins
+from bench.io.annotations.checks import check_distinct
 from bench.metrics.classes import ClassScore
 from bench.protocols.protocol import Convention, Protocol, relabelled, renamed, some_of
 
@@ -24,7 +25,7 @@ Inclusive = Literal["truth", "predicted", "both", "neither"]
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreReport:
     """Scores in percent, with the rules and the recordings that gave them."""
 
     metrics: Mapping[str, float]
@@ -44,7 +45,7 @@ def score(
     average_precision: bool = False,
     only_predicted: bool = False,
     stop_inclusive: Inclusive | None = None,
-) -> Scores:
+) -> ScoreReport:
     """Score a table or an MS-TCN folder of predictions against one of truth, as a single fold.
 
     A segmentation needs a `convention`. `background` is the label of uncovered frames, and is left out
@@ -54,9 +55,10 @@ def score(
     for name, value, kind in (("convention", convention, Convention), ("task", task, Task)):
         if value is not None and value not in get_args(kind):
             raise BenchError(f"{name} is {value!r}. Choose from {', '.join(get_args(kind))}.")
-    true_files, stated_background = _read_truth(
-        Path(truth).expanduser(), _is_inclusive(stop_inclusive, "truth")
-    )
+    truth = Path(truth).expanduser()
+    stated = annotation_settings(truth, {})
+    inclusive = _is_inclusive(stop_inclusive, "truth") if stop_inclusive else stated.stop_inclusive
+    true_files = read_label_files(truth, "truth", inclusive, stated.first_frame)
     files = read_label_files(
         Path(predicted).expanduser(), "predicted", _is_inclusive(stop_inclusive, "predicted")
     )
@@ -69,7 +71,7 @@ def score(
             "give --convention per-video (Lea et al.) or pooled (MS-TCN): "
             "the same predictions score differently under the two."
         )
-    background = stated_background if background is None else background
+    background = (stated.background or None) if background is None else background
     protocol = Protocol(
         "files",
         task,
@@ -89,7 +91,7 @@ def score(
         raise BenchError(
             f"{true_files.path} labels no frame of these recordings, so there is nothing to score."
         )
-    return Scores(metrics, per_class(*arguments), protocol, tuple(true))
+    return ScoreReport(metrics, per_class(*arguments), protocol, tuple(true))
 
 
 def score_on_dataset(
@@ -164,18 +166,6 @@ def _is_inclusive(stated: Inclusive | None, side: str) -> bool | None:
     return None if stated is None else stated in (side, "both")
 
 
-def _read_truth(path: Path, inclusive: bool | None) -> tuple[LabelFiles, str | None]:
-    """The truth and its background. An own-data folder's annotations are read as its dataset.toml says."""
-    folder = path.parent if path.name.lower() == "annotations.csv" else path
-    if not (folder / "dataset.toml").is_file():
-        return read_label_files(path, "truth", inclusive), None
-    from bench.datasets.own.settings import OwnSettings
-
-    settings = OwnSettings().in_folder(folder)
-    files = read_label_files(path, "truth", settings.stop_inclusive if inclusive is None else inclusive)
-    return shifted(files, settings.first_frame), settings.background
-
-
 def _matched(truth: LabelFiles, files: LabelFiles, only_predicted: bool) -> LabelFiles:
     """The predictions under the truth's names. Two single files of frame labels pair whatever their names."""
     if all(side.n_frames and side.path.is_file() for side in (truth, files)):
@@ -197,11 +187,7 @@ def _matched(truth: LabelFiles, files: LabelFiles, only_predicted: bool) -> Labe
 
 def _check_labels(truth: LabelFiles, files: LabelFiles, protocol: Protocol) -> None:
     classes, background = labels_in(truth.segments), protocol.background
-    for first, second in near_twins(classes | {background or ""}):
-        raise BenchError(
-            f"{truth.path}: {first!r} and {second!r} differ only in case, spacing or leading zeros. "
-            "Spell them alike if they are one class, and further apart if not."
-        )
+    check_distinct(classes | {background or ""}, "labels", truth.path)
     gapless = all(map(has_no_gap, truth.segments.values()))
     if background is not None and gapless and background not in classes | labels_in(files.segments):
         raise BenchError(

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.datasets.habits import looks_inclusive
-from bench.datasets.loaders.mstcn import read_frame_labels
 from bench.datasets.problems import Problems
-from bench.io.annotations.segments import read_annotations
+from bench.io.annotations.checks import counted_from_zero, read_checked
+from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text, walk
 
 _HELD_IN = {"truth": ("annotations.csv", "truth.csv", "groundtruth"), "predicted": ("predictions.csv",)}
+_STATE_IT = "Say where that is so: --stop-inclusive truth, predicted, both or neither."
 _NOT_LABELS = {"mapping", "readme", "license", "licence"}
 
 
@@ -53,7 +53,7 @@ class LabelFiles:
 
 
 def read_label_files(
-    path: Path, side: Literal["truth", "predicted"], stop_inclusive: bool | None = None
+    path: Path, side: Literal["truth", "predicted"], stop_inclusive: bool | None, first_frame: int = 0
 ) -> LabelFiles:
     """Read a table in the own format, a file with a label per frame, or a folder that holds either.
 
@@ -62,11 +62,15 @@ def read_label_files(
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a table of segments, or a folder of label files.")
     if not path.is_dir():
-        return _read_table(path, stop_inclusive) if _is_table(path) else _read_frame_files(path, [path])
+        return (
+            _read_table(path, stop_inclusive, first_frame)
+            if _is_table(path)
+            else _read_frame_files(path, [path])
+        )
     inside = {entry.name.lower(): entry for entry in entries(path)}
     for name in _HELD_IN[side]:
         if name in inside:
-            return read_label_files(inside[name], side, stop_inclusive)
+            return read_label_files(inside[name], side, stop_inclusive, first_frame)
     found = walk(path, leaves=["groundTruth"])  # which never holds predictions
     files = [file for file in found if file.is_file() and file.stem.lower() not in _NOT_LABELS]
     if not (files := [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]):
@@ -86,29 +90,17 @@ def _is_table(path: Path) -> bool:
     return re.search(r"(?im)^(?=.*\blabel\b)(?=.*[,;\t|]).*\brecording", read_text(path)[:10_000]) is not None
 
 
-def _read_table(path: Path, stop_inclusive: bool | None) -> LabelFiles:
+def _read_table(path: Path, stop_inclusive: bool | None, first_frame: int) -> LabelFiles:
     problems = Problems()
-    segments: dict[str, list[Segment]] = {}
-    whole: dict[str, bool] = {}
-    for annotation in read_annotations(path, problems.add, bool(stop_inclusive)):
-        name, segment, where = annotation.recording, annotation.segment, annotation.row.where
-        found = segments.setdefault(name, [])
-        if segment is None:
-            continue
-        if whole.setdefault(name, annotation.whole) != annotation.whole:
-            problems.add(f"{where}: some rows of {name} have a start and a stop, and some not. Fill them in.")
-        if any(score != score for score in (segment.score, *segment.class_scores.values())):
-            problems.add(f"{where}: a score is NaN, which has no rank. Give a number, or leave it blank.")
-        found.append(segment)
+    rows = read_checked(path, stop_inclusive, problems.add, _STATE_IT)
+    segments = {
+        name: [row.segment for row in counted_from_zero(found, first_frame, problems.add) if row.segment]
+        for name, found in rows.items()
+    }
     problems.raise_any()
-    if not segments:
-        raise BenchError(f"{path} has no rows. Give one per segment, with its recording and label.")
-    if stop_inclusive is None and looks_inclusive((s.span for s in found) for found in segments.values()):
-        raise BenchError(
-            f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
-            "than the one after it. Say where that is so: --stop-inclusive truth, predicted, both or neither."
-        )
-    return LabelFiles(path, segments, frozenset(name for name in whole if whole[name]))
+    return LabelFiles(
+        path, segments, frozenset(name for name in rows if any(row.whole for row in rows[name]))
+    )
 
 
 def _read_frame_files(path: Path, files: Collection[Path]) -> LabelFiles:
@@ -123,22 +115,5 @@ def _read_frame_files(path: Path, files: Collection[Path]) -> LabelFiles:
             )
         with problems.noting():
             segments[name] = read_frame_labels(file)
-            labels = {segment.label for segment in segments[name]}
-            rows = {repr(label[:40]) for label in labels if re.search(r'[,;\t"]|^\d+ +\S', label)}
-            if 2 * len(rows) >= len(labels):
-                raise BenchError(
-                    f"{file} has labels such as {min(rows)}. Give one class name for each frame and "
-                    "nothing else, or a table with the columns recording, start, stop and label."
-                )
     problems.raise_any()
     return LabelFiles(path, segments, n_frames={name: found[-1].stop for name, found in segments.items()})
-
-
-def shifted(files: LabelFiles, first_frame: int) -> LabelFiles:
-    """With frames counted from 0 rather than from `first_frame`."""
-    moved = {
-        name: [replace(s, start=s.start - first_frame, stop=s.stop - first_frame) for s in segments]
-        for name, segments in files.segments.items()
-        if name not in files.whole
-    }
-    return replace(files, segments={**files.segments, **moved})

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from bench.io.tables import Report, Row, Table, read_table, refuse, write_csv
 
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
+_FRAMES_NOTE = " It counts frames from 0, and stop is the frame after the last."
 _ALIASES = {
     "recording_id": "recording",
     "start_frame": "start",
@@ -43,12 +44,6 @@ class Annotation:
     whole: bool
     row: Row
 
-    def covering(self, n_frames: int) -> Segment | None:
-        """The segment, given the recording's length."""
-        if self.whole and self.segment:
-            return replace(self.segment, stop=n_frames)
-        return self.segment
-
 
 def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool = False) -> list[Annotation]:
     """The rows in file order. Faulty rows go to `report` and are left out."""
@@ -65,16 +60,13 @@ def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool =
     return annotations
 
 
-def read_segments(path: Path, n_frames: Mapping[str, int] | None = None) -> dict[str, list[Segment]]:
-    """Each recording's segments, in file order.
-
-    A row without frames covers its recording's `n_frames`, or a single frame if that is not given.
-    """
+def read_segments(path: Path) -> dict[str, list[Segment]]:
+    """Each recording's segments in a table that `write_segments` wrote. Users' tables go through `checks`."""
     segments: dict[str, list[Segment]] = {}
     for annotation in read_annotations(path):
         found = segments.setdefault(annotation.recording, [])
-        if segment := annotation.covering((n_frames or {}).get(annotation.recording, 1)):
-            found.append(segment)
+        if annotation.segment:
+            found.append(annotation.segment)
     return segments
 
 
@@ -108,7 +100,7 @@ def _check_columns(table: Table) -> None:
     for wanted, pattern in _LOOKALIKES.items():
         lookalike = next(filter(pattern.fullmatch, table.columns), None)
         if lookalike and wanted not in table.columns:
-            note = " It counts frames from 0, and stop is the frame after the last." * (wanted in _COLUMNS)
+            note = _FRAMES_NOTE if wanted in _COLUMNS else ""
             raise BenchError(
                 f"{where}: there is a column {lookalike!r} but none called {wanted!r}. Rename it to "
                 f"{wanted!r} if that is what it holds, and to something unlike it if not.{note}"

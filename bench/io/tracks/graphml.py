@@ -5,17 +5,14 @@
 """
 
 import math
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 from xml.parsers import expat
-from xml.sax.saxutils import quoteattr
 
 from bench.core.errors import BenchError
 from bench.core.scene import Pair, SceneGraph
 from bench.io import limits
-from bench.io.atomic import replacing
 from bench.io.files import reading
 
 _RELATIONS = ("noconnection", "touching", "overlapping")
@@ -147,35 +144,3 @@ def read_file(path: Path) -> GraphFile:
     if not reader.graphs:
         raise BenchError(f"{path} holds no <KeyFrame>. It must be in ManiAc's format, not standard GraphML.")
     return GraphFile([reader.graphs[frame] for frame in sorted(reader.graphs)], reader.names)
-
-
-def read_graphs(path: Path) -> list[SceneGraph]:
-    """The graphs in frame order, with the file's own frame numbers."""
-    return read_file(path).graphs
-
-
-def read_names(path: Path) -> dict[int, str]:
-    """The names that the file gives its nodes."""
-    return read_file(path).names
-
-
-def write_graphs(path: Path, graphs: Iterable[SceneGraph], names: Mapping[int, str] | None = None) -> None:
-    """Write graphs that `read_graphs` reads back unchanged. Pairs that do not touch are left out."""
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<GraphML>\n')
-        if names:
-            objects = "".join(
-                f'  <Object id="{node}" obj={quoteattr(name)}/>\n' for node, name in names.items()
-            )
-            file.write(f" <ReplaceObject>\n{objects} </ReplaceObject>\n")
-        for graph in graphs:
-            file.write(f' <KeyFrame ID="{graph.frame}">\n')
-            for node in sorted(graph.nodes):
-                axes = zip("XYZ", graph.positions.get(node, ()), strict=False)
-                position = "".join(f' pos_{axis}="{float(value)}"' for axis, value in axes)
-                file.write(f'  <Node id="{node}"{position}/>\n')
-            for edge in sorted(graph.edges):
-                relation = "Overlapping" if edge in graph.overlapping else "Touching"
-                file.write(f'  <Edge source="{edge[0]}" target="{edge[1]}" relation="{relation}"/>\n')
-            file.write(" </KeyFrame>\n")
-        file.write("</GraphML>\n")

@@ -64,11 +64,6 @@ def read_file(path: Path) -> ChainFile:
     return ChainFile(graphs, timed=frames is not None)
 
 
-def read_graphs(path: Path) -> list[SceneGraph]:
-    """The table's columns as graphs."""
-    return read_file(path).graphs
-
-
 def _whole(cell: str) -> bool:
     return cell.isdecimal() and len(cell) < 19
 

@@ -74,10 +74,10 @@ def test_the_depth_unit_and_registration_are_settings(original):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"unit": "1"}, "no setting data.unit"),
-        ({"depth_unit_m": "mm"}, "data.depth_unit_m is 'mm'"),
-        ({"depth_unit_m": "-1"}, "a number from 0"),
-        ({"labels": "best"}, "Choose from auto"),
+        ({"unit": "1"}, "data.unit=1: there is no parameter"),
+        ({"depth_unit_m": "mm"}, "data.depth_unit_m=mm: .*number"),
+        ({"depth_unit_m": "-1"}, "greater than or equal to 0"),
+        ({"labels": "best"}, "'auto', 'annotations' or 'frames'"),
         ({"labels": "frames"}, "no frame labels"),
         ({"timestamps_past_video_frames": "0"}, "has 13 frames and .* has 12"),
     ],

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks, SceneGraph
+from bench.core.settings import parameter_names
 from bench.datasets.tabletop.simulation.actions import perform
 from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
 from bench.datasets.tabletop.simulation.noise import Tracked, track
@@ -66,7 +67,7 @@ class Take:
 
     def recording(self) -> Recording:
         def stream(read: Callable[[], _Content], *shaped_by: str) -> Stream[_Content]:
-            options = self.options.model_dump(include={"seed", "clutter", "tempo", *shaped_by})
+            options = {key: getattr(self.options, key) for key in ("seed", "clutter", "tempo", *shaped_by)}
             recipe = {"simulator": VERSION, "stream": read.__name__, "take": self.id, "shifted": self.shifted}
             return Stream(read, recipe=json.dumps(recipe | options, sort_keys=True))
 
@@ -80,7 +81,7 @@ class Take:
             intrinsics=intrinsics_for(self.options.width),
             masks=stream(self.masks, "width"),
             boxes=stream(self.boxes),
-            graphs=stream(self.graphs, *TrackerFaults.model_fields),
+            graphs=stream(self.graphs, *parameter_names(TrackerFaults)),
         )
 
 

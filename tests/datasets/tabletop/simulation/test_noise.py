@@ -4,7 +4,7 @@ from bench.datasets.registry import open_dataset
 from bench.datasets.tabletop.simulation.options import TrackerFaults
 from tests.benchmarks import tracker_noise
 
-RATES = sorted(TrackerFaults.model_fields.keys() - {"noise", "finger_share", "jitter_m", "new_ids"})
+RATES = sorted(vars(TrackerFaults()).keys() - {"noise", "finger_share", "jitter_m", "new_ids"})
 CHAIN = "Chain_s1_01"
 
 
