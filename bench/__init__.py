@@ -29,6 +29,8 @@ _NAMES = {
     "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
     "methods.loading.registry": ["make_method"],
     "methods.sec.online": ["OnlineRecogniser"],
+    "metrics.evaluation_set": ["EvaluationSet"],
+    "metrics.metric": ["Metric"],
     "protocols.protocol": ["Fold", "Protocol"],
     "reporting.comparison.comparison": ["compare"],
     "reporting.html.report": ["write_report"],
@@ -79,6 +81,8 @@ if TYPE_CHECKING:
     from bench.methods.method import Shown as Shown
     from bench.methods.method import Training as Training
     from bench.methods.sec.online import OnlineRecogniser as OnlineRecogniser
+    from bench.metrics.evaluation_set import EvaluationSet as EvaluationSet
+    from bench.metrics.metric import Metric as Metric
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
     from bench.records.run import Run as Run

@@ -12,8 +12,7 @@ from bench.evaluation.selection import DatasetSpec
 from bench.features.workers import Workers
 from bench.methods.loading.registry import MethodSpec
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
-from bench.reporting.figures.confusion import add_confusion
-from bench.reporting.figures.timelines import add_timelines
+from bench.reporting.figures.saving import add_figures
 from bench.reporting.mlflow.tracking import log_or_warn, log_runs
 
 
@@ -173,8 +172,7 @@ def publish(
 
     def conclude() -> None:
         for done in finished if figures else ():
-            add_confusion(done)
-            add_timelines(done)
+            add_figures(done)
         if mlflow and finished:
             log_or_warn(finished, Path(results))
 

@@ -8,7 +8,7 @@ import typer
 if TYPE_CHECKING:
     from bench.reporting.comparison.comparison import Comparison
 
-Runs = Annotated[
+RunPlaces = Annotated[
     list[str] | None,
     typer.Argument(metavar="[RUN]...", help="Runs by id or folder, or results folders. By default, all."),
 ]
@@ -23,9 +23,7 @@ Protocols = Annotated[
 ]
 Metrics = Annotated[
     list[str] | None,
-    typer.Option(
-        "--metric", metavar="NAME", help="Show and test this metric, not the usual ones. May repeat."
-    ),
+    typer.Option("--metric", metavar="NAME", help="Show and test this metric, or file.py:NAME. May repeat."),
 ]
 Against = Annotated[
     str | None, typer.Option("--against", metavar="METHOD", help="Test against this method, not the best.")
@@ -60,6 +58,6 @@ def chosen(
         all_versions=all_versions,
     )
     if number := len(comparison.superseded):
-        remedy = " --all-versions keeps those made by other code." * (not all_versions)
+        remedy = "" if all_versions else " --all-versions keeps those made by other code."
         typer.echo(f"Runs left out for a newer one of the same method: {number}.{remedy}", err=True)
     return comparison

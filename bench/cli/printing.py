@@ -7,20 +7,11 @@ from typing import Any
 
 from bench.cli.options import reserved_stdout
 from bench.core.segment import Segment
+from bench.metrics.builtin import METRICS
 from bench.records.run import Run
-
-
-def columns(rows: Sequence[Sequence[str]], n_text: int = 1) -> str:
-    """An indented table, with the first `n_text` columns to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  "
-        + "  ".join(
-            cell.ljust(width) if place < n_text else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    )
+from bench.reporting.fields import run_fields
+from bench.reporting.formats.tables import text_table
+from bench.reporting.wording import percent
 
 
 def run_object(run: Run) -> dict[str, Any]:
@@ -29,16 +20,9 @@ def run_object(run: Run) -> dict[str, Any]:
     return {
         "id": run.id,
         "folder": str(run.folder),
-        "method": run.method.name,
-        "dataset": run.dataset.name,
-        "protocol": run.protocol.name,
-        "task": run.protocol.task,
-        "seed": run.seed,
-        "simulated": run.simulated,
-        **{key: whole["method"][key] for key in ("settings", "streams", "given_tracks", "without_depth")},
+        **run_fields(run),
+        **{key: whole["method"][key] for key in ("settings", "streams")},
         "options": run.dataset.options,
-        "protocol_hash": run.protocol.hash,
-        "data_hash": run.dataset.hash,
         **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer")},
     }
 
@@ -48,14 +32,12 @@ def run_text(run: Run) -> str:
     folds = run.folds if len(run.folds) > 1 else {}
     rows = [["%", "mean" if folds else "score", *(f"fold {name}" for name in folds)]]
     for metric, value in run.metrics.items():
-        rows.append(
-            [metric, f"{value:.1f}", *(f"{f[metric]:.1f}" if metric in f else "-" for f in folds.values())]
-        )
+        rows.append([metric, percent(value), *(percent(scores.get(metric)) for scores in folds.values())])
     lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]
-    lines += ["", columns(rows), ""]
+    lines += ["", text_table(rows), ""]
     if transfer := run.transfer:
         classes = [[label, transfer.labels[label], str(count)] for label, count in transfer.support.items()]
-        lines += [columns([["target class", "scored as", "support"], *classes], 2), ""]
+        lines += [text_table([["target class", "scored as", "support"], *classes], 2), ""]
         lines.append(f"Unmapped, and so Unknown: {', '.join(transfer.unmapped) or 'none'}")
         lines.append(
             f"Chance accuracy {transfer.chance:.1f}; always the commonest trained class "
@@ -73,13 +55,15 @@ def run_text(run: Run) -> str:
 def _basis(run: Run) -> str:
     method = run.method
     seen = " and ".join(method.streams) or "labels alone"
+    seen += " (given tracks)" if method.given_tracks else ""
     notes = [
         "Simulated data" if run.dataset.simulated else "Real data",
         f"{len(run.recordings)} test recordings",
         "given spans" if run.protocol.task == "classify" else "untrimmed",
-        "predicted elsewhere" if method.outside else f"from {seen}" + " (given tracks)" * method.given_tracks,
-        *["no depth"] * method.without_depth,
+        "predicted elsewhere" if method.outside else f"from {seen}",
     ]
+    if method.without_depth:
+        notes.append("no depth")
     if run.transfer:
         notes.append(
             f"trained on {run.transfer.n_trained} "
@@ -90,14 +74,13 @@ def _basis(run: Run) -> str:
 
 def overview(runs: Sequence[Run]) -> str:
     """A row for each run of a grid."""
-    wanted = ("accuracy", "accuracy_merged", "edit", "f1_50", "precision", "recall", "f_score")
-    metrics = [name for name in wanted if any(name in run.metrics for run in runs)]
+    metrics = [m.name for m in METRICS if m.in_summary and any(m.name in run.metrics for run in runs)]
     rows = [
         [run.label, run.data_label, run.protocol.name, str(run.seed)]
-        + [f"{run.metrics[name]:.1f}" if name in run.metrics else "-" for name in metrics]
+        + [percent(run.metrics.get(name)) for name in metrics]
         for run in runs
     ]
-    return columns([["method", "dataset", "protocol", "seed", *metrics], *rows], 3)
+    return text_table([["method", "dataset", "protocol", "seed", *metrics], *rows], 3)
 
 
 @contextmanager
@@ -107,7 +90,7 @@ def printer(as_json: bool) -> Iterator[Callable[[Run], None]]:
     with reserved_stdout() as output:
 
         def show(run: Run) -> None:
-            text = json.dumps(run_object(run)) if as_json else "\n" * bool(runs) + run_text(run)
+            text = json.dumps(run_object(run)) if as_json else ("\n" if runs else "") + run_text(run)
             print(text, file=output, flush=True)
             runs.append(run)
 
@@ -130,4 +113,4 @@ def segments_text(segments: Sequence[Segment], limit: int | None = None) -> str:
         )
     filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
     n_more = len(segments) - len(rows) + 1
-    return columns(list(zip(*filled, strict=True))) + f"\n  and {n_more} more" * bool(n_more)
+    return text_table(zip(*filled, strict=True)) + (f"\n  and {n_more} more" if n_more else "")

@@ -15,7 +15,7 @@ from bench.core.recording import StreamName
 from bench.core.segment import Segment
 from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
-from bench.evaluation.scoring import Labelling, confusion, per_class, score_fold, score_run
+from bench.evaluation.scoring import confusion, per_class, score_fold, score_run
 from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
 from bench.features.keys import data_hash, method_digest
@@ -23,6 +23,7 @@ from bench.features.streams import TRACKS, lacks_depth
 from bench.io.annotations.segments import write_segments
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import Preset
+from bench.metrics.evaluation_set import Labelling
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
 from bench.records import run as record
 from bench.records.checkpoints import FoldResult

@@ -93,7 +93,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A table whose header has been found. Its rows are read when they are asked for."""
 
     path: Path
@@ -137,7 +137,7 @@ class Table:
             ) from error
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table:
+def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> TableFile:
     """Find the first line that names all `required` columns, under any separator.
 
     Headers are compared in lower case with `_` for spaces and hyphens, then renamed through `aliases`.
@@ -151,7 +151,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
                     raise BenchError(f"{path}, line {number}: two columns are {min(twice)!r}. Remove one.")
                 while not columns[-1]:
                     columns.pop()
-                return Table(path, tuple(columns), separator, number)
+                return TableFile(path, tuple(columns), separator, number)
             nearest = max(nearest, columns, key=lambda names: len(set(required) & set(names)))
     missing = ", ".join(name for name in required if name not in nearest)
     found = f" Its columns are {', '.join(filter(None, nearest))[:200]}." if nearest else ""

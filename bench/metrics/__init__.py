@@ -1,1 +1,1 @@
-"""Scores, as plain functions on segments and arrays."""
+"""Scores: the counting as plain functions, and a record for each metric in `builtin`."""

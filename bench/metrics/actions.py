@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.metrics.classes import ClassCounts, add_up, class_means
-from bench.metrics.runs import expand
+from bench.metrics.run_lengths import expand
 
 
 def count_actions(truth: Sequence[Segment], predicted: Sequence[Segment]) -> ClassCounts:
@@ -44,20 +44,17 @@ def _most_pairs(true_spans: Sequence[Span], predicted_spans: Sequence[Span]) -> 
     return int(np.sum(maximum_bipartite_matching(csr_array((np.ones(len(true)), (true, guess)))) >= 0))
 
 
-def aggregate_actions(counts: Sequence[ClassCounts]) -> dict[str, float]:
-    """The rates of Table 2, as means over sequences, and the class means of Table 3, in percent.
+def true_positive_rate(counts: Sequence[ClassCounts]) -> float:
+    """Table 2: hits in percent of the true actions, as a mean over the sequences that have any."""
+    rates = [100 * c.hits.total() / c.true.total() for c in counts if c.true.total()]
+    return fmean(rates) if rates else class_means(add_up(counts)).recall
 
-    Both rates are over a sequence's true actions, so the false positive rate can pass 100.
-    A sequence without actions has no true positive rate, and each false positive in it costs 100.
-    """
-    found = [100 * c.hits.total() / c.true.total() for c in counts if c.true.total()]
-    false = [100 * (c.predicted.total() - c.hits.total()) / max(c.true.total(), 1) for c in counts]
-    means = class_means(add_up(counts))
-    both = means.precision + means.recall
-    return {
-        "true_positive_rate": fmean(found) if found else means.recall,
-        "false_positive_rate": fmean(false),
-        "precision": means.precision,
-        "recall": means.recall,
-        "f_score": 2 * means.precision * means.recall / both if both else 0.0,
-    }
+
+def false_positive_rate(counts: Sequence[ClassCounts]) -> float:
+    """Table 2: wrong claims in percent of the true actions, as a mean over sequences. It can pass 100."""
+    return fmean(100 * (c.predicted.total() - c.hits.total()) / max(c.true.total(), 1) for c in counts)
+
+
+def f_score(precision: float, recall: float) -> float:
+    """Table 3: the harmonic mean of the two class means."""
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0

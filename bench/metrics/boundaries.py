@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.segment import Span
-from bench.metrics.runs import Ints
+from bench.metrics.run_lengths import Ints
 
 
 def manipulation_blocks(actions: Iterable[Span]) -> list[Span]:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.metrics.classes import ClassCounts
-from bench.metrics.runs import Ints, Runs, expand, meetings
+from bench.metrics.run_lengths import Ints, RunLengths, expand, meetings
 
 
-def correct_frames(truth: Runs, predicted: Runs) -> float:
+def correct_frames(truth: RunLengths, predicted: RunLengths) -> float:
     """The sum over frames of |true labels & predicted labels| / |true labels or predicted labels|.
 
     With one label a frame on each side, this is the number of frames that are right.
@@ -25,7 +25,7 @@ def correct_frames(truth: Runs, predicted: Runs) -> float:
     return float(np.sum(np.diff(edges) * shared / either))
 
 
-def count_frames(truth: Runs, predicted: Runs, labels: Sequence[str]) -> ClassCounts:
+def count_frames(truth: RunLengths, predicted: RunLengths, labels: Sequence[str]) -> ClassCounts:
     """Frames per class. `labels` are the names of the codes."""
 
     def per_class(code: Ints, length: Ints) -> Counter[str]:
@@ -39,7 +39,7 @@ def count_frames(truth: Runs, predicted: Runs, labels: Sequence[str]) -> ClassCo
     )
 
 
-def confuse_frames(truth: Runs, predicted: Runs, n_classes: int, background: int) -> Ints:
+def confuse_frames(truth: RunLengths, predicted: RunLengths, n_classes: int, background: int) -> Ints:
     """Frames by true class (row) and predicted class. Each row sums to that class's true frames.
 
     A missed label is set against a label wrongly predicted in that frame (of several, the last in
@@ -47,7 +47,7 @@ def confuse_frames(truth: Runs, predicted: Runs, n_classes: int, background: int
     """
     edges = _edges(truth, predicted)
 
-    def by_stretch(runs: Runs) -> tuple[Ints, Ints, Ints]:
+    def by_stretch(runs: RunLengths) -> tuple[Ints, Ints, Ints]:
         run, stretch = expand(np.searchsorted(edges, runs.start), np.searchsorted(edges, runs.stop))
         return stretch, runs.code[run], stretch * n_classes + runs.code[run]
 
@@ -63,6 +63,6 @@ def confuse_frames(truth: Runs, predicted: Runs, n_classes: int, background: int
     return counts
 
 
-def _edges(truth: Runs, predicted: Runs) -> Ints:
+def _edges(truth: RunLengths, predicted: RunLengths) -> Ints:
     """The frames between which nothing changes on either side."""
     return np.unique(np.concatenate([truth.start, truth.stop, predicted.start, predicted.stop]))

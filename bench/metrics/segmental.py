@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.metrics.runs import Ints, Runs, meetings
+from bench.metrics.run_lengths import Ints, RunLengths, meetings
 
 
 def levenshtein(first: Ints, second: Ints) -> int:
@@ -19,13 +19,13 @@ def levenshtein(first: Ints, second: Ints) -> int:
     return int(row[-1])
 
 
-def edit_score(truth: Runs, predicted: Runs) -> float:
+def edit_score(truth: RunLengths, predicted: RunLengths) -> float:
     """100 (1 - Levenshtein distance / longer length), over the runs' classes in order of time."""
     true, guessed = (runs.code[np.lexsort((runs.code, runs.start))] for runs in (truth, predicted))
     return 100 * (1 - levenshtein(true, guessed) / max(len(true), len(guessed), 1))
 
 
-def count_hits(truth: Runs, predicted: Runs, overlaps_percent: Sequence[int]) -> tuple[int, ...]:
+def count_hits(truth: RunLengths, predicted: RunLengths, overlaps_percent: Sequence[int]) -> tuple[int, ...]:
     """For each least IoU, how many true runs are the best match of a predicted run of their class."""
     true, guess, start, stop = meetings(truth, predicted)
     shared = stop - start

@@ -1,17 +1,23 @@
 """Where a run went most wrong."""
 
-from bench.evaluation.scoring import Labelling, score_fold
+from bench.evaluation.scoring import score_fold
+from bench.metrics.evaluation_set import Labelling
+from bench.metrics.registry import find_metrics
 from bench.records.run import Run, Scores
 from bench.reporting.formats.tables import Table
 from bench.reporting.wording import NOTHING, percent
 
 _ROWS = 8
+_BY_RECORDING = find_metrics(["accuracy", "edit", "f1_50"])
 
 
 def ranked_recordings(run: Run, truth: Labelling, predicted: Labelling) -> dict[str, Scores]:
     """Each test recording's scores, the least accurate first."""
     protocol, n_frames = run.full_protocol(), {key: item.n_frames for key, item in run.recordings.items()}
-    scored = {key: score_fold(protocol, {key: truth[key]}, predicted, n_frames) for key in run.recordings}
+    scored = {
+        key: score_fold(protocol, {key: truth[key]}, predicted, n_frames, _BY_RECORDING)
+        for key in run.recordings
+    }
     order = sorted((key for key in scored if scored[key]), key=lambda key: (scored[key]["accuracy"], key))
     return {key: scored[key] for key in order}
 
@@ -61,10 +67,10 @@ def _wrong_spans(run: Run, truth: Labelling, predicted: Labelling) -> Table:
 
 def _worst_recordings(run: Run, truth: Labelling, predicted: Labelling) -> Table:
     rows = [
-        [key, *(percent(scores.get(metric)) for metric in ("accuracy", "edit", "f1_50"))]
+        [key, *(percent(scores.get(metric.name)) for metric in _BY_RECORDING)]
         + [str(sum(s.label != run.protocol.background for s in side[key])) for side in (truth, predicted)]
         for key, scores in ranked_recordings(run, truth, predicted).items()
         if scores["accuracy"] < 100
     ]
-    header = ["Recording", "Accuracy", "Edit", "F1@50", "True actions", "Predicted"]
+    header = ["Recording", *(metric.title for metric in _BY_RECORDING), "True actions", "Predicted"]
     return Table("Least accurate recordings", header, rows[:_ROWS])

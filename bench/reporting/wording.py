@@ -1,30 +1,6 @@
-"""What metrics are called in tables and pictures, and how numbers are written."""
-
-_METRICS = {
-    "accuracy": "Accuracy",
-    "accuracy_merged": "Merged acc.",
-    "class_mean_accuracy": "Class-mean acc.",
-    "class_mean_precision": "Class-mean prec.",
-    "class_mean_f": "Class-mean F",
-    "edit": "Edit",
-    "f1_10": "F1@10",
-    "f1_25": "F1@25",
-    "f1_50": "F1@50",
-    "mean_average_precision": "mAP",
-    "midpoint_average_precision": "Midpoint AP",
-    "segmentation_accuracy": "Segm. acc.",
-    "true_positive_rate": "TP rate",
-    "false_positive_rate": "FP rate",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f_score": "F-score",
-}
+"""How numbers and names are written in tables and pictures."""
 
 NOTHING = "-"
-
-
-def metric_title(metric: str) -> str:
-    return _METRICS.get(metric, metric)
 
 
 def percent(value: float | None) -> str:
@@ -39,7 +15,7 @@ def amount(value: float | None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def shortened(text: str, characters: int = 36) -> str:

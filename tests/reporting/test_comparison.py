@@ -70,7 +70,7 @@ def test_unlike_data_protocols_and_settings_are_never_mixed(tmp_path):
     made.run(tmp_path, "a", POOR, data, seed=1, settings={"k": 2})
     columns = compare(results=tmp_path).columns
     assert len({column.title for column in columns}) == 3
-    scores = [(name, r.score("accuracy")) for column in columns for name, r in column.results.items()]
+    scores = [(name, r.score(column.metrics[0])) for column in columns for name, r in column.results.items()]
     assert sorted(scores) == [("a", 90)] * 3 + [("a k=2", 50)]
 
 

@@ -5,7 +5,8 @@ import pytest
 from bench.core.segment import Segment
 from bench.reporting.comparison.comparison import compare
 from bench.reporting.figures.cost import draw_cost
-from bench.reporting.figures.timelines import add_timelines, draw_timelines, placed
+from bench.reporting.figures.saving import add_figures
+from bench.reporting.figures.timelines import draw_timelines, placed
 from bench.reporting.html.report import write_report
 from bench.reporting.mistakes import worst_errors
 from tests.reporting import made
@@ -25,18 +26,19 @@ def test_parallel_actions_get_lanes_and_others_the_whole_band():
     assert lanes == {"a": (1, 2), "b": (0, 2), "c": (1, 2), "d": (0, 1)}
 
 
-def test_timelines_run_from_the_best_to_the_worst_with_labels_as_text(tmp_path):
+def test_timelines_run_from_the_best_to_the_worst_with_labels_as_text(tmp_path, monkeypatch):
     data = made.dataset(n_subjects=5, task="segment", labels=("_a", r"$\frac$"))
     run = made.run(tmp_path, r"$\x$", [5, 10, 1, 7, 3], data)
-    figure = draw_timelines(run, limit=3)
+    monkeypatch.setattr("bench.reporting.figures.timelines._MOST_RECORDINGS", 3)
+    figure = draw_timelines(run)
     assert [label.get_text().split()[:2] for label in figure.axes[0].get_yticklabels()] == [
         ["take1", "100%"],
         ["take0", "50%"],
         ["take2", "10%"],
     ]
     assert [text.get_text() for text in figure.legends[0].get_texts()] == [r"$\frac$", "_a"]
-    add_timelines(run)
-    assert [path.name for path in run.figures()] == ["timelines.png"]
+    add_figures(run)
+    assert [path.name for path in run.figures()] == ["confusion.png", "timelines.png"]
 
 
 def test_the_worst_errors_are_the_most_confident(tmp_path):
@@ -48,7 +50,7 @@ def test_the_worst_errors_are_the_most_confident(tmp_path):
 
 def test_predictions_from_elsewhere_have_no_cost(tmp_path):
     [column] = compare([made.run(tmp_path, "a", [9, 7], outside=True)]).columns
-    assert draw_cost(column, "accuracy") is None
+    assert draw_cost(column, column.metrics[0]) is None
 
 
 def test_the_page_in_a_browser(tmp_path):
@@ -59,7 +61,7 @@ def test_the_page_in_a_browser(tmp_path):
     data = made.dataset("<i>set", 2, "segment", made.AWKWARD, simulated=True)
     made.run(tmp_path, made.AWKWARD[1], [6, 4], data)
     second = made.run(tmp_path, made.AWKWARD[2], [2, 3], data)
-    add_timelines(second)
+    add_figures(second)
     shutil.copy(second.figures()[0], second.folder / "figures" / "models.png")
     (second.folder / "figures" / "groups.csv").write_text("Class,score\n<b>bold</b>,1\n")
     path = write_report(out=tmp_path / "elsewhere" / "page.html", results=tmp_path, mlflow=False)

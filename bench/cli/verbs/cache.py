@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from bench.reporting.formats.tables import text_table
+
 command = typer.Typer(rich_markup_mode=None)
 
 
@@ -13,7 +15,6 @@ def show(context: typer.Context) -> None:
     """Show or prune the feature cache."""
     if context.invoked_subcommand:
         return
-    from bench.cli.printing import columns
     from bench.core.paths import cache_root
     from bench.features.cache_space import cache_contents, limit_bytes, size_text
 
@@ -30,7 +31,7 @@ def show(context: typer.Context) -> None:
         for name, entries in sorted(contents.items())
     ]
     if rows:
-        print(columns([["extractor", "entries", "size", "last used"], *rows]))
+        print(text_table([["extractor", "entries", "size", "last used"], *rows]))
 
 
 @command.command()

@@ -12,7 +12,7 @@ _BY_SUFFIX: dict[str, _Format] = {".md": "markdown", ".tex": "latex", ".csv": "c
 
 
 def command(
-    runs: comparing.Runs = None,
+    runs: comparing.RunPlaces = None,
     form: Annotated[
         _Format | None, typer.Option("--format", help="By default text, or what the suffix of --out says.")
     ] = None,

@@ -6,6 +6,7 @@ import typer
 
 from bench.cli.options import DATASET_HELP, read_settings
 from bench.core.errors import BenchError
+from bench.reporting.formats.tables import text_table
 
 if TYPE_CHECKING:
     from bench.datasets.check import CheckReport
@@ -55,14 +56,12 @@ def fetch(
 
 
 def _summary(report: "CheckReport") -> list[str]:
-    from bench.cli.printing import columns
-
     kind = "simulated" if report.simulated else "real"
     rows = [
         (label, str(n.segments), str(n.recordings), f"{n.frames:,}") for label, n in report.classes.items()
     ]
     lines = [f"{report.name} ({kind}): {report.n_recordings} recordings, {report.n_frames:,} frames", ""]
-    lines += [columns([("class", "segments", "recordings", "frames"), *rows]), ""]
+    lines += [text_table([("class", "segments", "recordings", "frames"), *rows]), ""]
     for title, counts in (("subjects", report.subjects), ("streams", report.streams)):
         lines.append(f"{title}: {', '.join(f'{name} ({n})' for name, n in counts.items()) or 'none'}")
     for name, status in report.protocols.items():

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from bench.reporting.formats.tables import text_table
+
 
 def command(
     name: Annotated[
@@ -13,7 +15,6 @@ def command(
     ] = None,
 ) -> None:
     """List the methods and datasets, or describe one."""
-    from bench.cli.printing import columns
     from bench.evaluation.catalogue import list_datasets, list_methods
 
     methods = list_methods()
@@ -26,7 +27,7 @@ def command(
             ]
             for key, data in list_datasets().items()
         ]
-        print("Methods", columns(list(methods.items()), 2), "\nDatasets", columns(rows, 3), sep="\n")
+        print("Methods", text_table(list(methods.items()), 2), "\nDatasets", text_table(rows, 3), sep="\n")
     else:
         print(
             _method(name)
@@ -36,18 +37,16 @@ def command(
 
 
 def _method(name: str) -> str:
-    from bench.cli.printing import columns
     from bench.core.settings import parameters_of
     from bench.methods.loading.registry import find_preset
 
     preset = find_preset(name)
     rows = [[key, json.dumps(value)] for key, value in parameters_of(preset.build()).items()]
     lines = [f"{preset.name}: {preset.description or preset.implementation}", preset.citation]
-    return "\n".join(filter(None, [*lines, "Parameters, for --set:", columns(rows, 2) or "  none"]))
+    return "\n".join(filter(None, [*lines, "Parameters, for --set:", text_table(rows, 2) or "  none"]))
 
 
 def _dataset(name: str) -> str:
-    from bench.cli.printing import columns
     from bench.datasets.registry import open_dataset
     from bench.evaluation.selection import recordings_in
 
@@ -59,4 +58,4 @@ def _dataset(name: str) -> str:
         rows.append([protocol.name, protocol.task, state, protocol.description])
     kind = "simulated" if dataset.simulated else "real"
     heading = f"{dataset.name}: {len(dataset.recordings)} {kind} recordings"
-    return f"{heading}\nProtocols, the default first:\n{columns(rows, 4)}"
+    return f"{heading}\nProtocols, the default first:\n{text_table(rows, 4)}"

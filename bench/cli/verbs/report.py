@@ -9,7 +9,7 @@ from bench.cli import comparing, options
 
 
 def command(
-    runs: comparing.Runs = None,
+    runs: comparing.RunPlaces = None,
     out: Annotated[
         Path | None,
         typer.Option("--out", metavar="FILE", help="By default, report.html in the results folder."),

@@ -1,5 +1,6 @@
 """`bench score`: predictions that were made elsewhere."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,6 +9,8 @@ import typer
 
 from bench.cli import options
 from bench.core.errors import BenchError
+from bench.reporting.formats.tables import text_table
+from bench.reporting.wording import counted
 
 if TYPE_CHECKING:
     from bench.evaluation.external import ScoreReport
@@ -48,6 +51,9 @@ def command(
         Literal["truth", "predicted", "both", "neither"] | None,
         typer.Option(help="The tables whose stop is the last frame, not the one after it."),
     ] = None,
+    metrics: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="FILE.py:NAME", help="Add your own. May repeat.")
+    ] = None,
     per_class: Annotated[bool, typer.Option("--per-class", help="Print each class's scores too.")] = False,
     dataset: Annotated[
         str | None,
@@ -73,12 +79,15 @@ def command(
 ) -> None:
     """Score predictions that were made elsewhere."""
     from bench.evaluation.external import score, score_on_dataset
+    from bench.metrics.registry import find_metrics
 
+    added = find_metrics(metrics or ())
     if len(files) != (2 if dataset is None else 1):
         raise BenchError("give TRUTH and PREDICTED, or PREDICTED alone with --dataset.")
     if dataset is not None:
         from bench.api import publish
         from bench.cli.printing import printer
+        from bench.evaluation.rescoring import with_metrics
 
         rules = {
             "--convention": convention,
@@ -100,7 +109,13 @@ def command(
             stop_inclusive=stop_inclusive,
         )
         with printer(as_json) as show:
-            publish([run], results, figures=figures, mlflow=mlflow, on_run=show)
+            publish(
+                [run],
+                results,
+                figures=figures,
+                mlflow=mlflow,
+                on_run=lambda run: show(with_metrics(run, added)),
+            )
         if per_class and not as_json:
             print(f"\n{_class_table(run.classes)}")
         return
@@ -115,6 +130,7 @@ def command(
         average_precision=average_precision,
         only_predicted=only_predicted,
         stop_inclusive=stop_inclusive,
+        metrics=added,
     )
     print(_as_json(scores) if as_json else _as_text(scores, per_class))
 
@@ -125,8 +141,6 @@ def _refuse_any(given: Mapping[str, object], reason: str) -> None:
 
 
 def _as_json(scores: "ScoreReport") -> str:
-    import json
-
     return json.dumps(
         {
             "task": scores.protocol.task,
@@ -140,26 +154,19 @@ def _as_json(scores: "ScoreReport") -> str:
 
 
 def _as_text(scores: "ScoreReport", per_class: bool) -> str:
-    from bench.cli.printing import columns
-
-    protocol, count = scores.protocol, len(scores.recordings)
-    rules = [f"{count} recording{'s' * (count != 1)}", protocol.task, protocol.convention]
+    protocol = scores.protocol
+    rules = [counted(len(scores.recordings), "recording"), protocol.task, protocol.convention]
     if protocol.task == "segment":
         dropped = repr(protocol.background) if protocol.drop_background else "no class"
         rules.append(f"{dropped} left out of edit and F1")
-    lines = [
-        ", ".join(rules),
-        "",
-        columns([[name, f"{value:.2f}"] for name, value in scores.metrics.items()]),
-    ]
+    rows = [[name, f"{value:.2f}"] for name, value in scores.metrics.items()]
+    lines = [", ".join(rules), "", text_table(rows)]
     return "\n".join([*lines, "", _class_table(scores.classes)] if per_class else lines)
 
 
 def _class_table(classes: Mapping[str, "ClassScore"]) -> str:
-    from bench.cli.printing import columns
-
     rows = [
         [label, f"{s.precision:.2f}", f"{s.recall:.2f}", f"{s.f_score:.2f}", str(s.support)]
         for label, s in classes.items()
     ]
-    return columns([["class", "precision", "recall", "F", "support"], *rows])
+    return text_table([["class", "precision", "recall", "F", "support"], *rows])

@@ -18,7 +18,7 @@ from bench.datasets.registry import missing
 from bench.datasets.settings import updated
 from bench.io.files import read_text, walk
 from bench.io.media import probe
-from bench.io.tables import Table
+from bench.io.tables import TableFile
 from bench.protocols.folds import fixed_folds, held_out
 from bench.protocols.protocol import Protocol
 
@@ -86,7 +86,7 @@ def _read_truth(
     subjects: dict[str, str] = {}
     truth = defaultdict(list)
     separator = max(",;\t", key=read_text(path).count)
-    for row in Table(path, _COLUMNS, separator, header_line=0).rows(problems.add):
+    for row in TableFile(path, _COLUMNS, separator, header_line=0).rows(problems.add):
         with problems.noting():
             video, label = row.text("video"), row.text("name")
             if not (row.text("subject")[:1].isdecimal() and video):

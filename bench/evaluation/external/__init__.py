@@ -1,6 +1,6 @@
 """Scores for predictions that were made elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,9 @@ from bench.evaluation.external.label_files import LabelFiles, read_label_files
 from bench.evaluation.external.pairing import check_spelling, has_no_gap, labels_in, last_stop, paired
 from bench.evaluation.scoring import per_class, score_fold
 from bench.io.annotations.checks import check_distinct
+from bench.metrics.builtin import METRICS
 from bench.metrics.classes import ClassScore
+from bench.metrics.registry import MetricSpec, find_metrics
 from bench.protocols.protocol import Convention, Protocol, relabelled, renamed, some_of
 
 if TYPE_CHECKING:
@@ -45,12 +47,13 @@ def score(
     average_precision: bool = False,
     only_predicted: bool = False,
     stop_inclusive: Inclusive | None = None,
+    metrics: Sequence[MetricSpec] = (),
 ) -> ScoreReport:
     """Score a table or an MS-TCN folder of predictions against one of truth, as a single fold.
 
     A segmentation needs a `convention`. `background` is the label of uncovered frames, and is left out
     of edit and F1. Without a `task`, truth that has no frames is classified and any other segmented.
-    Every true recording needs predictions, unless `only_predicted`.
+    Every true recording needs predictions, unless `only_predicted`. `metrics` are scored as well.
     """
     for name, value, kind in (("convention", convention, Convention), ("task", task, Task)):
         if value is not None and value not in get_args(kind):
@@ -87,11 +90,11 @@ def score(
     for name in true_files.whole & true.keys():
         true[name] = [replace(segment, stop=n_frames[name]) for segment in true[name]]
     arguments = protocol, true, paired(protocol, true, files, n_frames), n_frames
-    if not (metrics := score_fold(*arguments)):
+    if not (scores := score_fold(*arguments, find_metrics([*METRICS, *metrics]))):
         raise BenchError(
             f"{true_files.path} labels no frame of these recordings, so there is nothing to score."
         )
-    return ScoreReport(metrics, per_class(*arguments), protocol, tuple(true))
+    return ScoreReport(scores, per_class(*arguments), protocol, tuple(true))
 
 
 def score_on_dataset(

@@ -8,8 +8,8 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.datasets.problems import Problems
 from bench.evaluation.external.label_files import LabelFiles
-from bench.evaluation.scoring import Labelling
 from bench.io.annotations.spelling import plain_spelling
+from bench.metrics.evaluation_set import Labelling
 from bench.protocols.protocol import Protocol, some_of
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.io.tables import Report, Row, Table, read_table, refuse, write_csv
+from bench.io.tables import Report, Row, TableFile, read_table, refuse, write_csv
 
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
@@ -95,7 +95,7 @@ def _cells(segment: Segment) -> dict[str, object]:
     }
 
 
-def _check_columns(table: Table) -> None:
+def _check_columns(table: TableFile) -> None:
     where = f"{table.path}, line {table.header_line}"
     for wanted, pattern in _LOOKALIKES.items():
         lookalike = next(filter(pattern.fullmatch, table.columns), None)

@@ -12,7 +12,7 @@ from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks
 from bench.io.annotations.spelling import near_twins, tidied
 from bench.io.limits import MAX_NODES
-from bench.io.tables import Table, read_table
+from bench.io.tables import TableFile, read_table
 
 _ALIASES = {
     **dict.fromkeys(("frame_id", "frame_index", "frame_number"), "frame"),
@@ -65,7 +65,7 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
     return _tracks(path, rows, names, unit_m)
 
 
-def _corner_columns(table: Table) -> list[str]:
+def _corner_columns(table: TableFile) -> list[str]:
     axes = "xyz" if any(re.fullmatch(r"z(\d|_min|_max)?", name) for name in table.columns) else "xy"
     for ends in _CORNERS:
         if set(columns := [axis + end for end in ends for axis in axes]) <= set(table.columns):
@@ -76,14 +76,14 @@ def _corner_columns(table: Table) -> list[str]:
     )
 
 
-def _chunks(table: Table) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
+def _chunks(table: TableFile) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
     records = table.records()
     while chunk := list(islice(records, _CHUNK_ROWS)):
         lines, rows = zip(*chunk, strict=True)
         yield lines, dict(zip(table.columns, zip(*rows, strict=True), strict=True))
 
 
-def _frames(table: Table, lines: Sequence[int], cells: Sequence[str]) -> list[int]:
+def _frames(table: TableFile, lines: Sequence[int], cells: Sequence[str]) -> list[int]:
     known: dict[str, int] = {}
     for line, cell in zip(lines, cells, strict=True):
         if cell not in known:
@@ -92,7 +92,7 @@ def _frames(table: Table, lines: Sequence[int], cells: Sequence[str]) -> list[in
 
 
 def _numbers(
-    table: Table, lines: Sequence[int], columns: dict[str, Sequence[str]], corners: list[str]
+    table: TableFile, lines: Sequence[int], columns: dict[str, Sequence[str]], corners: list[str]
 ) -> NDArray[np.float64]:
     """The corners as (rows, 4 or 6), with NaN for blanks. Plain numbers take the quick way."""
     try:

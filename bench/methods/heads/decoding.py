@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.core.jit import kernel
 from bench.methods.method import Arrays
 from bench.methods.windows.spans import runs
-from bench.metrics.runs import Runs
+from bench.metrics.run_lengths import RunLengths
 from bench.metrics.segmental import count_hits, f1_score
 
 HeldOut = Sequence[tuple[NDArray[np.intp], NDArray[np.float32]]]
@@ -111,10 +111,10 @@ def _merit(decoder: Decoder, held_out: HeldOut) -> float:
     return 200 * right / sum(len(truth) for truth, _ in held_out) + f1_score(hits, n_true, n_predicted)
 
 
-def _as_runs(path: NDArray[np.intp]) -> Runs:
+def _as_runs(path: NDArray[np.intp]) -> RunLengths:
     start, stop = np.array(runs(path)).T
     order = np.argsort(path[start], kind="stable")
-    return Runs(start[order], stop[order], path[start][order], len(path)).without(-1)
+    return RunLengths(start[order], stop[order], path[start][order], len(path)).without(-1)
 
 
 def _order(

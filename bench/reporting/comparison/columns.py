@@ -8,14 +8,14 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from bench.evaluation.rescoring import with_metrics
+from bench.metrics.metric import Benchmark, Metric
+from bench.metrics.registry import metric_named
 from bench.records.run import Run
-from bench.reporting.comparison.results import LOWER_IS_BETTER, Result
+from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.statistics import LEVEL, holm, signed_rank_p, units_needed
 
 Verdict = Literal["better", "worse", "unclear", "too few"]
-
-_RANKINGS = ("mean_average_precision", "midpoint_average_precision")
-_OVERLAPPING = ("segmentation_accuracy", "true_positive_rate", "false_positive_rate", "f_score")
 
 
 class Difference(NamedTuple):
@@ -28,7 +28,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tests:
+class PairedTests:
     """Each other method against `reference`, corrected for a family of `n_tests`."""
 
     reference: str
@@ -43,10 +43,14 @@ class Tests:
 
 @dataclass(frozen=True)
 class Column:
-    """Results on the same data under the same protocol, and for a transfer from the same source."""
+    """Results on the same data under the same protocol, and for a transfer from the same source.
+
+    `metrics` are those that any of the results has.
+    """
 
     title: str
-    results: dict[str, Result]
+    results: dict[str, MethodResult]
+    metrics: Sequence[Metric]
 
     @property
     def example(self) -> Run:
@@ -54,28 +58,18 @@ class Column:
         return next(iter(self.results.values())).runs[0]
 
     @property
-    def metrics(self) -> list[str]:
-        return list(
-            dict.fromkeys(name for result in self.results.values() for name in result.runs[0].metrics)
-        )
-
-    @property
-    def main_metrics(self) -> list[str]:
+    def main_metrics(self) -> list[Metric]:
         """The metrics that are usually reported under this protocol, the leading one first."""
-        if self.example.protocol.task == "classify":
-            usual = ["accuracy", "f_score" if self.example.transfer else "accuracy_merged"]
-        elif "segmentation_accuracy" in self.metrics:
-            usual = ["accuracy", "f1_50", *_OVERLAPPING]
-        else:
-            usual = ["accuracy", "edit", "f1_50"]
-        return [name for name in (*_RANKINGS, *usual) if name in self.metrics]
+        run, names = self.example, [metric.name for metric in self.metrics]
+        benchmark = Benchmark(run.dataset.name, run.protocol.task, bool(run.transfer), names)
+        return sorted((m for m in self.metrics if m.main(benchmark)), key=lambda metric: not metric.leads)
 
-    def ranked(self, metric: str) -> list[tuple[Result, float]]:
+    def ranked(self, metric: Metric) -> list[tuple[MethodResult, float]]:
         """The results that have the metric and their scores, the best first."""
         scored = [(r, score) for r in self.results.values() if (score := r.score(metric)) is not None]
-        return sorted(scored, key=lambda pair: pair[1], reverse=metric not in LOWER_IS_BETTER)
+        return sorted(scored, key=lambda pair: pair[1], reverse=metric.higher_is_better)
 
-    def tests(self, metric: str, against: str | None = None) -> Tests | None:
+    def tests(self, metric: Metric, against: str | None = None) -> PairedTests | None:
         """Paired tests against a method, or against the best.
 
         The best is chosen after seeing the scores, so then the correction is for all pairs of methods.
@@ -91,7 +85,7 @@ class Column:
             if method != reference and shared
         }
         p_values = [signed_rank_p(differences) for differences in paired.values()]
-        tests = Tests(reference, len(shared), n_tests, {})
+        tests = PairedTests(reference, len(shared), n_tests, {})
         for (method, differences), p, adjusted in zip(
             paired.items(), p_values, holm(p_values, n_tests), strict=True
         ):
@@ -100,36 +94,41 @@ class Column:
         return tests
 
 
-def _verdict(differences: Sequence[float], adjusted_p: float, metric: str) -> Verdict:
+def _verdict(differences: Sequence[float], adjusted_p: float, metric: Metric) -> Verdict:
     """The test is on ranks. If a few large differences pull the mean the other way, nothing is claimed."""
     higher = fmean(differences) > 0
     most = sum((d > 0) - (d < 0) for d in differences)
     if adjusted_p > LEVEL or higher != (most > 0):
         return "unclear"
-    return "better" if higher != (metric in LOWER_IS_BETTER) else "worse"
+    return "better" if higher == metric.higher_is_better else "worse"
 
 
-def columns_of(runs: Iterable[Run], all_versions: bool = False) -> list[Column]:
+def columns_of(runs: Iterable[Run], all_versions: bool, asked: Sequence[Metric]) -> list[Column]:
     """Real data first, and transfers last. Of runs with one seed, the newest counts.
 
     Only the newest version of a method counts in a column, unless `all_versions` gives each its own row.
+    The runs that count are scored with those of the `asked` metrics that they lack.
     """
     ordered = sorted(runs, key=lambda run: (run.created, run.id))
     row_of = _version if all_versions else _row
     labels = _distinct({row_of(run): run.label for run in ordered})
     by_column = _grouped(ordered, _column)
     titles = _distinct({key: _title(own[-1]) for key, own in by_column.items()})
+    records = {metric.name: metric for metric in asked}
     columns = []
     for key, own in by_column.items():
-        results = [_result(labels[row], same) for row, same in _grouped(own, row_of).items()]
-        columns.append(Column(titles[key], {r.method: r for r in sorted(results, key=lambda r: r.method)}))
+        results = [_result(labels[row], same, asked) for row, same in _grouped(own, row_of).items()]
+        results.sort(key=lambda result: result.method)
+        names = dict.fromkeys(name for result in results for run in result.runs for name in run.metrics)
+        metrics = [records.get(name) or metric_named(name) for name in names]
+        columns.append(Column(titles[key], {result.method: result for result in results}, metrics))
     return sorted(columns, key=lambda c: (bool(c.example.transfer), c.example.simulated, c.title))
 
 
-def _result(label: str, runs: Sequence[Run]) -> Result:
+def _result(label: str, runs: Sequence[Run], asked: Sequence[Metric]) -> MethodResult:
     newest = _version(runs[-1])
     by_seed = {run.seed: run for run in runs if _version(run) == newest}
-    return Result(label, tuple(by_seed[seed] for seed in sorted(by_seed)))
+    return MethodResult(label, tuple(with_metrics(by_seed[seed], asked) for seed in sorted(by_seed)))
 
 
 def _column(run: Run) -> Hashable:

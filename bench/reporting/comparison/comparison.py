@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from bench.core.errors import BenchError
+from bench.metrics.metric import Metric
+from bench.metrics.registry import MetricSpec, find_metrics
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.comparison.columns import Column, columns_of
 from bench.reporting.comparison.published import published_tables
@@ -28,7 +30,7 @@ class Comparison:
     """
 
     columns: Sequence[Column]
-    metrics: Sequence[str] = ()
+    metrics: Sequence[Metric] = ()
     against: str | None = None
     superseded: Sequence[Run] = ()
 
@@ -37,10 +39,8 @@ class Comparison:
         """The runs that count."""
         return [run for column in self.columns for result in column.results.values() for run in result.runs]
 
-    def shown(self, column: Column) -> list[str]:
-        return (
-            [name for name in self.metrics if name in column.metrics] if self.metrics else column.main_metrics
-        )
+    def shown(self, column: Column) -> list[Metric]:
+        return [m for m in self.metrics if m in column.metrics] if self.metrics else column.main_metrics
 
     def overview(self) -> list[Table]:
         return overview_tables([(column, self.shown(column)) for column in self.columns])
@@ -51,8 +51,10 @@ class Comparison:
         return [detail_table(column, metric, self.against) for metric in metrics]
 
     def tables(self, brief: bool = False) -> list[Table]:
-        details = [] if brief else [table for column in self.columns for table in self.details(column)]
-        return [*self.overview(), *details, *([] if brief else published_tables(self.columns))]
+        if brief:
+            return self.overview()
+        details = [table for column in self.columns for table in self.details(column)]
+        return [*self.overview(), *details, *published_tables(self.columns)]
 
     def render(self, form: Format = "text", brief: bool = False) -> str:
         """The comparison as `bench compare` prints it. With `brief`, only the scores."""
@@ -71,13 +73,19 @@ def compare(
     methods: Sequence[str] = (),
     datasets: Sequence[str] = (),
     protocols: Sequence[str] = (),
-    metrics: Sequence[str] = (),
+    metrics: Sequence[MetricSpec] = (),
     against: str | None = None,
     all_versions: bool = False,
 ) -> Comparison:
-    """Compare runs, given as such or by id, folder or results folder. By default, all those in `results`.
+    """Set finished runs side by side, with intervals and paired tests.
 
-    `methods`, `datasets` and `protocols` keep the runs of those names, which may hold `*`.
+    runs           runs, their ids or folders, or results folders; by default, all the runs in `results`
+    methods, datasets, protocols   keep the runs of these names, which may hold `*`
+    metrics        the metrics to show in place of the usual ones: names, `file.py:NAME` or records
+    against        the method that the others are tested against; by default, each column's best
+    all_versions   whether each version of a method's code gets a row, and not only the newest
+
+    For example, `compare(methods=["sec*"], metrics=["f1_50"]).render("latex")`.
     """
     given = [runs] if isinstance(runs, Run | Path | str) else list(runs)
     places = [place for place in given if not isinstance(place, Run)]
@@ -90,13 +98,12 @@ def compare(
     found = _kept(found, "method", methods)
     found = _kept(found, "dataset", datasets)
     found = _kept(found, "protocol", protocols)
-    columns = columns_of(found, all_versions)
-    _require("metric", metrics, [name for column in columns for name in column.metrics])
+    asked = find_metrics(metrics)
+    columns = columns_of(found, all_versions, asked)
+    _require("metric", [m.name for m in asked], [m.name for column in columns for m in column.metrics])
     _require("method", [against] if against else [], [name for column in columns for name in column.results])
     counted = {run.id for run in Comparison(columns).runs}
-    return Comparison(
-        columns, list(dict.fromkeys(metrics)), against, [r for r in found if r.id not in counted]
-    )
+    return Comparison(columns, asked, against, [r for r in found if r.id not in counted])
 
 
 def _kept(
@@ -105,7 +112,7 @@ def _kept(
     """A method's name takes in all its settings, and its label with settings only those."""
 
     def matches(run: Run, pattern: str) -> bool:
-        names = [getattr(run, part).name, *[run.label] * (part == "method")]
+        names = [run.method.name, run.label] if part == "method" else [getattr(run, part).name]
         return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
     unmatched = [pattern for pattern in patterns if not any(matches(run, pattern) for run in runs)]

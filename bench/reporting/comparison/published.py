@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from bench.datasets.card import Published, card_names, read_card
+from bench.metrics.registry import metric_named
 from bench.reporting.comparison.columns import Column
 from bench.reporting.formats.tables import Table
-from bench.reporting.wording import metric_title, percent
+from bench.reporting.wording import percent
 
 _NOTE = "Taken from the papers, whose data, tracking and scoring may differ from those of the measured runs."
 
@@ -15,11 +16,10 @@ def published_figures(columns: Sequence[Column]) -> dict[str, list[Published]]:
     figures = {}
     for name in sorted({column.example.dataset.name for column in columns}.intersection(card_names())):
         own = [column for column in columns if column.example.dataset.name == name]
-        figures[name] = [
-            row
-            for row in read_card(name).published
-            if any(row.protocol == c.example.protocol.name or row.metric in c.metrics for c in own)
-        ]
+        protocols = {column.example.protocol.name for column in own}
+        metrics = {metric.name for column in own for metric in column.metrics}
+        published = read_card(name).published
+        figures[name] = [row for row in published if row.protocol in protocols or row.metric in metrics]
     return {name: rows for name, rows in figures.items() if rows}
 
 
@@ -40,7 +40,7 @@ def _table(dataset: str, protocol: str, figures: Sequence[Published]) -> Table:
         values = {figure.metric: figure.value for figure in own}
         sources = "; ".join(_each(figure.source for figure in own))
         rows.append([method, sources, *(percent(values.get(metric)) for metric in metrics)])
-    header = ["Method", "Source", *map(metric_title, metrics)]
+    header = ["Method", "Source", *(metric_named(name).title for name in metrics)]
     return Table(
         f"Published, not measured here: {dataset}, {protocol}", header, rows, n_text=2, notes=[_NOTE]
     )

@@ -4,57 +4,48 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+from bench.metrics.metric import Metric
 from bench.records.run import Run, Scores
 from bench.reporting.comparison.statistics import deviation, t_interval, wilson_interval
 
-LOWER_IS_BETTER = frozenset(("false_positive_rate",))
-
-_OVER_CLASSES = frozenset(
-    (
-        *("class_mean_accuracy", "class_mean_precision", "class_mean_f", "precision", "recall", "f_score"),
-        *("mean_average_precision", "midpoint_average_precision"),
-    )
-)
-"""Means over classes, which a single recording does not have enough classes to measure."""
-
 
 @dataclass(frozen=True)
-class Result:
+class MethodResult:
     """`runs` are in the order of their seeds. Every figure is a mean over them."""
 
     method: str
     runs: tuple[Run, ...]
 
-    def score(self, metric: str) -> float | None:
+    def score(self, metric: Metric) -> float | None:
         scores = self._by_seed(metric)
         return fmean(scores) if scores else None
 
-    def fold_deviation(self, metric: str) -> float | None:
+    def fold_deviation(self, metric: Metric) -> float | None:
         return deviation(list(_averaged([run.folds for run in self.runs], metric).values()))
 
-    def seed_deviation(self, metric: str) -> float | None:
+    def seed_deviation(self, metric: Metric) -> float | None:
         return deviation(self._by_seed(metric))
 
-    def unit(self, metric: str) -> str:
+    def unit(self, metric: Metric) -> str:
         """What counts as one observation: a subject, else a recording, or a fold for means over classes."""
         unit = self.runs[0].unit
-        return "fold" if unit == "recording" and metric in _OVER_CLASSES else unit
+        return "fold" if unit == "recording" and metric.over_classes else unit
 
-    def by_unit(self, metric: str) -> dict[str, float]:
+    def by_unit(self, metric: Metric) -> dict[str, float]:
         """Each unit's score. Seeds are averaged, since they add no observations."""
         by_fold = self.unit(metric) == "fold"
         return _averaged([run.folds if by_fold else run.units for run in self.runs], metric)
 
-    def interval(self, metric: str) -> tuple[float, float] | None:
+    def interval(self, metric: Metric) -> tuple[float, float] | None:
         """The 95% confidence interval of the score over the units, if they allow one."""
         score, values = self.score(metric), list(self.by_unit(metric).values())
         if score is None:
             return None
-        if metric in ("accuracy", "accuracy_merged") and self._one_span_a_unit:
+        if metric.success_rate and self._one_span_a_unit:
             return wilson_interval(score, len(values))
         if not (interval := t_interval(score, values)):
             return None
-        return max(interval[0], 0.0), interval[1] if metric in LOWER_IS_BETTER else min(interval[1], 100.0)
+        return max(interval[0], metric.limits[0]), min(interval[1], metric.limits[1])
 
     @cached_property
     def cost(self) -> dict[str, float]:
@@ -73,14 +64,14 @@ class Result:
         run = self.runs[0]
         return run.protocol.task == "classify" and sum(map(sum, run.confusion.counts)) == len(run.units)
 
-    def _by_seed(self, metric: str) -> list[float]:
-        return [run.metrics[metric] for run in self.runs if metric in run.metrics]
+    def _by_seed(self, metric: Metric) -> list[float]:
+        return [run.metrics[metric.name] for run in self.runs if metric.name in run.metrics]
 
 
-def _averaged(by_seed: list[dict[str, Scores]], metric: str) -> dict[str, float]:
+def _averaged(by_seed: list[dict[str, Scores]], metric: Metric) -> dict[str, float]:
     gathered: dict[str, list[float]] = {}
     for parts in by_seed:
         for name, scores in parts.items():
-            if metric in scores:
-                gathered.setdefault(name, []).append(scores[metric])
+            if metric.name in scores:
+                gathered.setdefault(name, []).append(scores[metric.name])
     return {name: sum(values) / len(values) for name, values in gathered.items()}

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from bench.reporting.comparison.columns import Column, Tests
-from bench.reporting.comparison.results import LOWER_IS_BETTER, Result
+from bench.metrics.metric import Metric
+from bench.reporting.comparison.columns import Column, PairedTests
+from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.statistics import units_needed
 from bench.reporting.formats.tables import Table
-from bench.reporting.wording import NOTHING, amount, counted, metric_title, percent
+from bench.reporting.wording import NOTHING, amount, counted, percent
 
-Shown = tuple[Column, Sequence[str]]
+ColumnMetrics = tuple[Column, Sequence[Metric]]
 """A column and the metrics to show of it."""
 
 _MOST_SCORES_ACROSS = 6
@@ -21,13 +22,13 @@ _MARKS = {
 }
 
 
-def overview_tables(shown: Iterable[Shown]) -> list[Table]:
+def overview_tables(shown: Iterable[ColumnMetrics]) -> list[Table]:
     """Real data, simulated data and transfers never share a table, and a wide one is cut between datasets."""
     tables = []
     for kind, alike in groupby((item for item in shown if item[1]), lambda item: _kind(item[0])):
         parts = list(_narrow(alike))
         for number, part in enumerate(parts, 1):
-            tables.append(_overview(kind + f" ({number} of {len(parts)})" * (len(parts) > 1), part))
+            tables.append(_overview(f"{kind} ({number} of {len(parts)})" if len(parts) > 1 else kind, part))
     return tables
 
 
@@ -37,8 +38,8 @@ def _kind(column: Column) -> str:
     return "Simulated data" if column.example.simulated else "Real data"
 
 
-def _narrow(shown: Iterable[Shown]) -> Iterator[list[Shown]]:
-    part: list[Shown] = []
+def _narrow(shown: Iterable[ColumnMetrics]) -> Iterator[list[ColumnMetrics]]:
+    part: list[ColumnMetrics] = []
     for item in shown:
         if part and sum(len(metrics) for _, metrics in (*part, item)) > _MOST_SCORES_ACROSS:
             yield part
@@ -47,14 +48,14 @@ def _narrow(shown: Iterable[Shown]) -> Iterator[list[Shown]]:
     yield part
 
 
-def _overview(title: str, shown: Sequence[Shown]) -> Table:
+def _overview(title: str, shown: Sequence[ColumnMetrics]) -> Table:
     columns = [column for column, _ in shown]
     cells = [(column, metric) for column, metrics in shown for metric in metrics]
     methods = sorted({method for column in columns for method in column.results}, key=str.casefold)
     best = set()
     for place, (column, metric) in enumerate(cells, 1):
         # Predicting nothing has the fewest false positives, which is no merit.
-        if metric not in LOWER_IS_BETTER and len(ranked := column.ranked(metric)) > 1:
+        if metric.higher_is_better and len(ranked := column.ranked(metric)) > 1:
             best |= {
                 (methods.index(r.method), place) for r, s in ranked if percent(s) == percent(ranked[0][1])
             }
@@ -63,44 +64,46 @@ def _overview(title: str, shown: Sequence[Shown]) -> Table:
         for method in methods
     ]
     spread = any("±" in cell for row in rows for cell in row[1:])
-    seeds = sorted({len(result.runs) for column in columns for result in column.results.values()})
-    notes = [
-        "Percent" + ", ± the standard deviation over folds" * spread + ".",
-        *[f"Means over {seeds[0]}{f' to {seeds[-1]}' * (len(seeds) > 1)} seeds."] * (seeds[-1] > 1),
-        *[
-            f"Lower is better for {metric_title(m)}."
-            for m in LOWER_IS_BETTER & {metric for _, metric in cells}
-        ],
-        *_legend(columns),
-        *(
-            f"Chance accuracy on {c.title}: {c.example.transfer.chance:.1f}."
-            for c in columns
-            if c.example.transfer
-        ),
-    ]
     return Table(
         title,
-        ["Method", *(metric_title(metric) for _, metric in cells)],
+        ["Method", *(metric.title for _, metric in cells)],
         rows,
         groups=[("", 1), *((_marked_title(column), len(metrics)) for column, metrics in shown)],
         best=best,
-        notes=notes,
+        notes=list(_overview_notes(columns, [metric for _, metric in cells], spread)),
     )
 
 
-def _cell(result: Result | None, metric: str) -> str:
+def _overview_notes(columns: Sequence[Column], metrics: Sequence[Metric], spread: bool) -> Iterator[str]:
+    units = {metric.title: metric.measured_in for metric in metrics}
+    scale = "Percent"
+    if set(units.values()) != {"percent"}:
+        scale = ", ".join(f"{title} in {unit}" for title, unit in units.items())
+    yield f"{scale}, ± the standard deviation over folds." if spread else f"{scale}."
+    seeds = [len(result.runs) for column in columns for result in column.results.values()]
+    if (most := max(seeds)) > 1:
+        yield f"Means over {most if min(seeds) == most else f'{min(seeds)} to {most}'} seeds."
+    for title in dict.fromkeys(metric.title for metric in metrics if not metric.higher_is_better):
+        yield f"Lower is better for {title}."
+    yield from _legend(columns)
+    for column in columns:
+        if column.example.transfer:
+            yield f"Chance accuracy on {column.title}: {column.example.transfer.chance:.1f}."
+
+
+def _cell(result: MethodResult | None, metric: Metric) -> str:
     if result is None or (score := result.score(metric)) is None:
         return NOTHING
     spread = result.fold_deviation(metric)
-    return percent(score) + f" ± {percent(spread)}" * (spread is not None) + _marks(result)
+    return percent(score) + ("" if spread is None else f" ± {percent(spread)}") + _marks(result)
 
 
-def _marks(result: Result) -> str:
+def _marks(result: MethodResult) -> str:
     return "".join(sign for name, (sign, _) in _MARKS.items() if getattr(result.runs[0].method, name))
 
 
 def _marked_title(column: Column) -> str:
-    return column.title + _BOUNDARIES * (column.example.protocol.task == "classify")
+    return column.title + _BOUNDARIES if column.example.protocol.task == "classify" else column.title
 
 
 def _legend(columns: Sequence[Column]) -> list[str]:
@@ -111,13 +114,13 @@ def _legend(columns: Sequence[Column]) -> list[str]:
     return legend
 
 
-def detail_table(column: Column, metric: str, against: str | None) -> Table:
+def detail_table(column: Column, metric: Metric, against: str | None) -> Table:
     """The methods from the best down, with spread, interval, paired test and cost."""
     ranked, tests = column.ranked(metric), column.tests(metric, against)
     rows = [
         {
             "Method": result.method + _marks(result),
-            metric_title(metric): percent(score),
+            "Score": percent(score),
             "95% CI": " to ".join(map(percent, result.interval(metric) or [None])),
             "SD folds": percent(result.fold_deviation(metric)),
             "SD seeds": percent(result.seed_deviation(metric)),
@@ -140,21 +143,21 @@ def detail_table(column: Column, metric: str, against: str | None) -> Table:
         *_legend([column]),
     ]
     return Table(
-        f"{_marked_title(column)}: {metric_title(metric)}",
-        list(rows[0]),
+        f"{_marked_title(column)}: {metric.title}",
+        [metric.title if name == "Score" else name for name in rows[0]],
         [list(row.values()) for row in rows],
         notes=notes,
     )
 
 
-def _test_cells(tests: Tests, method: str) -> dict[str, str]:
+def _test_cells(tests: PairedTests, method: str) -> dict[str, str]:
     if not (found := tests.differences.get(method)):
         return {"Diff.": NOTHING, "p": NOTHING, "Verdict": "reference"}
     p = "<0.001" if found.adjusted_p < 0.001 else f"{found.adjusted_p:.3f}"
     return {"Diff.": f"{found.mean:+.1f}", "p": p, "Verdict": found.verdict}
 
 
-def _test_notes(tests: Tests | None, unit: str) -> Iterator[str]:
+def _test_notes(tests: PairedTests | None, unit: str) -> Iterator[str]:
     if tests:
         yield (
             f"Diff. is the mean difference from {tests.reference} by {unit}; p is that of Wilcoxon's "

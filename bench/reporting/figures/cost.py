@@ -3,9 +3,10 @@
 from itertools import cycle
 from typing import TYPE_CHECKING
 
+from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column
 from bench.reporting.figures.legend import add_legend
-from bench.reporting.wording import metric_title, shortened
+from bench.reporting.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ _MOST_METHODS = 20
 _LEAST_S = 0.01
 
 
-def draw_cost(column: Column, metric: str) -> "Figure | None":
+def draw_cost(column: Column, metric: Metric) -> "Figure | None":
     """The best methods' scores and intervals against CPU time. None if no cost is known."""
     from matplotlib import color_sequences
     from matplotlib.figure import Figure
@@ -31,12 +32,15 @@ def draw_cost(column: Column, metric: str) -> "Figure | None":
         axes.plot(cpu_s, score, marker, color=colour, clip_on=False)
         if interval := result.interval(metric):
             axes.vlines(cpu_s, *interval, color=colour, linewidth=1)
+    in_percent = metric.measured_in == "percent"
     axes.set(
         xscale="log",
         xlim=(axes.dataLim.x0 / 3.2, axes.dataLim.x1 * 3.2),
-        ylim=(0, max(100, axes.dataLim.y1)),
+        ylim=(0, max(100, axes.dataLim.y1)) if in_percent and axes.dataLim.y0 >= 0 else None,
         xlabel="CPU seconds: extracting, fitting and predicting",
-        ylabel=f"{metric_title(metric)} (%), 95% interval",
+    )
+    axes.set_ylabel(
+        f"{metric.title} ({'%' if in_percent else metric.measured_in}), 95% interval", parse_math=False
     )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")

@@ -1,6 +1,5 @@
 """Predicted against true timelines, with a lane for each parallel action (Aksoy et al., Fig. 14)."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
@@ -8,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment
-from bench.io.atomic import replacing
 from bench.records.run import Run
 from bench.reporting.figures.legend import add_legend
 from bench.reporting.mistakes import ranked_recordings
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_log = logging.getLogger(__name__)
 _MOST_RECORDINGS = 10
 _BAND = 0.36
 _NAMED_FROM_CLASSES = 19
@@ -47,14 +43,14 @@ def placed(segments: Iterable[Segment]) -> Iterator[tuple[Segment, int, int]]:
             yield from ((segment, place, len(lanes)) for segment in lane)
 
 
-def draw_timelines(run: Run, limit: int = _MOST_RECORDINGS) -> "Figure":
-    """At most `limit` test recordings, evenly spaced in rank from the most to the least accurate."""
+def draw_timelines(run: Run) -> "Figure":
+    """At most ten test recordings, evenly spaced in rank from the most to the least accurate."""
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
     truth, predicted = run.truth(), run.predictions()
     ranked = list(ranked_recordings(run, truth, predicted).items())[::-1]
-    places = np.linspace(0, len(ranked) - 1, min(limit, len(ranked))).round().astype(int)
+    places = np.linspace(0, len(ranked) - 1, min(_MOST_RECORDINGS, len(ranked))).round().astype(int)
     shown = dict(ranked[place] for place in places)
     bands = [
         [segment for segment in side[key] if segment.label != run.protocol.background]
@@ -120,14 +116,3 @@ def _draw_band(
         axes.add_collection(
             PolyCollection(corners, edgecolor="w", linewidth=edge, facecolor=colours[label]), False
         )
-
-
-def add_timelines(run: Run) -> None:
-    """Draw `figures/timelines.png` if the run segments and lacks it. A failure loses no result."""
-    path = run.folder / "figures" / "timelines.png"
-    if run.protocol.task == "segment" and not path.exists():
-        try:
-            with replacing(path) as temporary:
-                draw_timelines(run).savefig(temporary)
-        except BenchError as error:
-            _log.warning("%s", error)

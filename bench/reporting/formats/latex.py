@@ -67,7 +67,7 @@ def as_latex(tables: Iterable[Table]) -> str:
 def _float(table: Table, first: int) -> Iterator[str]:
     yield r"\begin{table}[htbp]"
     yield r"\centering\small"
-    yield rf"\caption{{{latex_text(table.title)}{' (continued)' * bool(first)}}}\smallskip"
+    yield rf"\caption{{{latex_text(table.title)}{' (continued)' if first else ''}}}\smallskip"
     yield rf"\benchfit{{\begin{{tabular}}{{{'l' * table.n_text}{'r' * (len(table.header) - table.n_text)}}}"
     yield r"\toprule"
     if table.groups:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bench.io.tables import csv_text
+from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column
 from bench.reporting.comparison.published import published_figures
+from bench.reporting.fields import run_fields
 
 _FIELDS = (
     *("kind", "data", "dataset", "protocol", "trained_on", "method", "metric"),
@@ -19,14 +21,15 @@ _Row = dict[str, str | float | None]
 
 
 def as_csv(
-    columns: Sequence[Column], metrics: Sequence[str], against: str | None, published: bool = True
+    columns: Sequence[Column], metrics: Sequence[Metric], against: str | None, published: bool = True
 ) -> str:
     """Every metric, unless some are named. A published figure has its own row and field, and no `score`."""
+    names = [metric.name for metric in metrics]
     rows = [
         row
         for column in columns
         for metric in column.metrics
-        if metric in metrics or not metrics
+        if metric.name in names or not names
         for row in _measured(column, metric, against)
     ]
     for dataset, figures in published_figures(columns).items() if published else ():
@@ -35,24 +38,23 @@ def as_csv(
             | {"method": figure.method, "metric": figure.metric, "source": figure.source}
             | {"published": figure.value}
             for figure in figures
-            if figure.metric in metrics or not metrics
+            if figure.metric in names or not names
         ]
     return csv_text(_FIELDS, rows, ".6g", line_end="\n")
 
 
-def _measured(column: Column, metric: str, against: str | None) -> Iterator[_Row]:
+def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_Row]:
     tests = column.tests(metric, against)
     for result, score in column.ranked(metric):
         run = result.runs[0]
         low, high = result.interval(metric) or (None, None)
         row: _Row = {
+            **run_fields(run),
             "kind": "measured",
             "data": "simulated" if run.simulated else "real",
-            "dataset": run.dataset.name,
-            "protocol": run.protocol.name,
             "trained_on": run.transfer.source.name if run.transfer else None,
             "method": result.method,
-            "metric": metric,
+            "metric": metric.name,
             "score": score,
             "sd_folds": result.fold_deviation(metric),
             "sd_seeds": result.seed_deviation(metric),
@@ -64,12 +66,8 @@ def _measured(column: Column, metric: str, against: str | None) -> Iterator[_Row
             "n_units": len(result.by_unit(metric)),
             **result.cost,
             "given_boundaries": run.protocol.task == "classify",
-            "given_tracks": run.method.given_tracks,
-            "without_depth": run.method.without_depth,
             "outside": run.method.outside,
             "column": column.title,
-            "protocol_hash": run.protocol.hash,
-            "data_hash": run.dataset.hash,
         }
         if tests and (found := tests.differences.get(result.method)):
             row |= zip(

@@ -32,27 +32,37 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
 
 
+def text_table(rows: Iterable[Sequence[str]], n_text: int = 1) -> str:
+    """Indented rows, with the first `n_text` columns to the left and the others to the right."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths, lines = _widths(cells), []
+    for row in cells:
+        padded = [
+            cell.ljust(widths[place]) if place < n_text else cell.rjust(widths[place])
+            for place, cell in enumerate(row)
+        ]
+        lines.append("  " + "  ".join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+
 def as_text(tables: Iterable[Table]) -> str:
     return "\n\n".join(map(_text, tables)) + "\n"
 
 
 def _text(table: Table) -> str:
-    rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = _widths([table.header, *table.rows])
     above, first = [], 0
     for heading, span in table.groups:
-        widths[first] += max(0, len(heading) - sum(widths[first : first + span]) - 2 * (span - 1))
-        above.append(one_line(heading).rjust(sum(widths[first : first + span]) + 2 * (span - 1)))
+        room = sum(widths[first : first + span]) + 2 * (span - 1)
+        widths[first] += max(0, len(heading) - room)
+        above.append(heading.rjust(room))
         first += span
-    rows.insert(1, ["-" * width for width in widths])
-    lines = [
-        [
-            cell.ljust(width) if place < table.n_text else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        for row in rows
-    ]
-    body = [f"  {'  '.join(cells)}".rstrip() for cells in (above, *lines) if cells]
+    body = [text_table([above])] if above else []
+    body.append(text_table([table.header, ["-" * width for width in widths], *table.rows], table.n_text))
     notes = textwrap.wrap(
         " ".join(map(one_line, table.notes)), _NOTE_WIDTH, initial_indent="  ", subsequent_indent="  "
     )

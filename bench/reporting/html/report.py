@@ -20,13 +20,12 @@ from bench.records.run import DEFAULT_RESULTS, Run
 from bench.reporting.comparison.columns import Column
 from bench.reporting.comparison.comparison import Comparison, compare
 from bench.reporting.comparison.published import published_tables
-from bench.reporting.figures.confusion import draw_confusion
 from bench.reporting.figures.cost import draw_cost
-from bench.reporting.figures.timelines import draw_timelines
+from bench.reporting.figures.saving import usual_figures
 from bench.reporting.formats.tables import Table
 from bench.reporting.mistakes import worst_errors
 from bench.reporting.mlflow.tracking import log_file
-from bench.reporting.wording import metric_title, percent
+from bench.reporting.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +79,14 @@ def write_report(
     results: Path | str = DEFAULT_RESULTS,
     mlflow: bool = True,
 ) -> Path:
-    """Write the page, by default to `report.html` in `results`, and add it to each of its runs in MLflow."""
+    """Write the report as one HTML page, and give its path.
+
+    runs     a comparison from `compare`, or the runs that it would take; by default, all in `results`
+    out      the file; by default, `report.html` in `results`
+    mlflow   whether the page is added to each of its runs in MLflow
+
+    For example, `write_report(compare(datasets=["maniac"]), "maniac.html")`.
+    """
     comparison = runs if isinstance(runs, Comparison) else compare(runs, results=results)
     path = Path(out) if out else Path(results, "report.html")
     with replacing(path) as temporary:
@@ -109,19 +115,18 @@ def _section(comparison: Comparison, column: Column) -> Section:
     metric = comparison.shown(column)[0]
     cost = draw_cost(column, metric)
     panels = [
-        _panel(result.method, f"{metric_title(metric)} {percent(score)}", result.runs[0])
+        _panel(result.method, f"{metric.title} {percent(score)}", result.runs[0])
         for result, score in column.ranked(metric)[:_MOST_METHODS]
     ]
-    picture = _picture(f"{metric_title(metric)} against cost", _png(cost)) if cost else None
+    picture = _picture(f"{metric.title} against cost", _png(cost)) if cost else None
     return Section(column, comparison.details(column), picture, panels)
 
 
 def _panel(method: str, score: str, run: Run) -> Panel:
     stored = {path.stem: _read(path) for path in run.figures() if path.suffix == ".png"}
-    drawings = {"timelines": draw_timelines} if run.protocol.task == "segment" else {}
     usual = [
         _picture(name, stored.pop(name) if name in stored else _png(draw(run)))
-        for name, draw in (*drawings.items(), ("confusion", draw_confusion))
+        for name, draw in usual_figures(run).items()
     ]
     learned = [_picture(name, png) for name, png in stored.items()]
     return Panel(method, score, run, usual, worst_errors(run), learned, list(_stored_tables(run)))
@@ -136,7 +141,9 @@ def _stored_tables(run: Run) -> Iterator[Table]:
             except BenchError as error:  # A method's own table is not worth the page.
                 _log.warning("%s", error)
                 continue
-            notes = [f"The first {_MOST_ROWS} rows of the run's {path.name}."] * (len(rows) > _MOST_ROWS)
+            notes = (
+                [f"The first {_MOST_ROWS} rows of the run's {path.name}."] if len(rows) > _MOST_ROWS else []
+            )
             title = _CAPTIONS.get(path.stem, path.stem)
             yield Table(title, table.columns, rows[:_MOST_ROWS], len(table.columns), notes=notes)
 

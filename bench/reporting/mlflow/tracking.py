@@ -16,6 +16,7 @@ from filelock import FileLock
 from bench.core.errors import BenchError
 from bench.io.atomic import replacing
 from bench.records.run import DEFAULT_RESULTS, Run
+from bench.reporting.fields import run_fields
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -146,7 +147,7 @@ class _Store:
 
         end_ms = int(run.created.timestamp() * 1000)
         start_ms = end_ms - int(run.cost.wall_s * 1000 if run.cost else 0)
-        name = run.label + f" seed={run.seed}" * bool(run.seed) + " (simulated)" * run.simulated
+        name = _marked(f"{run.label} seed={run.seed}" if run.seed else run.label, run.simulated)
         created: str = self.client.create_run(experiment, start_ms, _tags(run), name[:250]).info.run_id
         metrics = [Metric(key, value, end_ms, step) for key, value, step in _metrics(run)]
         params = [Param(_legal(key), str(value)[:_LONGEST_VALUE]) for key, value in _parameters(run).items()]
@@ -154,7 +155,7 @@ class _Store:
         sides = {"evaluation": run.dataset} | ({"training": run.transfer.source} if run.transfer else {})
         inputs = [
             DatasetInput(
-                Dataset(side.name + " (simulated)" * side.simulated, side.hash, "code", '{"tags": {}}'),
+                Dataset(_marked(side.name, side.simulated), side.hash, "code", '{"tags": {}}'),
                 [InputTag("mlflow.data.context", context)],
             )
             for context, side in sides.items()
@@ -163,6 +164,10 @@ class _Store:
         self.client.log_artifacts(created, str(run.folder))
         self.client.set_terminated(created, "FINISHED", end_ms)
         return created
+
+
+def _marked(name: str, simulated: bool) -> str:
+    return f"{name} (simulated)" if simulated else name
 
 
 def _tags(run: Run) -> dict[str, str]:
@@ -177,17 +182,8 @@ def _tags(run: Run) -> dict[str, str]:
 
 def _parameters(run: Run) -> dict[str, Any]:
     return {
-        "method": run.method.name,
-        "dataset": run.dataset.name,
-        "protocol": run.protocol.name,
-        "task": run.protocol.task,
-        "seed": run.seed,
-        "simulated": run.simulated,
+        **run_fields(run),
         "streams": "unknown" if run.method.outside else "+".join(run.method.streams) or "none",
-        "given_tracks": run.method.given_tracks,
-        "without_depth": run.method.without_depth,
-        "protocol_hash": run.protocol.hash,
-        "data_hash": run.dataset.hash,
         **({"trained_on": run.transfer.source.name} if run.transfer else {}),
         **{f"method.{key}": value for key, value in run.method.parameters.items()},
         **{f"data.{key}": value for key, value in run.dataset.options.items()},

@@ -12,7 +12,7 @@ Ints = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class RunLengths:
     """The maximal stretches of each class, ordered by class code and then by time.
 
     Every frame is covered: by the background where nothing else is, and by several classes where
@@ -24,9 +24,9 @@ class Runs:
     code: Ints
     n_frames: int
 
-    def without(self, code: int) -> "Runs":
+    def without(self, code: int) -> "RunLengths":
         kept = self.code != code
-        return Runs(self.start[kept], self.stop[kept], self.code[kept], self.n_frames)
+        return RunLengths(self.start[kept], self.stop[kept], self.code[kept], self.n_frames)
 
     def end_to_end(self) -> tuple[Ints, Ints]:
         """Starts and stops with one timeline per class laid end to end, which makes them disjoint."""
@@ -34,12 +34,14 @@ class Runs:
         return self.start + shift, self.stop + shift
 
 
-def runs_of(segments: Sequence[Segment], n_frames: int, codes: Mapping[str, int], background: int) -> Runs:
+def run_lengths(
+    segments: Sequence[Segment], n_frames: int, codes: Mapping[str, int], background: int
+) -> RunLengths:
     """Fuse the segments of each class where they touch, and fill the rest with `background`."""
     start = np.array([segment.start for segment in segments], np.int64)
     stop = np.array([segment.stop for segment in segments], np.int64)
     code = np.array([codes[segment.label] for segment in segments], np.int64)
-    actions = Runs(start, stop, code, n_frames).without(background)
+    actions = RunLengths(start, stop, code, n_frames).without(background)
     busy_start, busy_stop = _union(actions.start, actions.stop)
     low, high = actions.end_to_end()
     shift = background * (n_frames + 1)
@@ -48,7 +50,7 @@ def runs_of(segments: Sequence[Segment], n_frames: int, codes: Mapping[str, int]
         np.concatenate([high, busy_start + shift, [n_frames + shift]]),
     )
     code, start = np.divmod(low, n_frames + 1)
-    return Runs(start, start + high - low, code, n_frames)
+    return RunLengths(start, start + high - low, code, n_frames)
 
 
 def _union(start: Ints, stop: Ints) -> tuple[Ints, Ints]:
@@ -64,7 +66,7 @@ def expand(first: Ints, last: Ints) -> tuple[Ints, Ints]:
     return rows, np.arange(len(rows)) + (last - np.cumsum(counts))[rows]
 
 
-def meetings(truth: Runs, predicted: Runs) -> tuple[Ints, Ints, Ints, Ints]:
+def meetings(truth: RunLengths, predicted: RunLengths) -> tuple[Ints, Ints, Ints, Ints]:
     """Where runs of a class share frames: the true run, the predicted run, and the shared start and stop."""
     true_low, true_high = truth.end_to_end()
     low, high = predicted.end_to_end()
