@@ -1,13 +1,12 @@
 """Running tasks here, in a pool of processes, or on a dask cluster."""
 
 import os
-import signal
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pickle import PicklingError
 from typing import Any, TypeVar
 
@@ -15,11 +14,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from bench.core.errors import BenchError, described
+from bench.features.pool import ONE_THREAD, shared_out
 
 _Result = TypeVar("_Result")
 Tasks = Mapping[str, Callable[[], _Result]]
-
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 @dataclass(frozen=True)
@@ -48,23 +46,16 @@ class Workers:
         """Each task's name and outcome, as they finish. A task that fails does not stop the others."""
         if not tasks:
             return
-        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else self._on_machine(tasks)
+        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else _on_machine(tasks, self.jobs)
         pause_s = 0.2 if sys.stderr.isatty() else 30.0
         yield from tqdm(outcomes, what, len(tasks), leave=False, delay=max(pause_s, 1), mininterval=pause_s)
-
-    def _on_machine(self, tasks: Tasks[_Result]) -> Iterator[tuple[str, _Result | Failure]]:
-        with one_thread():
-            if self.jobs == 1 or len(tasks) == 1:
-                yield from (_attempt(name, task) for name, task in tasks.items())
-            else:
-                yield from _in_pool(tasks, self.jobs or -1)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Cap the libraries' threads, loaded or not. Sums then add up in one order with any number of jobs."""
-    before = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    before = {name: os.environ.get(name) for name in ONE_THREAD}
+    os.environ.update(ONE_THREAD)
     if cv2 := sys.modules.get("cv2"):
         n_threads = cv2.getNumThreads()
         cv2.setNumThreads(1)
@@ -93,37 +84,23 @@ def _attempt_on_cluster(name: str, task: Callable[[], _Result]) -> tuple[str, _R
         return _attempt(name, task)
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, which ends the pool, and end when the parent is killed."""
+def _on_machine(tasks: Tasks[_Result], jobs: int | None) -> Iterator[tuple[str, _Result | Failure]]:
+    from joblib import cpu_count
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _in_pool(tasks: Tasks[_Result], jobs: int) -> Iterator[tuple[str, _Result | Failure]]:
-    from concurrent.futures import BrokenExecutor
-
-    from joblib import Parallel, delayed, parallel_config
-
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(),)):
-        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        try:
-            yield from pool(delayed(_attempt)(name, task) for name, task in tasks.items())
-        except BrokenExecutor as error:
-            raise BenchError(
-                "A worker process died, most likely for lack of memory. Finished work is kept: "
-                "run the command again with fewer --jobs."
-            ) from error
-        except PicklingError as error:
-            raise BenchError(
-                "The method or the recordings cannot be sent to other processes, as an open file or a lock "
-                "cannot. Give --jobs 1 (in Python, jobs=1)."
-            ) from error
+    n_processes = cpu_count() if jobs is None or jobs == -1 else jobs
+    try:
+        with one_thread():
+            yield from shared_out((partial(_attempt, *item) for item in tasks.items()), n_processes - 1)
+    except BrokenExecutor as error:
+        raise BenchError(
+            "A worker process died, most likely for lack of memory. Finished work is kept: "
+            "run the command again with fewer --jobs."
+        ) from error
+    except PicklingError as error:
+        raise BenchError(
+            "The method or the recordings hold something that cannot be sent to another process, such as "
+            "an open file. Give --jobs 1 (in Python, jobs=1)."
+        ) from error
 
 
 def _on_cluster(tasks: Tasks[_Result], address: str) -> Iterator[tuple[str, _Result | Failure]]:

@@ -1,5 +1,4 @@
 import sys
-import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -215,8 +214,3 @@ def test_torch_is_seeded_for_each_fit_even_if_fit_imports_it(run, tmp_path, monk
 
     run(Network, small(), seed=7)
     assert found == [7, 7, 7]
-
-
-def test_what_cannot_go_to_a_worker_names_the_remedy(run):
-    with pytest.raises(BenchError, match="--jobs 1"):
-        run(spy({"lock": threading.Lock()}), small(), jobs=2)

@@ -24,6 +24,8 @@ def note(event):
         os.kill(os.getpid(), signal.SIGKILL)
     if (HERE / f"fail-{event}-{count}").exists():
         raise RuntimeError("as asked")
+    while (HERE / "await-company").exists() and len(set((HERE / "trace").read_text().split()[1::2])) < 2:
+        time.sleep(0.05)
     if (HERE / "pause").exists():
         time.sleep(float((HERE / "pause").read_text()))
 

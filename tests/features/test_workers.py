@@ -1,14 +1,19 @@
 import os
+import queue
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
 
 import bench
+from bench.features import pool
+from bench.features.workers import Workers
 from tests.evaluation.toys import traced, write_dataset, write_plugin
 
 
@@ -26,12 +31,36 @@ def run(tmp_path, monkeypatch):
     return call
 
 
-def test_a_pool_changes_nothing(run):
+def test_other_processes_join_a_long_job_and_change_nothing(run, tmp_path):
     alone, here = run("alone", jobs=1)
-    pooled, there = run("pooled", jobs=2)
+    (tmp_path / "await-company").touch()
+    pooled, everywhere = run("pooled", jobs=2)
     assert pooled == alone
     assert here == {os.getpid()}
-    assert there and not there & here  # noqa: PT018
+    assert len(everywhere - here) == 1
+
+
+def test_a_job_that_ends_before_the_wait_starts_no_process(run, monkeypatch):
+    monkeypatch.setattr(pool, "START_AFTER_S", 600)
+    assert run("short", jobs=2)[1] == {os.getpid()}
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [(partial(os._exit, 1), "worker process died"), (threading.Lock().locked, "--jobs 1")],
+)
+def test_a_task_that_another_process_cannot_do_ends_the_work(task, message, monkeypatch):
+    failed = threading.Event()
+
+    class Telling(queue.SimpleQueue):
+        def put(self, item):
+            super().put(item)
+            failed.set()
+
+    monkeypatch.setattr(pool, "SimpleQueue", Telling)
+    monkeypatch.setattr(pool, "START_AFTER_S", 0)
+    with pytest.raises(bench.BenchError, match=message):
+        list(Workers(2).run({"here": partial(failed.wait, 60), "there": task}, "testing"))
 
 
 def test_a_dask_cluster_changes_nothing(run):
@@ -72,7 +101,7 @@ def test_no_worker_is_left_behind(tmp_path, stop):
             assert (
                 b"Traceback" not in process.communicate(timeout=60)[1]
             )  # It ends when all have closed the pipe.
-            assert len(children) >= 2
+            assert children
             assert not [child for child in children if _works(child)]
         finally:
             with suppress(ProcessLookupError):
