@@ -7,6 +7,9 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+from numba.core.config import reload_config
+
+from bench.core.paths import use_temporary_cache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,7 +24,12 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
 
     def compiled(function: _Function) -> _Function:
         function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
-        return cast("_Function", numba.njit(**settings)(function))
+        try:
+            return cast("_Function", numba.njit(**settings)(function))
+        except RuntimeError:  # numba can write neither beside the source nor in the home folder.
+            use_temporary_cache("NUMBA_CACHE_DIR", "compiled kernels")
+            reload_config()
+            return cast("_Function", numba.njit(**settings)(function))
 
     return compiled
 

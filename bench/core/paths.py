@@ -1,10 +1,17 @@
 """Where the presets, the datasets and the cache are kept."""
 
+import atexit
+import logging
 import os
+import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
+
+_log = logging.getLogger(__name__)
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -21,5 +28,33 @@ def data_root() -> Path:
 
 
 def cache_root() -> Path:
-    """The folder of cached features."""
-    return Path(os.environ.get("BENCH_CACHE") or platformdirs.user_cache_dir("bench")).expanduser()
+    """The folder of cached features: `$BENCH_CACHE`, else the user's cache folder, else a temporary one."""
+    if given := os.environ.get("BENCH_CACHE"):
+        return Path(given).expanduser()
+    usual = platformdirs.user_cache_path("bench")
+    with suppress(OSError):
+        usual.mkdir(parents=True, exist_ok=True)
+    return usual if os.access(usual, os.W_OK) else use_temporary_cache("BENCH_CACHE", "features")
+
+
+def use_temporary_cache(variable: str, content: str) -> Path:
+    """Make a cache folder that lasts until this process ends, for use where the usual one is read-only.
+
+    Its name is random and only this user can enter it, so nobody else can plant code or features there.
+
+    Parameters
+    ----------
+    variable
+        The environment variable that is set to the folder, so that worker processes share it.
+    content
+        What the cache holds, in the plural, for the warning.
+    """
+    os.environ[variable] = folder = tempfile.mkdtemp(prefix="bench-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    _log.warning(
+        "The usual cache folder is read-only, so %s are kept only until this program ends. "
+        "To keep them, set %s to a folder of your own.",
+        content,
+        variable,
+    )
+    return Path(folder)
