@@ -11,19 +11,23 @@ from bench.records.run import Provenance
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 _LIBRARIES = (
-    *("manipulation-bench", "numpy", "scipy", "numba", "av", "opencv-contrib-python-headless"),
+    *("manipulation-bench", "numpy", "scipy", "numba", "av"),
     *("scikit-learn", "scikit-image", "liblinear-official"),
 )
 
 
 @cache
 def provenance() -> Provenance:
+    """This package's commit and code digest, the versions of the libraries, and the kind of machine."""
+    # OpenCV's wheels overwrite each other's files, so their metadata need not describe what is loaded.
+    import cv2
+
     versions = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
     return Provenance(
         commit=_git("rev-parse", "HEAD") or None,
         modified=bool(_git("status", "--porcelain", "bench", "methods", "datasets", "protocols")),
         code_hash=package_digest()[:12],
-        versions={"python": platform.python_version(), **versions},
+        versions={"python": platform.python_version(), "opencv": cv2.__version__, **versions},
         machine=f"{platform.system()} {platform.machine()}",
     )
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.errors import BenchError
 from bench.core.jit import kernel
 
 _SMOOTHNESS_PRIOR = 2
@@ -24,6 +25,12 @@ class Seeds:
     """Over-segments frames of one size into about `wanted` superpixels, numbered below `count`."""
 
     def __init__(self, width: int, height: int, wanted: int, iterations: int) -> None:
+        if not hasattr(getattr(cv2, "ximgproc", None), "createSuperpixelSEEDS"):
+            raise BenchError(
+                f"OpenCV {cv2.__version__}, as installed, has no SEEDS superpixels. Another wheel, such as "
+                "opencv-python, has probably replaced the one that has. Put it back with: "
+                "pip install --force-reinstall --no-deps opencv-contrib-python-headless (with uv: uv pip)"
+            )
         wanted = min(wanted, width * height // 36)
         side = (width * height / wanted) ** 0.5
         levels = 2 if side < 14 else 3

@@ -1,8 +1,11 @@
 from collections import Counter
 
+import cv2
 import numpy as np
+import pytest
 
-from bench.vision.rgbd.superpixels import appearance_sums, depth_sums, neighbours, warped_overlap
+from bench import BenchError
+from bench.vision.rgbd.superpixels import Seeds, appearance_sums, depth_sums, neighbours, warped_overlap
 
 RANDOM = np.random.default_rng(0)
 LABELS, EARLIER = RANDOM.integers(6, size=(2, 13, 7), dtype=np.int32).repeat(3, axis=2)
@@ -44,3 +47,10 @@ def test_depth_sums():
     np.testing.assert_allclose(
         depth_sums(LABELS, depth, np.array([0.1, -0.2, -1, 1.5]), 6), expected, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("missing", ["cv2.ximgproc", "cv2.ximgproc.createSuperpixelSEEDS"])
+def test_an_opencv_without_seeds_gets_the_remedy(monkeypatch, missing):
+    monkeypatch.delattr(missing)
+    with pytest.raises(BenchError, match=f"OpenCV {cv2.__version__}.* no SEEDS .* pip install"):
+        Seeds(64, 48, 20, 2)
