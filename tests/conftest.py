@@ -15,10 +15,3 @@ def real_data():
         return (Path(root) / name).resolve()
 
     return find
-
-
-@pytest.fixture(autouse=True)
-def _private_folders(tmp_path_factory, monkeypatch):
-    """Keep tests away from the user's feature cache and tracking server."""
-    monkeypatch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)

@@ -1,0 +1,14 @@
+"""What the tests in tests/ and the examples in the docstrings of bench/ share."""
+
+import pytest
+
+collect_ignore = ["tests/benchmarks"]
+
+
+@pytest.fixture(autouse=True)
+def _private_folders(request, tmp_path_factory, monkeypatch):
+    """Keep tests away from the user's feature cache and tracking server, and examples out of the checkout."""
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(tmp_path_factory.mktemp("example"))
