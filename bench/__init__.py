@@ -10,7 +10,7 @@ _NAMES = {
     "api": ["log", "run", "run_grid", "transfer"],
     "core.errors": ["BenchError"],
     "core.recording": ["Recording", "Stream"],
-    "core.scene": ["BoxTracks", "SceneGraph"],
+    "core.scene": ["BoxTracks", "Intrinsics", "LabelledCloud", "SceneGraph"],
     "core.segment": ["IDLE", "UNKNOWN", "Segment", "Span"],
     "datasets.check": ["check_dataset"],
     "datasets.dataset": ["Dataset"],
@@ -31,6 +31,7 @@ _NAMES = {
     "methods.sec.online": ["OnlineRecogniser"],
     "metrics.evaluation_set": ["EvaluationSet"],
     "metrics.metric": ["Metric"],
+    "protocols.folds": ["grouped_folds"],
     "protocols.protocol": ["Fold", "Protocol"],
     "reporting.comparison.comparison": ["compare"],
     "reporting.html.report": ["write_report"],
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
     from bench.core.recording import Recording as Recording
     from bench.core.recording import Stream as Stream
     from bench.core.scene import BoxTracks as BoxTracks
+    from bench.core.scene import Intrinsics as Intrinsics
+    from bench.core.scene import LabelledCloud as LabelledCloud
     from bench.core.scene import SceneGraph as SceneGraph
     from bench.core.segment import IDLE as IDLE
     from bench.core.segment import UNKNOWN as UNKNOWN
@@ -83,6 +86,7 @@ if TYPE_CHECKING:
     from bench.methods.sec.online import OnlineRecogniser as OnlineRecogniser
     from bench.metrics.evaluation_set import EvaluationSet as EvaluationSet
     from bench.metrics.metric import Metric as Metric
+    from bench.protocols.folds import grouped_folds as grouped_folds
     from bench.protocols.protocol import Fold as Fold
     from bench.protocols.protocol import Protocol as Protocol
     from bench.records.run import Run as Run

@@ -13,7 +13,7 @@ import typer
 from bench.core.errors import BenchError
 
 METHOD_HELP = "A preset (see `bench list`), file.py:Class, or a preset file."
-DATASET_HELP = "NAME, NAME=DIR, or a folder with annotations.csv."
+DATASET_HELP = "NAME, NAME=DIR, a folder with annotations.csv, or FILE.py:FUNCTION."
 
 Methods = Annotated[list[str], typer.Option("--method", metavar="METHOD", help=f"{METHOD_HELP} May repeat.")]
 Dataset = Annotated[str, typer.Option("--dataset", metavar="DATASET", help=DATASET_HELP)]

@@ -14,15 +14,18 @@ _Content = TypeVar("_Content", covariant=True)
 
 StreamName = Literal["colour", "depth", "masks", "clouds", "boxes", "graphs", "features"]
 STREAM_NAMES: tuple[StreamName, ...] = get_args(StreamName)
+PER_FRAME_STREAMS: tuple[StreamName, ...] = ("colour", "depth", "masks", "clouds")
 
 
 @dataclass(frozen=True)
 class Stream(Generic[_Content]):
     """Something that is read only when called, from the start each time.
 
-    The bytes of `sources` (files, or folders of files) and `recipe` together determine the content:
-    they are its key in the feature cache. `recipe` therefore holds whatever else shapes the content,
-    such as a depth unit or a simulator's seed, and no path.
+    Parameters
+    ----------
+    read : A function without arguments that gives the content.
+    sources : The files and folders that it reads. Their bytes and `recipe` are the key in the feature cache.
+    recipe : Whatever else shapes the content, such as a depth unit or a simulator's seed. It holds no path.
     """
 
     read: Callable[[], _Content]
@@ -37,11 +40,19 @@ class Stream(Generic[_Content]):
 class Recording:
     """One take, without its labels. Image streams and clouds yield exactly `n_frames` items.
 
-    colour    (height, width, 3) RGB
-    depth     (height, width) metres, 0 where missing, registered to the colour image
-    masks     (height, width) object ids, 0 for the background and the table
-    graphs    in frame order
-    features  (n_frames, dimensions)
+    Parameters
+    ----------
+    subject : Who performs. Folds never split a subject.
+    colour : RGB images of shape (height, width, 3).
+    depth : Images of shape (height, width) in metres, 0 where missing, registered to the colour image.
+    masks : Object ids of shape (height, width), 0 for the background and the table.
+    clouds, boxes, graphs : A tracker's output, in frame order.
+    features : One array of shape (n_frames, dimensions).
+
+    Examples
+    --------
+    >>> Recording("take", 50, fps=25, features=Stream(lambda: np.zeros((50, 8)))).features().shape
+    (50, 8)
     """
 
     id: str

@@ -32,9 +32,17 @@ class Span(NamedTuple):
 class Segment:
     """A labelled span. Segments may overlap, as parallel actions do.
 
-    `score` is the confidence in `label`, and `class_scores` that in every class; higher is surer.
-    `hand`, `primary` and `secondary` name the objects by role, with the recording's own ids.
-    `key_frames` are the frames at which the action's primitives begin.
+    Parameters
+    ----------
+    start, stop : Frames, counted from 0. `stop` is the frame after the last.
+    score, class_scores : The confidence in `label`, and that in every class. Higher is surer.
+    hand, primary, secondary : The objects by role, with the recording's own ids.
+    key_frames : The frames at which the action's primitives begin.
+
+    Examples
+    --------
+    >>> Segment(10, 40, "cut").span.length
+    30
     """
 
     start: int

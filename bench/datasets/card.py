@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BenchError
@@ -32,7 +33,7 @@ class Download:
 class Card:
     """What is known of a dataset without opening it.
 
-    loader     `module:function`, called as `load(card, folder, options)`
+    loader     `module:function`, called as `load(card, folder, options)`; a simulator's gets no folder
     verified   which parts of the loader have met real files
     obtain     how to get the data
     settings   for the loader
@@ -51,6 +52,13 @@ class Card:
     settings: Mapping[str, Any] = field(default_factory=dict)
     published: tuple[Published, ...] = ()
     download: Download | None = None
+
+    def not_found(self, folder: Path) -> BenchError:
+        """The error for a folder that does not hold the dataset, with the way to get it."""
+        return BenchError(
+            f"{self.name} was not found in {folder}. {self.obtain.strip()} "
+            f"For a copy elsewhere, write {self.name}=DIR or set BENCH_DATA."
+        )
 
 
 def card_names() -> list[str]:

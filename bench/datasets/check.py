@@ -8,14 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from bench.core.errors import BenchError
-from bench.core.recording import Recording, StreamName
+from bench.core.recording import PER_FRAME_STREAMS, Recording, StreamName
 from bench.core.segment import UNKNOWN
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import DatasetError, Problems
 from bench.datasets.registry import open_dataset
 from bench.protocols.protocol import Protocol, check_protocol, relabelled, some_of
 
-_PER_FRAME = ("colour", "depth", "masks", "clouds")
 _USUAL_DEPTH_M = (0.2, 3.0)
 
 
@@ -57,7 +56,18 @@ class CheckReport:
 
 
 def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bool = False) -> CheckReport:
-    """Open a dataset and read each stored stream to its end; if `quick`, only to its first frame."""
+    """Open a dataset, read each stored stream to its end, and report all problems instead of raising one.
+
+    Parameters
+    ----------
+    spec, options : As for `open_dataset`.
+    quick : Read only the first frame of each stream.
+
+    Examples
+    --------
+    >>> check_dataset("tabletop", {"subjects": "2"}).problems
+    ()
+    """
     problems = Problems()
     try:
         dataset = open_dataset(spec, options)
@@ -99,7 +109,7 @@ def _read_streams(recording: Recording, quick: bool, problems: Problems) -> Iter
     for name, stream in recording.streams.items():
         with problems.noting():
             content = stream()
-            if name not in _PER_FRAME:
+            if name not in PER_FRAME_STREAMS:
                 if name == "graphs" and not sum(len(graph.edges) for graph in content):
                     yield f"Nothing ever touches in {recording.id}."
                 continue

@@ -1,6 +1,6 @@
 """What a loader returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench.core.recording import Recording
@@ -10,17 +10,39 @@ from bench.protocols.protocol import Protocol
 
 @dataclass(frozen=True)
 class Dataset:
-    """Recordings, their truth and the protocols over them. The first protocol is the default.
+    """Recordings, their truth and the protocols over them. docs/own-dataset.md shows how to make one.
 
-    A protocol may name recordings that are not present; it is refused only when it is asked for.
-    `object_names` maps a recording's node ids to names. They are truth for scoring roles, never input.
-    `options` are the loader's settings that differ from its defaults.
+    Parameters
+    ----------
+    recordings, truth : Each recording and its true segments, by the recording's id.
+    protocols : By name; the first is the default. One that names absent recordings is refused only when used.
+    object_names : Each recording's node ids with their names. They are truth for scoring roles, never input.
+    options : The loader's settings that differ from its defaults.
     """
 
     name: str
     recordings: Mapping[str, Recording]
-    truth: Mapping[str, tuple[Segment, ...]]
+    truth: Mapping[str, Sequence[Segment]]
     protocols: Mapping[str, Protocol]
     simulated: bool = False
     object_names: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     options: Mapping[str, str] = field(default_factory=dict)
+
+
+class LazyNames(Mapping[str, Mapping[int, str]]):
+    """`Dataset.object_names` that are slow to work out. A recording's are read when first asked for."""
+
+    def __init__(self, readers: Mapping[str, Callable[[], Mapping[int, str]]]) -> None:
+        self._readers = readers
+        self._read: dict[str, Mapping[int, str]] = {}
+
+    def __getitem__(self, recording: str) -> Mapping[int, str]:
+        if recording not in self._read:
+            self._read[recording] = self._readers[recording]()
+        return self._read[recording]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readers)
+
+    def __len__(self) -> int:
+        return len(self._readers)

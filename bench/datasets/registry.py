@@ -7,7 +7,9 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.paths import data_root
 from bench.datasets.card import Card, card_names, read_card
+from bench.datasets.consistency import consistent
 from bench.datasets.dataset import Dataset
+from bench.datasets.plugin import open_plugin
 
 
 def locate(spec: str) -> tuple[Card, Path | None]:
@@ -30,22 +32,30 @@ def locate(spec: str) -> tuple[Card, Path | None]:
             own = folder.resolve().name
             return Card(own, title=own, loader="bench.datasets.own:load"), folder
     raise BenchError(
-        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with annotations.csv."
+        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with "
+        "annotations.csv. A loader of your own is opened as FILE.py:FUNCTION."
     )
 
 
 def open_dataset(spec: str | Path, options: Mapping[str, str] | None = None) -> Dataset:
-    """Open `NAME` (in `$BENCH_DATA/NAME`), `NAME=DIR` or an own-data folder, with its loader's `options`."""
-    card, folder = locate(str(spec.absolute()) if isinstance(spec, Path) else spec)
+    """Open a dataset. Its streams are read only when they are called.
+
+    Parameters
+    ----------
+    spec : `NAME` (in `$BENCH_DATA/NAME`), `NAME=DIR`, a folder in the own-data format, or `FILE.py:FUNCTION`.
+    options : The loader's settings, as typed after `--set data.`.
+
+    Examples
+    --------
+    >>> len(open_dataset("tabletop", {"subjects": "2", "chains": "0"}).recordings)
+    32
+    """
+    spec, options = str(spec.absolute()) if isinstance(spec, Path) else spec, options or {}
+    file, _, function = spec.rpartition(":")
+    if file.endswith(".py"):
+        return open_plugin(Path(file).expanduser().resolve(), function, options)
+    card, folder = locate(spec)
     if folder is not None and not folder.is_dir():
-        raise missing(card, folder)
-    dataset: Dataset = pkgutil.resolve_name(card.loader)(card, folder and folder.absolute(), options or {})
-    return dataset
-
-
-def missing(card: Card, folder: Path) -> BenchError:
-    """The error for a folder that does not hold the dataset, with the way to get it."""
-    return BenchError(
-        f"{card.name} was not found in {folder}. {card.obtain.strip()} "
-        f"For a copy elsewhere, write {card.name}=DIR or set BENCH_DATA."
-    )
+        raise card.not_found(folder)
+    load = pkgutil.resolve_name(card.loader)
+    return consistent(load(card, folder.absolute(), options) if folder else load(card, options), card.name)

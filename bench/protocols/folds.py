@@ -46,9 +46,12 @@ def grouped_folds(
 ) -> tuple[Fold, ...]:
     """Cross-validation folds "1", "2", ... over the recordings in `subjects`; at most one per subject.
 
-    Subjects are dealt out from the largest down, each to the fold that so far holds least of its
-    classes (`labels` gives each recording's). The seed orders subjects of equal size through a hash,
-    so the folds depend neither on the order of the input nor on any library's version.
+    Subjects are dealt out from the largest down, each to the fold that so far holds least of its classes.
+
+    Parameters
+    ----------
+    subjects, labels : Each recording's subject, and its label or labels, by the recording's id.
+    seed : Orders subjects of equal size through a hash, so no input order or library version matters.
     """
     held: dict[str, Counter[str]] = defaultdict(Counter)
     for recording, subject in subjects.items():

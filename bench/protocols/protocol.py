@@ -27,13 +27,20 @@ class Fold:
 class Protocol:
     """A task, its folds, its labels and its scoring.
 
-    relabel      the label level: a dataset's label to the one that is trained on and scored
-    merged       a coarser view, of truth and prediction, for `accuracy_merged` and the overlapping metrics
-    background   the label of frames that no segment covers
-    drop_background   whether edit and F1 leave the background's segments out
-    overlapping  whether actions run in parallel, which adds the metrics for overlapping labels
-    average_precision   whether mean average precision is scored
-    fill_gaps    whether each true segment runs on until the next one begins
+    Parameters
+    ----------
+    task : "classify" labels the true spans, and "segment" finds the actions of untrimmed recordings.
+    relabel : The label level: from a dataset's label to the one that is trained on and scored.
+    merged : A coarser view of truth and prediction, for `accuracy_merged` and the overlapping metrics.
+    background, drop_background : The label of uncovered frames, and whether edit and F1 leave it out.
+    convention : Whether accuracy and F1 are means over recordings ("per-video") or of "pooled" counts.
+    overlapping, average_precision : Whether the metrics for parallel actions, and mean AP, are added.
+    fill_gaps : Whether each true segment runs on until the next one begins.
+
+    Examples
+    --------
+    >>> Protocol("mine", "segment", (Fold("1", train=("a", "b"), test=("c",)),)).background_label
+    'Idle'
     """
 
     name: str

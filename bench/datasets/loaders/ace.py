@@ -23,7 +23,6 @@ from bench.datasets.loaders.native import (
     spaced_rows,
 )
 from bench.datasets.problems import Problems
-from bench.datasets.registry import missing
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import segments_of
 from bench.io.files import entries, walk
@@ -46,12 +45,11 @@ class AceSettings(DownloadSettings):
     depth_registered: bool = True
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """The 35 videos, with ids such as `ham-egg-1` and `test_data_10_01`."""
-    assert folder is not None
     settings, problems = updated(AceSettings(), options), Problems()
     if not (folders := _find(folder, problems)):
-        raise missing(card, folder)
+        raise card.not_found(folder)
     takes = []
     for name, path in sorted(folders.items()):
         with problems.noting():

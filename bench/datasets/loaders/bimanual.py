@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -17,11 +17,10 @@ from bench.core.scene import BoxTracks
 from bench.core.segment import Segment
 from bench.core.settings import Positive
 from bench.datasets.card import Card
-from bench.datasets.dataset import Dataset
+from bench.datasets.dataset import Dataset, LazyNames
 from bench.datasets.own.protocols import both_tasks
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.problems import Problems
-from bench.datasets.registry import missing
 from bench.datasets.settings import updated
 from bench.io.files import entries, natural_key, read_text, walk
 from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
@@ -47,12 +46,11 @@ class BimanualSettings:
     box_unit_m: Positive | None = None
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """Open the takes, without reading a box. Each fold tests one subject; `idle` is the background."""
-    assert folder is not None
     settings = updated(BimanualSettings(), options)
     problems = Problems()
-    recordings, truth = {}, {}
+    recordings, truth, names = {}, {}, {}
     for name, (subject, objects, labels) in _find_takes(folder, problems).items():
         with problems.noting():
             n_frames = max(_frame_files(objects)) + 1
@@ -60,36 +58,22 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
             read = partial(read_take, objects, settings.box_unit_m)
             boxes = Stream(read, (objects,), repr(settings.box_unit_m))
             recordings[name] = Recording(name, n_frames, settings.fps, subject, boxes=boxes)
+            names[name] = partial(_track_names, boxes)
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings:
-        raise missing(card, folder)
+        raise card.not_found(folder)
     subjects = {name: str(recording.subject) for name, recording in recordings.items()}
     people = sorted(set(subjects.values()), key=natural_key)
     folds = tuple(held_out(person, subjects, {person}) for person in people if len(people) > 1)
     description = "each fold tests one subject" if folds else "folds need two subjects, and there is only one"
     protocols = both_tasks(folds, description, True, OwnSettings(background=card.classes[0]), trimmed=False)
     return Dataset(
-        card.name, recordings, truth, protocols, object_names=_Names(recordings), options=dict(options)
+        card.name, recordings, truth, protocols, object_names=LazyNames(names), options=dict(options)
     )
 
 
-class _Names(Mapping[str, Mapping[int, str]]):
-    """The tracks' names by take, read when a take is first asked for, since each frame is a file."""
-
-    def __init__(self, recordings: Mapping[str, Recording]) -> None:
-        self._boxes = {name: recording.boxes for name, recording in recordings.items() if recording.boxes}
-        self._read: dict[str, Mapping[int, str]] = {}
-
-    def __getitem__(self, name: str) -> Mapping[int, str]:
-        if name not in self._read:
-            self._read[name] = self._boxes[name]().names
-        return self._read[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._boxes)
-
-    def __len__(self) -> int:
-        return len(self._boxes)
+def _track_names(boxes: Stream[BoxTracks]) -> Mapping[int, str]:
+    return boxes().names
 
 
 def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:

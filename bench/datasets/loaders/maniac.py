@@ -17,7 +17,6 @@ from bench.datasets.own.layout import parts_in
 from bench.datasets.own.recording import build_recording
 from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, read_settings
 from bench.datasets.problems import Problems
-from bench.datasets.registry import missing
 from bench.io.files import walk
 from bench.io.tracks import graphml
 from bench.protocols.protocol import Fold, Protocol
@@ -29,12 +28,11 @@ _PIXEL_FOLDERS = ("rgb", "depth", "masks", "clouds")
 _Demo = tuple[Recording, Segment, dict[int, str]]
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """Open the demos that are present, and the long sequences if an `annotations.csv` lists them.
 
     `options` are those of the own-data format, which the long sequences and any pixels are in.
     """
-    assert folder is not None
     settings = read_settings(options, folder)
     problems = Problems()
     paths = list(walk(folder, _PIXEL_FOLDERS))
@@ -50,7 +48,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
         problems.add(f"{name} is both a demo and a long sequence below {folder}. Rename the long sequence.")
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings and not chained.recordings:
-        raise missing(card, folder)
+        raise card.not_found(folder)
     return Dataset(
         card.name,
         {**recordings, **chained.recordings},

@@ -14,7 +14,6 @@ from bench.datasets.dataset import Dataset
 from bench.datasets.loaders.mpii_tracks import tracks_stream
 from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
 from bench.datasets.problems import Problems
-from bench.datasets.registry import missing
 from bench.datasets.settings import updated
 from bench.io.files import read_text, walk
 from bench.io.media import probe
@@ -33,12 +32,11 @@ class MpiiSettings(DownloadSettings):
     first_track_frame: NonNegativeInt = 0
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """One recording per video in the ground truth. Without its video, it ends with its last label."""
-    assert folder is not None
     settings, problems, paths = updated(MpiiSettings(), options), Problems(), list(walk(folder))
     if not (tables := find_files(paths, r"(detectionGroundtruth)-1-0\.csv", problems)):
-        raise missing(card, folder)
+        raise card.not_found(folder)
     subjects, truth = _read_truth(next(iter(tables.values())), card, problems)
     videos = find_files(paths, rf"{_VIDEO}\.(?:avi|mp4|mkv|mov)", problems)
     boxes = find_files(paths, rf"output-{_VIDEO}\.txt", problems)

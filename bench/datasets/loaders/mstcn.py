@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.recording import Stream
 from bench.io.files import read_text
-from bench.io.media.images import read_array
+from bench.io.media.images import checked_features, read_array
 
 
 def read_bundle(path: Path) -> tuple[str, ...]:
@@ -26,12 +26,11 @@ def features_stream(path: Path, n_frames: int) -> Stream[NDArray[np.float32]]:
             f"Give features of shape (dimensions, {n_frames})."
         )
     by_column = shape[1] == n_frames
-    return Stream(partial(_read_features, path, by_column), (path,), "columns" if by_column else "rows")
+    return Stream(
+        partial(_read_features, path, by_column, n_frames), (path,), "columns" if by_column else "rows"
+    )
 
 
-def _read_features(path: Path, by_column: bool) -> NDArray[np.float32]:
+def _read_features(path: Path, by_column: bool, n_frames: int) -> NDArray[np.float32]:
     stored = read_array(path)
-    features = np.ascontiguousarray(stored.T if by_column else stored, np.float32)
-    if not np.isfinite(features).all():
-        raise BenchError(f"{path} holds values that are not finite. Extract these features again.")
-    return features
+    return checked_features(stored.T if by_column else stored, n_frames, path)

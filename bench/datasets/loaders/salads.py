@@ -17,7 +17,6 @@ from bench.datasets.loaders.mstcn import features_stream, read_bundle
 from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
 from bench.datasets.loaders.salads_depth import depth_stream
 from bench.datasets.problems import Problems
-from bench.datasets.registry import missing
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.files import read_text, walk
@@ -51,13 +50,12 @@ class SaladsSettings(DownloadSettings):
     depth_registered: bool = True
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """The 50 takes that are in the folds, with ids such as `rgb-01-1`."""
-    assert folder is not None
     settings, problems = updated(SaladsSettings(), options), Problems()
     files = _find(folder, problems)
     if not (files.annotations or files.frame_labels or files.timestamps):
-        raise missing(card, folder)
+        raise card.not_found(folder)
     timed = _use_annotations(files, settings.labels, folder)
     everyone = sorted(subject for fold in tested_subjects("50salads-lea").values() for subject in fold)
     subjects = {f"rgb-{subject}-{number}": subject for subject in everyone for number in (1, 2)}

@@ -20,9 +20,12 @@ from bench.io.files import entries
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
-    """One video, image folder, recording folder, GraphML.xml, SEC.dat, boxes.csv or feature file.
+    """Open one recording in the own-data format, without labels.
 
-    Settings come from a `dataset.toml` in the recording's folder or its dataset's, then from `options`.
+    Parameters
+    ----------
+    path : A video, a folder of images, a recording's folder, GraphML.xml, SEC.dat, boxes.csv or a `.npy`.
+    options : Settings as text, such as `{"fps": "25"}`. They override the recording's and dataset's files.
     """
     path = Path(os.path.normpath(Path(path).expanduser().absolute()))
     if not path.exists():
@@ -51,9 +54,8 @@ def annotations_in(folder: Path) -> Path | None:
     return next((path for path in entries(folder, {".csv"}) if path.name.lower() == ANNOTATIONS), None)
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """Open a folder in the own-data format, reading no pixels beyond each video's first frame."""
-    assert folder is not None
     if (path := annotations_in(folder)) is None:
         remedy = card.obtain.strip() or "It needs the columns recording and label (docs/own-data.md)."
         raise BenchError(f"{folder} has no {ANNOTATIONS}. {remedy}")

@@ -17,7 +17,7 @@ from bench.datasets.own.layout import Layout
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
 from bench.io import media
-from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_array, read_matrix
+from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, checked_features, read_array, read_matrix
 from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks.clouds import CLOUD_SUFFIXES, read_clouds
 
@@ -168,7 +168,4 @@ def _first_frames(
 
 
 def _features(path: Path, n_frames: int) -> NDArray[np.float32]:
-    features = np.asarray(read_array(path)[:n_frames], np.float32)
-    if not (finite := np.isfinite(features).all(axis=1)).all():
-        raise BenchError(f"{path} has NaN or infinity in frame {finite.argmin()}. Give finite features.")
-    return features
+    return checked_features(read_array(path)[:n_frames], n_frames, path)

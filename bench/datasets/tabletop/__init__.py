@@ -3,11 +3,10 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from bench.core.segment import IDLE, UNKNOWN, Segment
 from bench.datasets.card import Card
-from bench.datasets.dataset import Dataset
+from bench.datasets.dataset import Dataset, LazyNames
 from bench.datasets.settings import changes, updated
 from bench.datasets.tabletop.simulation.options import Options
 from bench.datasets.tabletop.simulation.person import make_person
@@ -19,7 +18,7 @@ from bench.datasets.tabletop.simulation.script import (
     write_chain,
     write_single,
 )
-from bench.datasets.tabletop.simulation.take import NodeNames, Take
+from bench.datasets.tabletop.simulation.take import Take
 from bench.protocols.folds import grouped_folds
 from bench.protocols.protocol import Protocol
 
@@ -28,7 +27,7 @@ _MAX_FOLDS = 5
 _MERGED = dict.fromkeys(("Cutting", "Chopping"), "Cutting/Chopping")
 
 
-def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset:
+def load(card: Card, options: Mapping[str, str]) -> Dataset:
     """Write the scripts. Nothing is staged or rendered until a stream is read."""
     chosen = updated(Options(), options)
     takes = {take.id: take for take in cast_takes(chosen, card.settings["shifted"])}
@@ -40,7 +39,7 @@ def load(card: Card, folder: Path | None, options: Mapping[str, str]) -> Dataset
         truth,
         _protocols({name: str(recording.subject) for name, recording in recordings.items()}, truth),
         simulated=True,
-        object_names=NodeNames(takes),
+        object_names=LazyNames({name: take.node_names for name, take in takes.items()}),
         options=changes(chosen),
     )
 

@@ -51,9 +51,15 @@ def score(
 ) -> ScoreReport:
     """Score a table or an MS-TCN folder of predictions against one of truth, as a single fold.
 
-    A segmentation needs a `convention`. `background` is the label of uncovered frames, and is left out
-    of edit and F1. Without a `task`, truth that has no frames is classified and any other segmented.
-    Every true recording needs predictions, unless `only_predicted`. `metrics` are scored as well.
+    Parameters
+    ----------
+    convention : "per-video" (Lea et al.) or "pooled" (MS-TCN). A segmentation needs one.
+    background : The label of uncovered frames, which is left out of edit and F1.
+    task : By default, truth that gives no frames is classified and any other is segmented.
+    overlapping, average_precision : Add those metrics.
+    only_predicted : Skip true recordings that have no predictions, instead of refusing.
+    stop_inclusive : The tables whose `stop` is a segment's last frame rather than the one after it.
+    metrics : Metrics of your own, which are scored as well.
     """
     for name, value, kind in (("convention", convention, Convention), ("task", task, Task)):
         if value is not None and value not in get_args(kind):
@@ -110,8 +116,12 @@ def score_on_dataset(
 ) -> "Run":
     """Score the predictions of all folds under a dataset's protocol, and keep them as a run.
 
-    `name` is the method's name in tables, by default that of the file or folder. `settings` are the
-    loader's, written `data.KEY`. `seed` is the one the predictions were trained with.
+    Parameters
+    ----------
+    name : The method's name in tables. By default it is that of the file or folder `predicted`.
+    settings : The loader's settings, written `data.KEY`.
+    seed : The seed that the predictions were trained with.
+    results : The folder that gets the run.
     """
     from bench.evaluation.recorder import record_predictions
     from bench.evaluation.selection import opened, runnable_protocol, split_settings

@@ -63,6 +63,16 @@ def read_array(path: Path) -> NDArray[Any]:
     return np.asarray(array)
 
 
+def checked_features(values: Any, n_frames: int, source: object) -> NDArray[np.float32]:
+    """Finite features of shape (n_frames, dimensions). `source` is for messages."""
+    features = np.ascontiguousarray(values, np.float32)
+    if features.ndim != 2 or len(features) != n_frames:
+        raise BenchError(f"{source} gives features of shape {features.shape}, not ({n_frames}, dimensions).")
+    if not (finite := np.isfinite(features).all(axis=1)).all():
+        raise BenchError(f"{source} has NaN or infinity in frame {finite.argmin()}. Give finite features.")
+    return features
+
+
 def read_text_matrix(path: Path) -> NDArray[np.float64]:
     """Rows of numbers, separated by spaces, tabs, commas or semicolons."""
     text = read_text(path, MAX_FRAME_FILE_BYTES)

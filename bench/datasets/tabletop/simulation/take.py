@@ -65,6 +65,9 @@ class Take:
     def graphs(self) -> Iterator[SceneGraph]:
         return _tracked(self).graphs()
 
+    def node_names(self) -> Mapping[int, str]:
+        return dict(_tracked(self).names)
+
     def recording(self) -> Recording:
         def stream(read: Callable[[], _Content], *shaped_by: str) -> Stream[_Content]:
             options = {key: getattr(self.options, key) for key in ("seed", "clutter", "tempo", *shaped_by)}
@@ -83,22 +86,6 @@ class Take:
             boxes=stream(self.boxes),
             graphs=stream(self.graphs, *parameter_names(TrackerFaults)),
         )
-
-
-@dataclass(frozen=True, eq=False)
-class NodeNames(Mapping[str, Mapping[int, str]]):
-    """The name of every node of each take's graphs, worked out when it is asked for."""
-
-    takes: Mapping[str, Take]
-
-    def __getitem__(self, recording: str) -> Mapping[int, str]:
-        return dict(_tracked(self.takes[recording]).names)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.takes)
-
-    def __len__(self) -> int:
-        return len(self.takes)
 
 
 @lru_cache(maxsize=2)

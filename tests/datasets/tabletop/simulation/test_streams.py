@@ -12,7 +12,7 @@ from bench.datasets.tabletop.simulation.contacts import observe
 from bench.datasets.tabletop.simulation.options import Options
 from bench.datasets.tabletop.simulation.render import Renderer
 from bench.datasets.tabletop.simulation.script import NOVEL, TRAINED, generator, write_single
-from bench.datasets.tabletop.simulation.take import NodeNames, Take, scene_of
+from bench.datasets.tabletop.simulation.take import Take, scene_of
 
 
 def staged(*labels, seed=0, shifted=False, **options):
@@ -31,7 +31,7 @@ def story(take, a, b):
 
 
 def named(take, name):
-    return [node for node, own in NodeNames({"": take})[""].items() if own == name]
+    return [node for node, own in take.node_names().items() if own == name]
 
 
 @pytest.mark.parametrize("shifted", [False, True])

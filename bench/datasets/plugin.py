@@ -1,0 +1,110 @@
+"""A dataset from a function in a user's file, given as `file.py:load` (docs/own-dataset.md)."""
+
+import inspect
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, make_dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError, blamed
+from bench.core.recording import PER_FRAME_STREAMS, Recording, Stream, StreamName
+from bench.datasets.consistency import consistent
+from bench.datasets.dataset import Dataset
+from bench.datasets.settings import changes, updated
+from bench.io.annotations.checks import check_distinct
+from bench.io.media.images import checked_features
+from bench.io.modules import files_digest, load_file, local_imports
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One call of a loader. A worker repeats it, so that none of the user's objects need be pickled."""
+
+    file: Path
+    function: str
+    options: tuple[tuple[str, str], ...]
+    code: str
+    opening: uuid.UUID = field(default_factory=uuid.uuid4)  # The data may change between two openings.
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.function}"
+
+
+def open_plugin(file: Path, function: str, options: Mapping[str, str]) -> Dataset:
+    """Call the function with `options` as keyword arguments, and check what it returns."""
+    call = _Call(file, function, tuple(options.items()), _code_digest(file))
+    dataset = _loaded(call)
+    readers = Counter(
+        (name, *stream.sources) for r in dataset.recordings.values() for name, stream in r.streams.items()
+    )
+    recordings = {}
+    for key, recording in dataset.recordings.items():
+        streams: dict[str, Any] = {}
+        for name, stream in recording.streams.items():
+            # Code and settings shape what is read, and so does the id if recordings share their files.
+            shared = readers[name, *stream.sources] > 1
+            recipe = repr((stream.recipe, call.code, function, dataset.options, key if shared else ""))
+            read = partial(_read, call, key, name)
+            # Without files, the cache reads the stream through and takes its content for the key.
+            streams[name] = Stream(read, tuple(map(Path, stream.sources)), recipe if stream.sources else "")
+        recordings[key] = replace(recording, **streams)
+    return replace(dataset, recordings=recordings)
+
+
+def _code_digest(file: Path) -> str:
+    return files_digest([file, *local_imports(file)])
+
+
+@lru_cache(maxsize=8)
+def _loaded(call: _Call) -> Dataset:
+    if _code_digest(call.file) != call.code:
+        raise BenchError(f"{call.file} has changed since the dataset was opened, or differs on a worker.")
+    if not callable(load := vars(load_file(call.file)).get(call.function)):
+        raise BenchError(
+            f"{call.file} has no function {call.function!r}. Name the one that returns the dataset."
+        )
+    with blamed(str(call)):
+        settings = updated(_default_settings(load), dict(call.options))
+        if unset := [key for key, value in vars(settings).items() if value is inspect.Parameter.empty]:
+            raise BenchError(f"{unset[0]} has no default. Give it with --set data.{unset[0]}=VALUE.")
+        returned = load(**vars(settings))
+    dataset = consistent(returned, str(call))
+    check_distinct((s.label for segments in dataset.truth.values() for s in segments), "labels", call)
+    check_distinct((r.subject for r in dataset.recordings.values() if r.subject), "subjects", call)
+    return replace(dataset, options=changes(settings))
+
+
+def _default_settings(load: Callable[..., object]) -> Any:
+    """The function's parameters as a dataclass. One without an annotation has the type of its default."""
+    fields = []
+    for name, parameter in inspect.signature(load, eval_str=True).parameters.items():
+        kind, default = parameter.annotation, parameter.default
+        if kind is parameter.empty:
+            kind = Any if default is None or default is parameter.empty else type(default)
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            fields.append((name, kind, field(default_factory=partial(getattr, parameter, "default"))))
+    return make_dataclass("Settings", fields)()
+
+
+def _read(call: _Call, key: str, name: StreamName) -> Any:
+    recording, where = _loaded(call).recordings[key], f"the {name} of {key}"
+    if name not in ("features", "boxes"):
+        return _items(recording, name, where)
+    with blamed(where):
+        content = recording.streams[name]()
+        return checked_features(content, recording.n_frames, call) if name == "features" else content
+
+
+def _items(recording: Recording, name: StreamName, where: str) -> Iterator[Any]:
+    count = 0
+    with blamed(where):
+        for item in recording.streams[name]():
+            count += 1
+            yield item
+    if name in PER_FRAME_STREAMS and count != recording.n_frames:
+        raise BenchError(
+            f"{where} has {count} frames, but n_frames is {recording.n_frames}. Correct one of the two."
+        )
