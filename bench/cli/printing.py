@@ -30,7 +30,10 @@ def run_object(run: Run) -> dict[str, Any]:
 def run_text(run: Run) -> str:
     """A heading, what the scores rest on, the scores by fold, and the cost."""
     folds = run.folds if len(run.folds) > 1 else {}
-    rows = [["%", "mean" if folds else "score", *(f"fold {name}" for name in folds)]]
+    in_percent = run.metrics.keys() <= {m.name for m in METRICS if m.measured_in == "percent"}
+    rows = [
+        ["%" if in_percent else "metric", "mean" if folds else "score", *(f"fold {name}" for name in folds)]
+    ]
     for metric, value in run.metrics.items():
         rows.append([metric, percent(value), *(percent(scores.get(metric)) for scores in folds.values())])
     lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]

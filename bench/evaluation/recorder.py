@@ -3,7 +3,7 @@
 import re
 import shutil
 import uuid
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from bench.core.recording import StreamName
 from bench.core.segment import Segment
 from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
-from bench.evaluation.scoring import confusion, per_class, score_fold, score_run
+from bench.evaluation.scoring import confusion, mean_over_folds, per_class, score_groups
 from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
 from bench.features.keys import data_hash, method_digest
@@ -156,16 +156,9 @@ def _scored(
     protocol = outcome.protocol
     n_frames = {key: item.n_frames for key, item in tested.items()}
     by_subject = all(item.subject for item in tested.values())
-    folds: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
-    units: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
-    for key, item in tested.items():
-        unit = item.subject if by_subject and item.subject else item.id
-        folds[item.fold][key] = units[unit][key] = truth[key]
-
-    def scores(groups: Mapping[str, Labelling]) -> dict[str, record.Scores]:
-        scored = {name: score_fold(protocol, part, predicted, n_frames) for name, part in groups.items()}
-        return {name: values for name, values in scored.items() if values}
-
+    fold_of = {key: item.fold for key, item in tested.items()}
+    unit_of = {key: item.subject if by_subject and item.subject else item.id for key, item in tested.items()}
+    folds = score_groups(protocol, truth, predicted, n_frames, fold_of)
     labels, counts = confusion(protocol, truth, predicted, n_frames)
     present = [name for name in recordings_in(protocol) if name in outcome.dataset.recordings]
     return Run(
@@ -182,10 +175,10 @@ def _scored(
             description=protocol.description,
         ),
         seed=outcome.seed,
-        metrics=score_run(protocol, list(folds.values()), [predicted] * len(folds), n_frames),
-        folds=scores(folds),
+        metrics=mean_over_folds(folds.values()),
+        folds=folds,
         unit="subject" if by_subject else "recording",
-        units=scores(units),
+        units=score_groups(protocol, truth, predicted, n_frames, unit_of),
         classes=per_class(protocol, truth, predicted, n_frames),
         confusion=Confusion(labels=tuple(labels), counts=counts.tolist()),
         recordings=tested,

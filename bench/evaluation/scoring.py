@@ -1,5 +1,6 @@
 """Score predictions under a protocol."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from operator import attrgetter
 from statistics import fmean
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
+from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
 from bench.metrics.classes import ClassScore, add_up, class_scores
 from bench.metrics.evaluation_set import EvaluationSet, Labelling, joined
@@ -25,13 +27,21 @@ def score_fold(
 ) -> dict[str, float]:
     """The scores of these recordings by name; none if there is nothing to score.
 
-    protocol    the task, the background and the convention; its folds play no part
-    truth       segments by recording, at the protocol's label level; its keys say what is scored
-    predicted   segments by recording; to classify, one for each true span
-    n_frames    the length of each recording
-    metrics     the metrics to score where they apply; by default the built-in ones, which are in percent
+    Parameters
+    ----------
+    protocol
+        The task, the background and the convention. Its folds play no part.
+    truth
+        Segments by recording, at the protocol's label level. Its keys say what is scored.
+    predicted
+        Segments by recording. If the task is to classify, one for each true span.
+    n_frames
+        The length of each recording.
+    metrics
+        Those to score where they apply. By default the built-in ones, which are in percent.
 
-    >>> from bench import Segment
+    Examples
+    --------
     >>> truth, predicted = {"a": [Segment(0, 8, "cut")]}, {"a": [Segment(0, 6, "cut")]}
     >>> score_fold(Protocol("mine", "segment", ()), truth, predicted, {"a": 10})["accuracy"]
     80.0
@@ -42,15 +52,20 @@ def score_fold(
     return {metric.name: value for metric in metrics if (value := metric.measure(data)) is not None}
 
 
-def score_run(
+def score_groups(
     protocol: Protocol,
-    truth_by_fold: Sequence[Labelling],
-    predicted_by_fold: Sequence[Labelling],
+    truth: Labelling,
+    predicted: Labelling,
     n_frames: Mapping[str, int],
-) -> dict[str, float]:
-    """The mean over folds of `score_fold`."""
-    pairs = zip(truth_by_fold, predicted_by_fold, strict=True)
-    return mean_over_folds([score_fold(protocol, truth, predicted, n_frames) for truth, predicted in pairs])
+    group_of: Mapping[str, str],
+    metrics: Sequence[Metric] = METRICS,
+) -> dict[str, dict[str, float]]:
+    """`score_fold` for each group of recordings, such as a fold or a subject, that has any score."""
+    groups: dict[str, dict[str, Sequence[Segment]]] = defaultdict(dict)
+    for key, group in group_of.items():
+        groups[group][key] = truth[key]
+    scored = {name: score_fold(protocol, part, predicted, n_frames, metrics) for name, part in groups.items()}
+    return {name: scores for name, scores in scored.items() if scores}
 
 
 def mean_over_folds(folds: Collection[Mapping[str, float]]) -> dict[str, float]:

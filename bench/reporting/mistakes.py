@@ -1,6 +1,6 @@
 """Where a run went most wrong."""
 
-from bench.evaluation.scoring import score_fold
+from bench.evaluation.scoring import score_groups
 from bench.metrics.evaluation_set import Labelling
 from bench.metrics.registry import find_metrics
 from bench.records.run import Run, Scores
@@ -14,12 +14,8 @@ _BY_RECORDING = find_metrics(["accuracy", "edit", "f1_50"])
 def ranked_recordings(run: Run, truth: Labelling, predicted: Labelling) -> dict[str, Scores]:
     """Each test recording's scores, the least accurate first."""
     protocol, n_frames = run.full_protocol(), {key: item.n_frames for key, item in run.recordings.items()}
-    scored = {
-        key: score_fold(protocol, {key: truth[key]}, predicted, n_frames, _BY_RECORDING)
-        for key in run.recordings
-    }
-    order = sorted((key for key in scored if scored[key]), key=lambda key: (scored[key]["accuracy"], key))
-    return {key: scored[key] for key in order}
+    scored = score_groups(protocol, truth, predicted, n_frames, {key: key for key in n_frames}, _BY_RECORDING)
+    return {key: scored[key] for key in sorted(scored, key=lambda key: (scored[key]["accuracy"], key))}
 
 
 def worst_errors(run: Run) -> list[Table]:

@@ -18,7 +18,7 @@ from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks
 from bench.core.segment import UNKNOWN, Span
 from bench.datasets.registry import open_dataset
-from bench.evaluation.scoring import score_run
+from bench.evaluation.scoring import mean_over_folds, score_fold
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Training
 from bench.methods.sec.parser import all_manipulations, manipulation_in
@@ -82,7 +82,10 @@ def scores(preset, settings, data, name, source=None):
         truth.append({key: relabelled(protocol, dataset.truth[key]) for key in fold.test})
         spans = {key: [s.span for s in truth[-1][key]] for key in fold.test if protocol.task == "classify"}
         predicted.append({key: method.predict(features[key], spans.get(key)) for key in fold.test})
-    return score_run(protocol, truth, predicted, {key: f.n_frames for key, f in features.items()})
+    n_frames = {key: f.n_frames for key, f in features.items()}
+    return mean_over_folds(
+        [score_fold(protocol, *pair, n_frames) for pair in zip(truth, predicted, strict=True)]
+    )
 
 
 def joined(preset, settings, one_hand=False):

@@ -6,7 +6,7 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment
-from bench.evaluation.scoring import confusion, per_class, score_fold, score_run
+from bench.evaluation.scoring import confusion, mean_over_folds, per_class, score_fold, score_groups
 from bench.protocols.protocol import Protocol
 
 
@@ -77,8 +77,9 @@ def test_the_conventions_weigh_videos_differently():
 
 
 def test_a_run_is_the_mean_of_its_folds():
-    truth, predicted = [{"a": spelt("A")}, {"b": spelt("BBB")}], [{"a": spelt("A")}, {"b": spelt("AAA")}]
-    assert score_run(protocol(), truth, predicted, {"a": 1, "b": 3})["accuracy"] == 50
+    truth, predicted = {"a": spelt("A"), "b": spelt("BBB")}, {"a": spelt("A"), "b": spelt("AAA")}
+    folds = score_groups(protocol(), truth, predicted, {"a": 1, "b": 3}, {"a": "first", "b": "second"})
+    assert mean_over_folds(folds.values())["accuracy"] == 50
 
 
 def test_merged_classes_count_as_one_only_where_they_should():

@@ -15,6 +15,8 @@ from bench.evaluation.rescoring import with_metrics
 from bench.io.annotations.segments import write_segments
 from bench.metrics import metric
 from bench.metrics.builtin import METRICS
+from bench.reporting.comparison import comparison
+from bench.reporting.html import report
 from tests.cli.test_comparing import bench
 from tests.reporting import made
 
@@ -46,9 +48,9 @@ def test_the_example_is_ranked_and_tested_on_finished_runs(tmp_path):
 
 
 def test_tables_and_the_report_give_its_title_and_unit(tmp_path):
-    comparison = compare([made.run(tmp_path, "a", [9, 7], made.dataset("d", 2, "segment"))], metrics=[SPEC])
-    page = write_report(comparison, results=tmp_path, mlflow=False).read_text("utf-8")
-    for text in (page, comparison.render("latex")):
+    compared = compare([made.run(tmp_path, "a", [9, 7], made.dataset("d", 2, "segment"))], metrics=[SPEC])
+    page = write_report(compared, results=tmp_path, mlflow=False).read_text("utf-8")
+    for text in (page, compared.render("latex")):
         assert "Boundary error in frames" in text
         assert "Lower is better for Boundary error" in text
 
@@ -96,7 +98,9 @@ def test_the_docs_hold_the_example_and_every_built_in_metric():
     assert [m.name for m in METRICS if f"`{m.name}`" not in page] == []
 
 
-@pytest.mark.parametrize("module", [scoring, metric])
-def test_the_docstrings_examples_run(module):
+@pytest.mark.parametrize("module", [scoring, metric, comparison, report])
+def test_the_docstrings_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made.run(Path("results"), "sec", [9, 7])
     failed, attempted = doctest.testmod(module)
     assert (failed, attempted > 0) == (0, True)

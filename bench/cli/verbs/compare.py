@@ -1,20 +1,20 @@
 """`bench compare`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from bench.cli import comparing, options
+from bench.reporting.formats.tables import Format
 
-_Format = Literal["text", "markdown", "latex", "csv"]
-_BY_SUFFIX: dict[str, _Format] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
+_BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
 def command(
     runs: comparing.RunPlaces = None,
     form: Annotated[
-        _Format | None, typer.Option("--format", help="By default text, or what the suffix of --out says.")
+        Format | None, typer.Option("--format", help="By default text, or what the suffix of --out says.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to the terminal.")

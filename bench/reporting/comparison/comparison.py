@@ -15,9 +15,7 @@ from bench.reporting.comparison.published import published_tables
 from bench.reporting.comparison.score_tables import detail_table, overview_tables
 from bench.reporting.formats.latex import as_latex
 from bench.reporting.formats.spreadsheet import as_csv
-from bench.reporting.formats.tables import Table, as_markdown, as_text
-
-Format = Literal["text", "markdown", "latex", "csv"]
+from bench.reporting.formats.tables import Format, Table, as_markdown, as_text
 
 
 @dataclass(frozen=True)
@@ -79,13 +77,22 @@ def compare(
 ) -> Comparison:
     """Set finished runs side by side, with intervals and paired tests.
 
-    runs           runs, their ids or folders, or results folders; by default, all the runs in `results`
-    methods, datasets, protocols   keep the runs of these names, which may hold `*`
-    metrics        the metrics to show in place of the usual ones: names, `file.py:NAME` or records
-    against        the method that the others are tested against; by default, each column's best
-    all_versions   whether each version of a method's code gets a row, and not only the newest
+    Parameters
+    ----------
+    runs
+        Runs, their ids or folders, or results folders. By default, all the runs in `results`.
+    methods, datasets, protocols
+        Keep the runs with these names, which may hold `*`.
+    metrics
+        Those to show in place of the usual ones: names, `file.py:NAME` or `Metric` records.
+    against
+        The method that the others are tested against. By default, each column's best.
+    all_versions
+        Whether each version of a method's code gets a row, and not only the newest.
 
-    For example, `compare(methods=["sec*"], metrics=["f1_50"]).render("latex")`.
+    Examples
+    --------
+    >>> latex = compare(methods=["sec*"], metrics=["accuracy"]).render("latex")
     """
     given = [runs] if isinstance(runs, Run | Path | str) else list(runs)
     places = [place for place in given if not isinstance(place, Run)]

@@ -1,22 +1,18 @@
 """The picture of a run's confusion matrix."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from bench.records.run import Run
 from bench.reporting.wording import shortened
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _NUMBERED_UP_TO = 24
 
 
-def draw_confusion(run: Run) -> "Figure":
+def draw_confusion(run: Run) -> Figure:
     """Each true class's row in percent, with its support."""
-    from matplotlib.figure import Figure
-
     labels = [shortened(label) for label in run.confusion.labels]
     counts = np.array(run.confusion.counts).reshape(len(labels), len(labels))
     support = counts.sum(axis=1)

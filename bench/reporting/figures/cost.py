@@ -1,25 +1,21 @@
 """The picture of score against cost."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING
+
+from matplotlib import color_sequences
+from matplotlib.figure import Figure
 
 from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column
 from bench.reporting.figures.legend import add_legend
 from bench.reporting.wording import shortened
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_METHODS = 20
 _LEAST_S = 0.01
 
 
-def draw_cost(column: Column, metric: Metric) -> "Figure | None":
+def draw_cost(column: Column, metric: Metric) -> Figure | None:
     """The best methods' scores and intervals against CPU time. None if no cost is known."""
-    from matplotlib import color_sequences
-    from matplotlib.figure import Figure
-
     ranked = [(result, score) for result, score in column.ranked(metric) if result.cost][:_MOST_METHODS]
     if not ranked:
         return None

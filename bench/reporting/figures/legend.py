@@ -1,16 +1,15 @@
 """A legend whose labels are users' text."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
 
 from bench.reporting.wording import shortened
 
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.figure import Figure
 
-
-def add_legend(figure: "Figure", handles: Iterable["Artist"], labels: Sequence[str], **layout: Any) -> None:
+def add_legend(figure: Figure, handles: Iterable[Artist], labels: Sequence[str], **layout: Any) -> None:
     """Matplotlib would read `$` as mathematics, and skip a label that begins with `_`."""
     legend = figure.legend(list(handles), ["-"] * len(labels), fontsize=8, frameon=False, **layout)
     for text, label in zip(legend.get_texts(), labels, strict=True):

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from bench.core.errors import BenchError
 from bench.io.atomic import replacing
 from bench.records.run import Run
-from bench.reporting.figures.confusion import draw_confusion
-from bench.reporting.figures.timelines import draw_timelines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +16,10 @@ _log = logging.getLogger(__name__)
 
 def usual_figures(run: Run) -> dict[str, Callable[[Run], "Figure"]]:
     """What draws each of the run's pictures, by the name of its file."""
+    # Matplotlib is loaded no earlier, so that it counts toward no run's memory.
+    from bench.reporting.figures.confusion import draw_confusion
+    from bench.reporting.figures.timelines import draw_timelines
+
     timelines = {"timelines": draw_timelines} if run.protocol.task == "segment" else {}
     return {**timelines, "confusion": draw_confusion}
 

@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib import color_sequences
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from bench.core.segment import UNKNOWN, Segment
 from bench.records.run import Run
 from bench.reporting.figures.legend import add_legend
 from bench.reporting.mistakes import ranked_recordings
 from bench.reporting.wording import shortened
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_RECORDINGS = 10
 _BAND = 0.36
@@ -43,11 +44,8 @@ def placed(segments: Iterable[Segment]) -> Iterator[tuple[Segment, int, int]]:
             yield from ((segment, place, len(lanes)) for segment in lane)
 
 
-def draw_timelines(run: Run) -> "Figure":
+def draw_timelines(run: Run) -> Figure:
     """At most ten test recordings, evenly spaced in rank from the most to the least accurate."""
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Patch
-
     truth, predicted = run.truth(), run.predictions()
     ranked = list(ranked_recordings(run, truth, predicted).items())[::-1]
     places = np.linspace(0, len(ranked) - 1, min(_MOST_RECORDINGS, len(ranked))).round().astype(int)
@@ -89,8 +87,6 @@ def draw_timelines(run: Run) -> "Figure":
 
 def _colours(labels: set[str]) -> dict[str, Any]:
     """Grey is kept for Unknown."""
-    from matplotlib import color_sequences
-
     paired = color_sequences["tab20"]
     colours = [*paired[::2], *paired[1::2], *color_sequences["tab20b"]]
     coloured = cycle(colour for colour in colours if len(set(colour)) > 1)
@@ -98,9 +94,8 @@ def _colours(labels: set[str]) -> dict[str, Any]:
 
 
 def _draw_band(
-    axes: "Axes", segments: Sequence[Segment], top: float, colours: Mapping[str, Any], longest: int
+    axes: Axes, segments: Sequence[Segment], top: float, colours: Mapping[str, Any], longest: int
 ) -> None:
-    from matplotlib.collections import PolyCollection
 
     boxes = defaultdict(list)
     for segment, place, n_lanes in placed(segments):

@@ -4,6 +4,9 @@ import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+Format = Literal["text", "markdown", "latex", "csv"]
 
 _NOTE_WIDTH = 110
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

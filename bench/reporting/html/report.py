@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from importlib import resources
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
+from matplotlib.figure import Figure
 
 from bench.core.errors import BenchError
 from bench.io.atomic import replacing
@@ -26,9 +26,6 @@ from bench.reporting.formats.tables import Table
 from bench.reporting.mistakes import worst_errors
 from bench.reporting.mlflow.tracking import log_file
 from bench.reporting.wording import percent
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _log = logging.getLogger(__name__)
 _MOST_METHODS = 20
@@ -81,11 +78,19 @@ def write_report(
 ) -> Path:
     """Write the report as one HTML page, and give its path.
 
-    runs     a comparison from `compare`, or the runs that it would take; by default, all in `results`
-    out      the file; by default, `report.html` in `results`
-    mlflow   whether the page is added to each of its runs in MLflow
+    Parameters
+    ----------
+    runs
+        A comparison from `compare`, or the runs that it would take. By default, all in `results`.
+    out
+        The file to write. By default, `report.html` in `results`.
+    mlflow
+        Whether the page is added to each of its runs in MLflow.
 
-    For example, `write_report(compare(datasets=["maniac"]), "maniac.html")`.
+    Examples
+    --------
+    >>> write_report(compare(methods=["sec*"]), "sec.html", mlflow=False).name
+    'sec.html'
     """
     comparison = runs if isinstance(runs, Comparison) else compare(runs, results=results)
     path = Path(out) if out else Path(results, "report.html")
@@ -153,7 +158,7 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
 
 
-def _png(figure: "Figure") -> bytes:
+def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png")
     return buffer.getvalue()

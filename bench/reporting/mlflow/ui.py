@@ -34,7 +34,15 @@ class Ui:
 
 @contextmanager
 def serve_ui(results: Path | str = DEFAULT_RESULTS, port: int | None = None) -> Iterator[Ui]:
-    """Log the runs that MLflow lacks, and serve them during the block: on `port`, else 5000, else any."""
+    """Log the runs that MLflow lacks, and serve them on this machine during a `with` block.
+
+    Parameters
+    ----------
+    results
+        The folder that holds the runs and the MLflow store.
+    port
+        By default 5000, or any free port if that is taken.
+    """
     if not (runs := read_runs(results=results)):
         raise BenchError(f"There is no run in {results}. Make one with bench run, or give --results.")
     logged, uri = log_runs(runs, results), tracking_uri(Path(results))
