@@ -17,6 +17,7 @@ from bench.core.paths import data_root
 from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks
 from bench.core.segment import UNKNOWN, Span
+from bench.core.settings import parameters_of
 from bench.datasets.registry import open_dataset
 from bench.evaluation.scoring import mean_over_folds, score_fold
 from bench.methods.loading.registry import make_method
@@ -36,6 +37,11 @@ DEPARTURES = {
     "recognise_returns": {"parsing.recognise_returns": False},
     "rejoin_grasps": {"parsing.rejoin_grasps": False},
     "settle_rows": {"parsing.settle_rows": False},
+    "close_dropouts": {"parsing.close_dropouts": False},
+    "open_blocks": {"parsing.open_blocks": False},
+    "count_frames": {"parsing.count_frames": False},
+    "merge_streams": {"parsing.merge_streams": False},
+    "salient_samples": {"parsing.salient_samples": False},
     "brush_share=0": {"parsing.brush_share": 0},
     "context_rows": {"parsing.context_rows": False},
     "unseen_contacts": {"parsing.unseen_contacts": False},
@@ -44,6 +50,7 @@ DEPARTURES = {
     "learning=online": {"learning": "online"},
     "secondary_objects": {"parsing.secondary_objects": False},
 }
+DEPARTURES["all: sec-paper"] = parameters_of(make_method("sec-paper"))
 
 
 @cache

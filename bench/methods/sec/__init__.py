@@ -1,1 +1,1 @@
-"""Semantic event chains (Aksoy et al.): from contact graphs to recognised actions."""
+"""Semantic event chains (Aksoy et al.): the paper's steps, which `parser` and `method` join to `repairs`."""

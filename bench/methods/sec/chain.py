@@ -1,54 +1,47 @@
 """The event chain: relations between object pairs (rows) at key frames (columns), as in section 3.3."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations, groupby
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
 
-from bench.core.scene import Pair
-from bench.methods.sec.intervals import intersect, total
+from bench.core.segment import Span
+from bench.methods.sec.intervals import clip
 from bench.methods.sec.tracks import Tracks
 
 Rows = tuple[str, ...]
 """A chain without identities: equally long strings over N (not touching), T (touching) and A (absent)."""
 
+Timeline = tuple[tuple[int, str], ...]
+"""One row of a chain: each relation with the frame at which it begins. The first begins at `EVER`."""
 
-@dataclass(frozen=True)
-class EventChain:
-    """`pairs` are in the tracker's own ids, and `key_frames` are the frames at which columns begin."""
-
-    pairs: tuple[Pair, ...]
-    key_frames: tuple[int, ...]
-    rows: Rows
+EVER = -1
 
 
 def key_frames(tracks: Tracks) -> tuple[int, ...]:
     """The first frame, and every frame at which a node or an edge comes or goes."""
-    times = [*tracks.presence.values(), *tracks.contacts.values()]
-    changes = {frame for spans in times for span in spans for frame in span}
-    return tuple(sorted((changes | {tracks.extent.start}) - {tracks.extent.stop}))
+    spans = chain(*tracks.presence.values(), *tracks.contacts.values())
+    return tuple(sorted({tracks.extent.start, *chain(*spans)} - {tracks.extent.stop}))
 
 
-def event_chain(tracks: Tracks, keep_static: bool = False) -> EventChain:
-    """The whole recording's chain. Rows that never hold both N and T are dropped, unless `keep_static`."""
-    if keep_static:
-        pairs = list(combinations(sorted(tracks.presence), 2))
-    else:
-        pairs = [
-            (a, b)
-            for (a, b), times in tracks.contacts.items()
-            if total(times) < total(intersect(tracks.presence[a], tracks.presence[b]))
-        ]
-    frames = key_frames(tracks)
-    return EventChain(
-        pairs=tuple(
-            (tracks.tracker_id(a, tracks.extent), tracks.tracker_id(b, tracks.extent)) for a, b in pairs
-        ),
-        key_frames=frames,
-        rows=tuple("".join(tracks.relation(a, b, frame) for frame in frames) for a, b in pairs),
+def timeline(tracks: Tracks, first: int, second: int, window: Span) -> Timeline:
+    """The row of two nodes during `window`."""
+    times = tracks.presence[first], tracks.presence[second], tracks.partners[first].get(second, ())
+    changes = {frame for spans in times for span in clip(spans, window) for frame in span} - set(window)
+    cells = [(EVER, tracks.relation(first, second, window.start))]
+    cells += [(frame, tracks.relation(first, second, frame)) for frame in sorted(changes)]
+    return tuple(next(same) for _, same in groupby(cells, key=lambda cell: cell[1]))
+
+
+def event_chain(rows: Iterable[Timeline], frames: Sequence[int]) -> Rows:
+    """Eq. 3: the matrix of the relations that `rows` have at the key frames `frames`."""
+    return tuple(
+        "".join(row[bisect_right(row, frame, key=lambda cell: cell[0]) - 1][1] for frame in frames)
+        for row in rows
     )
 
 
-def without_repeats(rows: Sequence[str]) -> Rows:
-    """The chain less every column that equals the one before it."""
-    columns = [column for column, _ in groupby(zip(*rows, strict=True))]
-    return tuple("".join(row) for row in zip(*columns, strict=True))
+def blocks(row: Timeline) -> list[Span]:
+    """Eq. 1: the row's [N, T, ..., T, N] blocks. As in Algorithm 1, each ends at the next N."""
+    found = re.finditer("(?<=N)T[TA]*(?=N)", "".join(symbol for _, symbol in row))
+    return [Span(row[block.start()][0], row[block.end()][0]) for block in found]

@@ -17,6 +17,8 @@ CUES = {
 }
 """The cues by group. One that cannot be measured, such as motion without positions, is NaN."""
 
+_LEAST_POINTS = 8
+
 NAMES = tuple(name for names in CUES.values() for name in names)
 
 
@@ -60,7 +62,7 @@ def _motion(scene: Scene, node: int, span: Span, work: Span) -> dict[str, float]
     if not (unit := reach(whole)):
         return {}
     cues = {"travel": np.log(length(whole) / unit), "displacement": length(whole[[0, -1]]) / unit}
-    if len(part) >= 8:
+    if len(part) >= _LEAST_POINTS:
         spreads = np.linalg.svd(part - part.mean(axis=0), compute_uv=False) + 1e-9 * unit
         cues |= {
             "work_travel": np.log1p(length(part) / unit),

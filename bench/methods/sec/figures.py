@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from bench.core.segment import Segment
-from bench.methods.sec.chain import Rows
+from bench.methods.sec.chain import Rows, event_chain, timeline
 from bench.methods.sec.intervals import total
 from bench.methods.sec.learning import ModelChain
 from bench.methods.sec.scene import Scene
@@ -47,7 +47,7 @@ def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
     pairs.sort(key=lambda pair: (not scene.hands.keys() & pair, tracks.contacts[pair][0]))
     changes = {frame for pair in pairs for period in tracks.contacts[pair] for frame in period}
     frames = sorted((changes | {tracks.extent.start}) - {tracks.extent.stop})[:_MAX_COLUMNS]
-    rows = tuple("".join(tracks.relation(*pair, frame) for frame in frames) for pair in pairs)
+    rows = event_chain((timeline(tracks, *pair, tracks.extent) for pair in pairs), frames)
 
     width, height = max(6, 0.26 * len(frames) + 1.6), 0.27 * len(rows) + 2.2
     figure = Figure(figsize=(width, height), dpi=90)

@@ -25,19 +25,23 @@ def hypotheses(secondaries: Sequence[_Item]) -> Iterator[Hypothesis[_Item]]:
             yield ((first, *stream), *rest[:index], *rest[index + 1 :])
 
 
+def possible_streams(count: int) -> list[tuple[int, ...]]:
+    """Eq. 17: every combination of one or more of `count` secondary objects."""
+    return [stream for size in range(1, count + 1) for stream in combinations(range(count), size)]
+
+
 def best_hypothesis(count: int, score: Callable[[tuple[int, ...]], float]) -> Hypothesis[int]:
     """The partition of `range(count)` with the highest mean `score`; of equals, that with fewest streams.
 
     Beyond `MAX_EXHAUSTIVE` objects, streams start apart and the best pair is joined while that is no worse.
     """
-    if not count:
-        return ((),)
-    scored = cache(score)
+    exhaustive = count <= MAX_EXHAUSTIVE
+    scored = {s: score(s) for s in possible_streams(count)}.__getitem__ if exhaustive else cache(score)
 
     def merit(hypothesis: Hypothesis[int]) -> tuple[float, int]:
         return round(fmean(map(scored, hypothesis)), 9), -len(hypothesis)
 
-    if count <= MAX_EXHAUSTIVE:
+    if exhaustive:
         return tuple(sorted(max(hypotheses(range(count)), key=merit)))
     best: Hypothesis[int] = tuple((index,) for index in range(count))
     while True:

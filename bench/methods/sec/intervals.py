@@ -7,6 +7,9 @@ from bench.core.segment import Span
 
 Intervals = Sequence[Span]
 
+MOST = 0.5
+"""The share from which something holds for most of a time."""
+
 
 def unite(spans: Iterable[Span], gap_frames: float = 0) -> list[Span]:
     """The union of `spans`, with gaps of up to `gap_frames` closed."""
@@ -32,10 +35,7 @@ def clip(intervals: Intervals, window: Span) -> list[Span]:
         return []
     first = bisect_right(intervals, window.start, key=lambda interval: interval.stop)
     last = bisect_left(intervals, window.stop, key=lambda interval: interval.start)
-    return [
-        Span(max(interval.start, window.start), min(interval.stop, window.stop))
-        for interval in intervals[first:last]
-    ]
+    return [Span(max(start, window.start), min(stop, window.stop)) for start, stop in intervals[first:last]]
 
 
 def intersect(first: Intervals, second: Intervals) -> list[Span]:

@@ -1,7 +1,7 @@
 """Model chains, learned in batch from labelled samples or on-line without labels (section 3.4)."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -95,29 +95,12 @@ class Learner:
         return tuple(map(self._row, range(len(self._row_counts))))
 
 
-def learn_batch(
-    samples: Sequence[Rows], labels: Sequence[str], variant_share: float = 1.0
-) -> list[ModelChain]:
-    """One model per label, and one more for each other chain that `variant_share` of its samples are.
-
-    A variant must be no less common in its own class than in any other.
-    """
-    counts: dict[str, Counter[Rows]] = defaultdict(Counter)
-    for sample, label in zip(samples, labels, strict=True):
-        counts[label][tuple(sample)] += 1
-    models = []
-    for label, chains in sorted(counts.items()):
-        main = Learner()
-        variants = []
-        for chain, count in sorted(chains.items(), key=lambda item: (-item[1], item[0])):
-            own = count / chains.total()
-            elsewhere = max(other[chain] / other.total() for other in counts.values())
-            learner = main
-            if main.samples and own >= max(variant_share, elsewhere):
-                variants.append(learner := Learner())
-            learner.add(chain, count)
-        models += [learner.model(label) for learner in (main, *variants)]
-    return models
+def learn_batch(label: str, chains: Mapping[Rows, int]) -> ModelChain:
+    """One class's model, from its samples' chains and how often each occurs. The commonest comes first."""
+    learner = Learner()
+    for chain in sorted(chains, key=lambda chain: (-chains[chain], chain)):
+        learner.add(chain, chains[chain])
+    return learner.model(label)
 
 
 def learn_online(
@@ -143,20 +126,6 @@ def learn_online(
         models[best : best + 1] = [learners[best].model(f"Model {best + 1}")]
         taken.append(best)
     return models, taken
-
-
-def estimate_threshold(within: Sequence[float], between: Sequence[float]) -> float:
-    """The similarity that best tells samples of a model's own class from samples of other classes.
-
-    Both kinds of error count by their rate. Among equally good cuts, the lowest is taken.
-    """
-    levels = np.unique([*within, *between])
-    if not within or not between or len(levels) < 2:
-        return PAPER_THRESHOLD
-    cuts = (levels[:-1] + levels[1:]) / 2
-    missed = np.searchsorted(np.sort(within), cuts) / len(within)
-    rejected = np.searchsorted(np.sort(between), cuts) / len(between)
-    return float(cuts[np.argmax(rejected - missed)])
 
 
 def _split_without_labels(seen: Counter[float]) -> float:

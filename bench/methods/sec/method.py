@@ -1,7 +1,7 @@
 """`sec`: recognition by similarity to learned model chains."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -16,10 +16,12 @@ from bench.core.settings import Checked, Share
 from bench.methods.method import Arrays, Features, Shown, Training
 from bench.methods.sec.chain import Rows
 from bench.methods.sec.hypotheses import best_hypothesis
-from bench.methods.sec.learning import ModelChain, estimate_threshold, learn_batch, learn_online
-from bench.methods.sec.parser import all_manipulations, manipulation_in
+from bench.methods.sec.intervals import MOST
+from bench.methods.sec.learning import ModelChain, learn_online
+from bench.methods.sec.parser import all_manipulations, manipulation_in, read_scene
+from bench.methods.sec.repairs.naming import estimate_threshold, merged, with_variants
 from bench.methods.sec.roles import Manipulation, Secondary
-from bench.methods.sec.scene import Scene, read_scene
+from bench.methods.sec.scene import Scene
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.similarity import similarity
 from bench.methods.sec.sources import ReadsContacts
@@ -70,7 +72,10 @@ class Sec(ReadsContacts, Checked):
     def learn(self, streams: Sequence[ActionStream], labels: Sequence[str], seed: int) -> None:
         chains = [stream.chain for stream in streams]
         if self.learning == "batch":
-            self.models = learn_batch(chains, labels, self.variant_share)
+            counts: dict[str, Counter[Rows]] = defaultdict(Counter)
+            for chain, label in zip(chains, labels, strict=True):
+                counts[label][chain] += 1
+            self.models = [m for k in sorted(counts) for m in with_variants(k, counts, self.variant_share)]
         else:
             order = np.random.default_rng(seed).permutation(len(chains)).tolist()
             models, taken = learn_online([chains[index] for index in order], self.threshold)
@@ -120,19 +125,9 @@ class Sec(ReadsContacts, Checked):
         return [action for found in all_manipulations(scene) for action in self.recognise(scene, found)]
 
     def recognise(self, scene: Scene, manipulation: Manipulation) -> list[Segment]:
-        """The best hypothesis's parallel actions, the most salient first.
-
-        Streams of one class are one action, such as stirring that touches both milk and bowl. Beside a
-        recognised stream, one that resembles nothing is taken for noise, unless it is the more salient.
-        """
-        actions: dict[str, Segment] = {}
-        for stream in self.parallel_streams(scene, manipulation):
-            action = self._action(stream)
-            if same := actions.get(action.label):
-                actions[action.label] = replace(same, secondary=same.secondary + action.secondary)
-            elif action.label != UNKNOWN or not actions:
-                actions[action.label] = action
-        return list(actions.values())
+        """The best hypothesis's parallel actions, the most salient first."""
+        actions = [self._action(stream) for stream in self.parallel_streams(scene, manipulation)]
+        return merged(actions) if self.parsing.merge_streams else actions
 
     def parallel_streams(self, scene: Scene, manipulation: Manipulation) -> list[ActionStream]:
         secondaries = manipulation.secondaries
@@ -179,7 +174,8 @@ class Sec(ReadsContacts, Checked):
                 if training.task == "segment" and segment.label == training.background:
                     continue
                 if found := manipulation_in(scene, segment.span):
-                    sample = ActionStream(scene, found, found.secondaries[:1]), segment.label
+                    taught = found.secondaries[:1] if self.parsing.salient_samples else found.secondaries
+                    sample = ActionStream(scene, found, taught), segment.label
                     (alone if is_alone else parallel).append(sample)
         covered = {label for _, label in alone}
         return alone + [sample for sample in parallel if sample[1] not in covered]
@@ -211,5 +207,5 @@ def _with_solitude(segments: Sequence[Segment]) -> Iterator[tuple[Segment, bool]
         for later in range(index + 1, len(ordered)):
             if not (common := segment.span.overlap(ordered[later].span)):
                 break
-            shared |= {k for k in (index, later) if 2 * common > ordered[k].span.length}
+            shared |= {k for k in (index, later) if common > MOST * ordered[k].span.length}
         yield segment, index not in shared

@@ -8,10 +8,11 @@ from dataclasses import replace
 from bench.core.errors import BenchError
 from bench.core.scene import Pair, SceneGraph
 from bench.core.segment import Segment
-from bench.methods.sec.decomposition import decompose
 from bench.methods.sec.method import Sec
-from bench.methods.sec.scene import read_scene
+from bench.methods.sec.parser import decompose, read_scene
 from bench.methods.sec.tracks import pair, tracks_of
+
+_REMEMBERED_SETTLES = 2
 
 
 class OnlineRecogniser:
@@ -19,9 +20,30 @@ class OnlineRecogniser:
 
     An action has ended when its hand has let go for `parsing.settle_s`: until then it could be a flicker,
     and the objects' final relations are not known. Memory holds the actions under way and no more.
+
+    Parameters
+    ----------
+    fitted : Sec
+        The `method` of a fitted `sec`, `sec-paper` or `sec-layered` model.
+    hand_ids : collection of int
+        The ids of the hands' nodes in the graphs.
+    fps : float, optional
+        Frames per second of the graphs' frame numbers.
+
+    Examples
+    --------
+    >>> import bench
+    >>> live = bench.OnlineRecogniser(bench.fit("sec", "tabletop").method, hand_ids=[1])
+    >>> live.push(bench.SceneGraph(0, frozenset({1, 2}), frozenset()))
+    []
     """
 
     def __init__(self, fitted: Sec, hand_ids: Collection[int], fps: float = 30.0) -> None:
+        if not isinstance(fitted, Sec):
+            raise BenchError(
+                f"on-line recognition needs a fitted SEC method, not a {type(fitted).__name__}. "
+                'Give it `model.method`, from `model = bench.fit("sec", ...)`.'
+            )
         if not fitted.models:
             raise BenchError("fit the method, or load a saved model, before using it on-line")
         if not hand_ids:
@@ -78,5 +100,5 @@ class OnlineRecogniser:
 
     def _forget(self, needed_from: int) -> None:
         """Drop the graphs that nothing from `needed_from` on can depend on."""
-        horizon = needed_from - 2 * self._settle
+        horizon = needed_from - _REMEMBERED_SETTLES * self._settle
         del self._graphs[: max(0, bisect_right(self._graphs, horizon, key=lambda graph: graph.frame) - 1)]

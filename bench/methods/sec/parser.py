@@ -1,34 +1,70 @@
-"""All hands' manipulations in a scene, with a steadying hand folded into the action that it serves."""
+"""From tracks to manipulations: the paper's steps in order, with each repair behind its switch."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from statistics import median
+from collections.abc import Collection
 
 from bench.core.segment import Span
-from bench.methods.sec.decomposition import Grasp, decompose, grasp_in
+from bench.methods.sec.decomposition import Grasp, candidates, confidence, grasp_in, merge_overlapping
 from bench.methods.sec.intervals import clip, hull, total, unite
-from bench.methods.sec.repairs.secondaries import assign_roles
-from bench.methods.sec.roles import Manipulation
+from bench.methods.sec.manipulator import manipulators
+from bench.methods.sec.repairs.grasps import rejoined, without_grazes, without_steadying
+from bench.methods.sec.repairs.hands import weighed_hands
+from bench.methods.sec.repairs.permanence import bind_fragments, bind_limbs, close_dropouts, recognise_returns
+from bench.methods.sec.repairs.secondaries import Surroundings
+from bench.methods.sec.roles import Manipulation, secondary_objects
 from bench.methods.sec.scene import Scene
-from bench.methods.sec.tracks import reach
+from bench.methods.sec.settings import Parsing
+from bench.methods.sec.tracks import Tracks
+
+
+def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collection[int] = ()) -> Scene:
+    """Mend the tracks and find the hands, unless their ids in the tracker's numbering are given."""
+
+    def hands_in(tracks: Tracks) -> list[int]:
+        if hand_ids:
+            return sorted({node for node in map(tracks.node_of, hand_ids) if node is not None})
+        if parsing.weigh_manipulator:
+            return weighed_hands(tracks, fps, parsing)
+        return manipulators(tracks, max(parsing.hands, 1))
+
+    if parsing.recognise_returns:
+        tracks = recognise_returns(tracks, parsing.flicker_s * fps)
+    if parsing.close_dropouts:
+        tracks = close_dropouts(tracks, parsing.flicker_s * fps)
+    if parsing.bind_fragments:
+        tracks = bind_limbs(bind_fragments(tracks), parsing.settle_s * fps)
+        tracks = bind_fragments(tracks, hands_in(tracks))
+    return Scene(tracks, {hand: rank for rank, hand in enumerate(hands_in(tracks))}, fps, parsing)
+
+
+def decompose(scene: Scene, hand: int) -> list[Grasp]:
+    """The hand's grasps in time order (section 3.5.2)."""
+    parsing, kept = scene.parsing, list[Span]()
+    for thing in scene.tracks.partners[hand].keys() - scene.hands:
+        spans = (
+            scene.smoothed.partners[hand][thing] if parsing.open_blocks else candidates(scene, hand, thing)
+        )
+        spans = [span for span in spans if confidence(scene, hand, thing, span) >= parsing.confidence]
+        if parsing.rejoin_grasps:
+            spans = rejoined(scene, hand, thing, spans)
+        kept += filter(scene.is_long_enough, spans)
+    grasps = (grasp_in(scene, hand, span) for span in merge_overlapping(kept, parsing.merge, scene.duration))
+    return [grasp for grasp in grasps if grasp]
+
+
+def assign_roles(scene: Scene, grasp: Grasp) -> Manipulation:
+    """The grasp with its secondary objects (section 3.6)."""
+    settle = scene.parsing.settle_rows
+    found = Surroundings(scene, grasp).secondaries() if settle else secondary_objects(scene, grasp)
+    if not found and scene.parsing.unseen_contacts:
+        found = Surroundings(scene, grasp).unseen()
+    return Manipulation(grasp, tuple(found))
 
 
 def all_manipulations(scene: Scene) -> list[Manipulation]:
-    """In time order.
-
-    A contact in which nothing else happens counts only if the recording holds both its ends, and if it
-    is not a mere graze: one that is brief both in itself and beside the other manipulations.
-    """
-    extent = scene.tracks.extent
+    """All hands' manipulations, in time order."""
     found = [assign_roles(scene, grasp) for hand in scene.hands for grasp in decompose(scene, hand)]
-    usual = median([m.grasp.span.length for m in found] or [0])
-    shortest = min(scene.settle_frames, scene.parsing.brush_share * usual)
-
-    def counts(span: Span) -> bool:
-        return extent.start < span.start and span.stop < extent.stop and span.length >= shortest
-
-    found = [m for m in found if m.secondaries or counts(m.grasp.span)]
-    return _actors(scene, sorted(found, key=lambda m: (m.grasp.span, scene.hands[m.grasp.hand])))
+    found.sort(key=lambda m: (m.grasp.span, scene.hands[m.grasp.hand]))
+    return without_steadying(scene, without_grazes(scene, found))
 
 
 def manipulation_in(scene: Scene, span: Span) -> Manipulation | None:
@@ -50,42 +86,4 @@ def manipulation_in(scene: Scene, span: Span) -> Manipulation | None:
         return inside, touching - outside
 
     found = sorted((assign_roles(scene, grasp) for grasp in grasps), key=lambda m: m.grasp.span)
-    return max(_actors(scene, found), key=fit, default=None)
-
-
-def _actors(scene: Scene, manipulations: list[Manipulation]) -> list[Manipulation]:
-    """Drop the grasps that only steady an object.
-
-    By their contacts, the hand on the knife and the hand on the bread look alike. The likelier hand is
-    taken to act, or, where positions are known, the one whose object gets farther.
-    """
-    by_hand: dict[int | None, list[Manipulation]] = defaultdict(list)
-    for manipulation in manipulations:
-        by_hand[manipulation.grasp.hand].append(manipulation)
-    dropped: set[Grasp] = set()
-
-    def precedence(manipulation: Manipulation) -> tuple[float, int]:
-        grasp = manipulation.grasp
-        return -reach(scene.tracks.path(grasp.primary, grasp.span)), scene.hands[grasp.hand]
-
-    for actor in sorted((m for m in manipulations if m.secondaries), key=precedence):
-        work = actor.secondaries[0]
-        others = by_hand[work.steadier]
-        index = bisect_left(others, work.contact.stop, key=lambda m: m.grasp.span.start) - 1
-        if actor.grasp in dropped or index < 0 or others[index] is actor:
-            continue
-        helper = others[index]
-        idle = all(
-            own.node in work.offspring
-            or (
-                own.contact.length <= 2 * work.contact.length
-                and (
-                    own.steadier == actor.grasp.hand
-                    or scene.beside(own.node, actor.grasp.primary, work.contact)
-                )
-            )
-            for own in helper.secondaries[:1]
-        )
-        if idle and helper.grasp.span.overlap(work.contact) >= work.contact.length / 2:
-            dropped.add(helper.grasp)
-    return [m for m in manipulations if m.grasp not in dropped]
+    return max(without_steadying(scene, found), key=fit, default=None)

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.core.segment import Span
-from bench.methods.sec.chain import Rows
+from bench.methods.sec.chain import EVER, Rows, Timeline, event_chain, timeline
 from bench.methods.sec.decomposition import Grasp
-
-Timeline = tuple[tuple[int, str], ...]
-"""One row of a chain: each relation with the frame at which it begins. The first begins at `EVER`."""
-
-EVER = -1
+from bench.methods.sec.intervals import clip, hull, share
+from bench.methods.sec.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Manipulation:
     secondaries: tuple[Secondary, ...]
 
     def timelines(self, secondaries: Sequence[Secondary]) -> list[Timeline]:
-        return [block(self.grasp.span), *(row for secondary in secondaries for row in secondary.rows)]
+        return [contact_row(self.grasp.span), *(row for secondary in secondaries for row in secondary.rows)]
 
     def key_frames(self, secondaries: Sequence[Secondary]) -> tuple[int, ...]:
         """Where the primitives of the stream with these secondary objects begin, and where the last ends."""
@@ -48,15 +45,22 @@ class Manipulation:
 
     def chain(self, secondaries: Sequence[Secondary]) -> Rows:
         """The hand against the primary object, then the rows of each of `secondaries`."""
-        frames = (EVER, *self.key_frames(secondaries))
-        return tuple(
-            "".join(next(symbol for start, symbol in reversed(row) if start <= frame) for frame in frames)
-            for row in self.timelines(secondaries)
-        )
+        return event_chain(self.timelines(secondaries), (EVER, *self.key_frames(secondaries)))
 
 
-def block(span: Span, before: str = "N", after: str = "N") -> Timeline:
+def contact_row(span: Span, before: str = "N", after: str = "N") -> Timeline:
     """The row of a contact that lasts for `span`."""
     begins = [(span.start, "T")] if before != "T" else []
     ends = [(span.stop, after)] if after != "T" else []
     return ((EVER, before), *begins, *ends)
+
+
+def secondary_objects(scene: Scene, grasp: Grasp) -> list[Secondary]:
+    """Section 3.6: the objects whose smoothed row with the primary object holds both N and T."""
+    tracks, found = scene.smoothed, []
+    (window,) = clip([Span(grasp.span.start - 1, grasp.span.stop + 1)], tracks.extent)
+    for node, times in tracks.touching(grasp.primary, window).items():
+        row = timeline(tracks, grasp.primary, node, window)
+        if node not in scene.hands and {"N", "T"} <= {symbol for _, symbol in row}:
+            found.append(Secondary(node, row[0][1], row[-1][1], hull(times), share(times, window), (row,)))
+    return sorted(found, key=lambda secondary: -secondary.salience)

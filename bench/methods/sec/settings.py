@@ -16,8 +16,8 @@ class Parsing(Checked):
     confidence, merge   the paper's tau_conf and tau_merge
     brush_share  a passing contact shorter than this share of the manipulation is an accident
 
-    The switches turn off one departure from the paper each; docs/methods/sec.md measures them.
-    `secondary_objects` is the paper's own ablation (Table 2).
+    `secondary_objects` is the paper's own ablation (Table 2). Every other switch is one of our repairs,
+    which docs/methods/sec.md describes and measures.
     """
 
     hands: NonNegativeInt = 0
@@ -35,3 +35,8 @@ class Parsing(Checked):
     settle_rows: bool = True
     context_rows: bool = True
     unseen_contacts: bool = True
+    close_dropouts: bool = True
+    open_blocks: bool = True
+    count_frames: bool = True
+    merge_streams: bool = True
+    salient_samples: bool = True

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from bench.methods.method import Arrays
 from bench.methods.sec.intervals import Intervals, clip, holds, intersect, total
 
 _Key = TypeVar("_Key", bound=Hashable)
+_REFINEMENTS = 3
 
 
 def pair(first: int, second: int) -> Pair:
@@ -99,16 +99,14 @@ class Tracks:
             return "A"
         return "T" if holds(self.partners[first].get(second, ()), frame) else "N"
 
-    def unbroken(
-        self, first: int, second: int, times: Intervals, flicker_frames: float, max_frames: float = inf
-    ) -> list[Span]:
-        """`times` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
+    def unbroken(self, first: int, second: int, times: Intervals, flicker_frames: float) -> list[Span]:
+        """`times` of contact, joined over the gaps that show both nodes for a flicker at most."""
         joined: list[Span] = []
         for period in times:
             if joined:
                 gap = Span(joined[-1].stop, period.start)
                 seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
-                if total(seen) <= flicker_frames and gap.length <= max_frames:
+                if total(seen) <= flicker_frames:
                     period = Span(joined.pop().start, period.stop)
             joined.append(period)
         return joined
@@ -174,9 +172,9 @@ def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = F
         changes.update(n_frames, frozenset())
     return {
         "extent": np.array([first or 0, n_frames]),
-        "presence": _table(present.times),
-        "contacts": _pair_table(touching.times),
-        "overlaps": _pair_table(inside.times),
+        "presence": _table(present.times, 3),
+        "contacts": _table(touching.times, 4),
+        "overlaps": _table(inside.times, 4),
         "positions": np.hstack([np.reshape(keys, (-1, 2)), np.reshape(places, (-1, 3))]),
     }
 
@@ -209,16 +207,10 @@ def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool 
     return decode(encode(graphs, n_frames, with_positions))
 
 
-def _table(times: Mapping[int, Intervals]) -> NDArray[np.int64]:
-    return np.array([(key, *period) for key, spans in times.items() for period in spans], np.int64).reshape(
-        -1, 3
-    )
-
-
-def _pair_table(times: Mapping[Pair, Intervals]) -> NDArray[np.int64]:
-    return np.array([(*key, *period) for key, spans in times.items() for period in spans], np.int64).reshape(
-        -1, 4
-    )
+def _table(times: Mapping[_Key, Intervals], width: int) -> NDArray[np.int64]:
+    """A row of `width` numbers for each span: the node or the pair, the start and the stop."""
+    rows = [np.append(key, span) for key, spans in times.items() for span in spans]
+    return np.array(rows, np.int64).reshape(-1, width)
 
 
 def _pair_times(table: NDArray[np.int64], presence: Mapping[int, Intervals]) -> dict[Pair, list[Span]]:
@@ -243,7 +235,7 @@ def _number_by_history(
         partners[first].append((tuple(times), second))
         partners[second].append((tuple(times), first))
     rank = dict.fromkeys(presence, 0)
-    for _ in range(3):
+    for _ in range(_REFINEMENTS):
         history = {
             node: (tuple(times), tuple(sorted((times, rank[other]) for times, other in partners[node])))
             for node, times in presence.items()

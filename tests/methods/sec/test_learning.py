@@ -1,30 +1,34 @@
+from collections import Counter
+
 import pytest
 
-from bench.methods.sec.learning import PAPER_THRESHOLD, estimate_threshold, learn_batch, learn_online
+from bench.methods.sec.learning import PAPER_THRESHOLD, learn_batch, learn_online
+from bench.methods.sec.repairs.naming import estimate_threshold, with_variants
 
 PUT, TAKE, STIR = ("NTTN", "NNTT"), ("NTTN", "TTNN"), ("NTTTN", "NNTNN")
 
 
 def test_a_rare_row_is_dropped_and_a_frequent_one_is_weighted():
     steadied = (*STIR, "NTTTN")
-    (rare,) = learn_batch([STIR] * 3 + [steadied], ["a"] * 4)
+    rare = learn_batch("a", {STIR: 3, steadied: 1})
     assert (rare.rows, rare.row_weights, rare.samples) == (STIR, (1, 1), 4)
-    (frequent,) = learn_batch([STIR] + [steadied] * 3, ["a"] * 4)
+    frequent = learn_batch("a", {STIR: 1, steadied: 3})
     assert sorted(frequent.rows) == sorted(steadied)
     assert sorted(frequent.row_weights) == [0.75, 1, 1]
 
 
 def test_a_rare_column_is_dropped_and_a_frequent_one_is_weighted():
     flickering = ("NTTTTN", "NNTNTT")
-    (rare,) = learn_batch([PUT] * 3 + [flickering], ["a"] * 4)
+    rare = learn_batch("a", {PUT: 3, flickering: 1})
     assert (rare.rows, rare.column_weights) == (PUT, (1, 1, 1, 1))
-    (frequent,) = learn_batch([PUT] + [flickering] * 3, ["a"] * 4)
+    frequent = learn_batch("a", {PUT: 1, flickering: 3})
     assert frequent.rows == flickering
     assert sorted(frequent.column_weights) == [0.75, 0.75, 1, 1, 1, 1]
 
 
 def test_a_variant_needs_to_be_its_class_s_own():
-    models = learn_batch([PUT] * 4 + [STIR, TAKE] + [TAKE] * 4, ["a"] * 6 + ["b"] * 4, variant_share=0.1)
+    counts = {"a": Counter({PUT: 4, STIR: 1, TAKE: 1}), "b": Counter({TAKE: 4})}
+    models = [model for label in counts for model in with_variants(label, counts, 0.1)]
     assert [(model.label, model.rows) for model in models] == [("a", PUT), ("a", STIR), ("b", TAKE)]
 
 

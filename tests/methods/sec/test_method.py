@@ -53,6 +53,19 @@ def test_a_restored_method_predicts_the_same_and_explains_itself(kind, tmp_path)
     assert {"models.png", "chain.png"} <= {path.name for path in tmp_path.iterdir()}
 
 
+def test_the_threshold_comes_from_the_training_samples():
+    examples = [Example(action(label), (Segment(0, LENGTH, label),), "") for label in ("Pushing", "Stirring")]
+    estimated, fixed = Sec(), Sec(threshold=0.72)
+    for method in (estimated, fixed):
+        method.fit(Training(examples))
+    # Each class is 1 like itself and 1/4 like the other. Cutting is 2/3 like stirring.
+    assert estimated.limit == (1 + 1 / 4) / 2
+    assert [m.classify(action("Cutting"), WHOLE)[0].label for m in (estimated, fixed)] == [
+        "Stirring",
+        "Unknown",
+    ]
+
+
 def test_models_learned_without_labels_are_named_by_them():
     method = trained(Sec(learning="online", threshold=0.9))
     assert [method.classify(action(label), WHOLE)[0].label for label in ACTIONS] == list(ACTIONS)

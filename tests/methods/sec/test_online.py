@@ -5,6 +5,7 @@ from bench.core.scene import SceneGraph
 from bench.methods.method import Features
 from bench.methods.sec.method import Sec
 from bench.methods.sec.online import OnlineRecogniser
+from bench.methods.sec.scan import SecScan
 from bench.methods.sec.tracks import encode
 from tests.benchmarks.sec_speed import busy_table
 from tests.methods.sec.scenes import HAND, trained
@@ -47,6 +48,8 @@ def test_a_tracker_may_reuse_its_sets_and_give_pairs_in_either_order():
 def test_misuse_is_named():
     with pytest.raises(BenchError, match="fit"):
         OnlineRecogniser(Sec(), [HAND])
+    with pytest.raises(BenchError, match="needs a fitted SEC method, not a SecScan"):
+        OnlineRecogniser(SecScan(), [HAND])
     online, graph = OnlineRecogniser(SEC, [HAND]), SceneGraph(3, frozenset(), frozenset())
     online.push(graph)
     with pytest.raises(BenchError, match="frame order"):

@@ -2,11 +2,8 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Span
-from bench.methods.sec.decomposition import merge_overlapping
 from bench.methods.sec.method import Sec
-from bench.methods.sec.repairs.blocks import probabilities
 from bench.methods.sec.settings import Parsing
-from bench.methods.sec.tracks import decode
 from tests.methods.sec.scenes import (
     ACTIONS,
     GRASP,
@@ -31,18 +28,6 @@ def labels(features, method=SEC):
 def hands(features, method=SEC):
     scene = method.scene(features)
     return sorted(scene.tracks.tracker_id(hand, scene.tracks.extent) for hand in scene.hands)
-
-
-def test_the_merge_of_figure_6():
-    assert merge_overlapping([Span(0, 20), Span(14, 24)]) == [Span(0, 24)]
-    assert merge_overlapping([Span(0, 20), Span(15, 25)]) == [Span(0, 20), Span(15, 25)]
-    assert merge_overlapping([Span(5, 8), Span(0, 20), Span(20, 30)]) == [Span(0, 20), Span(20, 30)]
-
-
-def test_equation_5_counts_the_columns_in_blocks():
-    tracks = decode(features_of({(7, 2): [(1, 3)], (7, 5): [(4, 7)], (5, 8): [(5, 6)]}, n_frames=8).arrays)
-    shares = {tracks.tracker_id(node, tracks.extent): p for node, p in probabilities(tracks).items()}
-    assert shares == {7: 4 / 7, 2: 1 / 7, 5: 3 / 7, 8: 1 / 7}
 
 
 @pytest.mark.parametrize("label", ACTIONS)

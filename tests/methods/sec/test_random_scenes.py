@@ -14,8 +14,8 @@ from bench.methods.method import Example, Features, Training
 from bench.methods.sec.layered import LayeredSec
 from bench.methods.sec.method import Sec
 from bench.methods.sec.online import OnlineRecogniser
+from bench.methods.sec.parser import read_scene
 from bench.methods.sec.scan import SecScan
-from bench.methods.sec.scene import read_scene
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import pair, tracks_of
 from tests.methods.sec.scenes import graphs_of

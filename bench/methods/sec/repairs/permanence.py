@@ -18,6 +18,7 @@ ATTACHED = 0.85
 """The share of their common time for which a fragment touches its host."""
 
 _EDGE_FRAMES = 3
+"""How late a tracker may report a contact or a position."""
 
 
 def close_dropouts(tracks: Tracks, gap_frames: float) -> Tracks:
@@ -115,8 +116,7 @@ def recognise_returns(tracks: Tracks, gap_frames: float) -> Tracks:
         recent = gone[bisect_left(gone, (born - gap_frames,)) : bisect_right(gone, (born + 1,))]
         for frame, lost in recent:
             former = tracks.touching_at(lost, frame - 1)
-            # Where neither touches anything, only the closeness in time speaks for a match.
-            if frame == born or (company == former and (company or born - frame <= gap_frames / 2)):
+            if frame == born or company == former:
                 distance = _relative_distance(tracks, lost, node)
                 if distance < 1:
                     options.append((len(company ^ former), distance, born - frame, lost, node))
