@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.jit import kernel
+from bench.core.settings import Checked, Positive, PositiveInt
 from bench.vision.rgbd.frontend import SuperpixelFrame
 
 _SHADING = np.array([0.5, 1, 1], np.float32)
@@ -22,7 +23,7 @@ _MOVING_WORTH = 0.25
 
 
 @dataclass(frozen=True)
-class GroupSettings:
+class GroupSettings(Checked):
     """
     colour_gap    the largest CIELAB distance within a group, lightness counting half
     motion_gap    the largest difference of flow within a region, in image widths a frame
@@ -34,20 +35,18 @@ class GroupSettings:
     still_speed   flow well below this, in image widths a frame, is described as no motion
     """
 
-    colour_gap: float = 12.0
-    motion_gap: float = 0.01
-    link_share: float = 0.4
-    max_share: float = 0.05
-    min_share: float = 0.003
-    max_frames: int = 8
-    min_frames: int = 3
-    still_speed: float = 0.003
+    colour_gap: Positive = 12.0
+    motion_gap: Positive = 0.01
+    link_share: Positive = 0.4
+    max_share: Positive = 0.05
+    min_share: Positive = 0.003
+    max_frames: PositiveInt = 8
+    min_frames: PositiveInt = 3
+    still_speed: Positive = 0.003
 
     def __post_init__(self) -> None:
-        for name in ("colour_gap", "motion_gap", "link_share", "max_share", "min_share", "still_speed"):
-            if not 0 < getattr(self, name) < np.inf:
-                raise BenchError(f"{name} must be a positive number, not {getattr(self, name)}")
-        if not 1 <= self.min_frames <= self.max_frames:
+        super().__post_init__()
+        if self.min_frames > self.max_frames:
             raise BenchError(f"min_frames must be from 1 to max_frames, not {self.min_frames}")
 
 

@@ -6,15 +6,16 @@ for frame in superpixel_frames(recording.colour(), recording.depth(), recording.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import repeat
+from typing import Annotated
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics
+from bench.core.settings import Checked, Share
 from bench.vision.rgbd.flow import ArrivingFlow
 from bench.vision.rgbd.plane import WorkSurface, back_project, find_work_surface, usual_intrinsics
 from bench.vision.rgbd.registration import Registration, find_registration
@@ -35,7 +36,7 @@ _LEAST_CHANGE = 3.0
 
 
 @dataclass(frozen=True)
-class FrontEndSettings:
+class FrontEndSettings(Checked):
     """
     superpixels   about how many a frame is cut into
     iterations    SEEDS' passes over the borders
@@ -46,20 +47,13 @@ class FrontEndSettings:
     hold_frames   without depth: how long a region that has stopped stays in the foreground
     """
 
-    superpixels: int = 768
-    iterations: int = 2
-    max_pixels: int = 640 * 480
+    superpixels: Annotated[int, Field(ge=48, le=10_000)] = 768
+    iterations: Annotated[int, Field(ge=1, le=100)] = 2
+    max_pixels: Annotated[int, Field(ge=_LEAST_SIDE**2, le=10**8)] = 640 * 480
     register: bool = True
-    clearance: float = 0.012
-    least_speed: float = 0.0015
-    hold_frames: int = 5
-
-    def __post_init__(self) -> None:
-        limits = {"superpixels": (48, 10_000), "iterations": (1, 100), "max_pixels": (_LEAST_SIDE**2, 10**8)}
-        limits |= {"clearance": (0, 1), "least_speed": (0, 1), "hold_frames": (0, 10_000)}
-        for name, (least, most) in limits.items():
-            if not least <= getattr(self, name) <= most:
-                raise BenchError(f"{name} must be from {least} to {most}, not {getattr(self, name)}")
+    clearance: Share = 0.012
+    least_speed: Share = 0.0015
+    hold_frames: Annotated[int, Field(ge=0, le=10_000)] = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +76,6 @@ class Geometry:
     centre_m: NDArray[np.float64]
     height_m: NDArray[np.float64]
     raised: NDArray[np.bool_]
-
-    @cached_property
-    def filled_m(self) -> NDArray[np.float32]:
-        """(height, width): the depth, with each hole at the depth of its superpixel (Depth SEEDS)."""
-        filled = self.measured_m.copy()
-        holes = np.flatnonzero(filled <= 0)
-        filled.ravel()[holes] = self.centre_m[self.labels.ravel()[holes], 2]
-        return filled
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,11 +19,34 @@ _DEFAULTS = StipSettings()
 def space_time_interest_points(
     frames: Iterable[NDArray[np.uint8]], n_frames: int, settings: StipSettings = _DEFAULTS
 ) -> Iterator[NDArray[np.float32]]:
-    """Chunks of (points, 171) from RGB frames, in memory that does not grow with their number.
+    """Find and describe space-time interest points, in memory that does not grow with the clip's length.
 
-    Columns: the point type, 5; (y - 1) / height, (x - 1) / width, (t - 1) / `n_frames`; y, x and t from 0;
-    sigma and tau squared, in pixels of the frame and in frames; 72 values of HOG and 90 of HOF.
-    A point needs 6 to 8 frames before it and 12 to 16 after it, so rows are not quite in order of t.
+    Parameters
+    ----------
+    frames : iterable of (height, width, 3) uint8 arrays
+        RGB frames.
+    n_frames : int
+        The clip's length. It only scales the relative time in column 3.
+    settings : StipSettings
+        By default, those of the original program.
+
+    Yields
+    ------
+    rows : (points, 171) float32 array
+        The point type, 5; (y - 1) / height, (x - 1) / width, (t - 1) / `n_frames`; y, x and t from 0;
+        sigma and tau squared, in pixels of the frame and in frames; 72 values of HOG and 90 of HOF.
+        A point needs 6 to 8 frames before it and 12 to 16 after it, so rows are not quite in order of t.
+
+    References
+    ----------
+    Laptev, On Space-Time Interest Points, IJCV 2005.
+
+    Examples
+    --------
+    >>> frames = np.zeros((30, 48, 48, 3), np.uint8)
+    >>> frames[12:15, 20:28, 20:28] = 255
+    >>> next(space_time_interest_points(frames, 30)).shape[1]
+    171
     """
     levels: dict[int, Level] = {}
     scratch, size = Scratch(), (0, 0, 0)

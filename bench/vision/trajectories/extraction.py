@@ -24,10 +24,33 @@ _CHUNK_ROWS = 2048
 def dense_trajectories(
     frames: Iterable[Bytes], n_frames: int, settings: TrackSettings = DEFAULTS
 ) -> Iterator[Floats]:
-    """Dense Trajectories (Wang et al. 2013) of RGB or grey uint8 `frames`, in the original's order.
+    """Follow and describe Dense Trajectories.
 
-    Chunks are (1 to 2048, 436) under the default settings, and never mix last frames.
-    `n_frames` only scales the relative time in column 9.
+    Parameters
+    ----------
+    frames : iterable of (height, width, 3) or (height, width) uint8 arrays
+        RGB or grey frames.
+    n_frames : int
+        The clip's length. It only scales the relative time in column 9.
+    settings : TrackSettings
+        By default, those of the original program.
+
+    Yields
+    ------
+    rows : (1 to 2048, 436) float32 array
+        Tracks that end in one frame, in the original's order. Lengths are in pixels of the frame.
+        Other settings give another width: see `descriptor_columns`.
+
+    References
+    ----------
+    Wang et al., Dense Trajectories and Motion Boundary Descriptors for Action Recognition, IJCV 2013.
+
+    Examples
+    --------
+    >>> texture = np.random.default_rng(0).integers(256, size=(16, 16), dtype=np.uint8)
+    >>> frames = [np.roll(cv2.resize(texture, (64, 64)), shift, axis=1) for shift in range(17)]
+    >>> next(dense_trajectories(frames, 17)).shape[1]
+    436
     """
     return _extract(frames, n_frames, settings, None)
 
@@ -38,10 +61,25 @@ def improved_trajectories(
     settings: TrackSettings = DEFAULTS,
     people: Mapping[int, ArrayLike] | None = None,
 ) -> Iterator[Floats]:
-    """Improved Dense Trajectories (Wang and Schmid 2013): `dense_trajectories` less the camera's motion.
+    """As `dense_trajectories`, with the camera's motion removed. ORB stands in for the original's SURF.
 
-    `people` maps frame numbers to boxes (n, 4) of left, top, right and bottom in pixels, inside which
-    nothing counts as evidence of the camera's motion. ORB stands in for the original's SURF.
+    Parameters
+    ----------
+    frames, n_frames, settings
+        As for `dense_trajectories`, whose rows this yields too.
+    people : dict of (n, 4) arrays, optional
+        By frame number, boxes of left, top, right and bottom in pixels. Nothing inside them counts as
+        evidence of the camera's motion.
+
+    References
+    ----------
+    Wang and Schmid, Action Recognition with Improved Trajectories, ICCV 2013.
+
+    Examples
+    --------
+    >>> still = np.zeros((17, 64, 64), np.uint8)
+    >>> list(improved_trajectories(still, 17, people={0: [[10, 10, 30, 60]]}))
+    []
     """
     return _extract(frames, n_frames, settings, checked_boxes({} if people is None else people))
 

@@ -1,75 +1,63 @@
 """The parameters of the original programs, and the columns that follow from them."""
 
 import math
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from bench.core.errors import BenchError
+from bench.core.settings import Checked, Share
 
 HEADER_COLUMNS = 10
 BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}
 
-_LARGEST = 1e9
-_RANGES = {
-    "length": (1, 300),
-    "step": (1, _LARGEST),
-    "patch": (8, _LARGEST),
-    "spatial_cells": (1, 8),
-    "temporal_cells": (1, _LARGEST),
-    "scales": (1, _LARGEST),
-    "seed_every": (1, _LARGEST),
-    "quality": (0, 1),
-    "histogram_offset": (1e-6, 1e6),
-}
+_STATIC_DEVIATION_PX = math.sqrt(3)
+_LARGEST = 10**9
+_Count = Annotated[int, Field(ge=1, le=_LARGEST)]
+_Frame = Annotated[int, Field(ge=0, le=_LARGEST)]
+_Pixels = Annotated[float, Field(ge=0)]
 
 
 @dataclass(frozen=True)
-class TrackSettings:
+class TrackSettings(Checked):
     """The defaults are those of Wang et al.; the letters are their programs' options."""
 
-    length: int = 15
+    length: Annotated[int, Field(ge=1, le=300)] = 15
     """-L: steps in a track."""
-    step: int = 5
+    step: _Count = 5
     """-W: pixels between the points of the seeding grid."""
-    patch: int = 32
+    patch: Annotated[int, Field(ge=8, le=_LARGEST)] = 32
     """-N: side of the described neighbourhood, in pixels of the track's scale."""
-    spatial_cells: int = 2
+    spatial_cells: Annotated[int, Field(ge=1, le=8)] = 2
     """-s: cells along each side of the patch."""
-    temporal_cells: int = 3
+    temporal_cells: _Count = 3
     """-t: cells along the track."""
-    scales: int = 8
+    scales: _Count = 8
     """-A: the most pyramid levels, each smaller by the square root of 2."""
-    seed_every: int = 1
+    seed_every: _Count = 1
     """-I: frames between seedings."""
-    start_frame: int = 0
+    start_frame: _Frame = 0
     """-S: the first frame that is read."""
-    end_frame: int | None = None
+    end_frame: _Frame | None = None
     """-E: the last frame that is read, inclusive as in the original."""
-    quality: float = 0.001
+    quality: Share = 0.001
     """A seed's corner strength must exceed this share of the strongest at its scale."""
-    histogram_offset: float = 0.05
+    histogram_offset: Annotated[float, Field(ge=1e-6, le=1e6)] = 0.05
     """Added to each bin before normalising."""
-    still_flow_px: float = 0.4
+    still_flow_px: _Pixels = 0.4
     """Flow up to this long counts in HOF's ninth bin."""
-    min_deviation_px: float = math.sqrt(3)
+    min_deviation_px: _Pixels = _STATIC_DEVIATION_PX
     """A track whose x and y both deviate less is static."""
-    max_deviation_px: float = 50.0
+    max_deviation_px: _Pixels = 50.0
     """A track whose x or y deviates more is erratic."""
-    max_jump_px: float = 20.0
+    max_jump_px: _Pixels = 20.0
     """A longer step rejects its track if it is also over 70% of the path."""
-    camera_motion_px: float = 1.0
+    camera_motion_px: _Pixels = 1.0
     """IDT: a track with no longer step once the camera's motion is removed is background."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is None and field.default is None:
-                continue
-            low, high = _RANGES.get(field.name, (0, math.inf if field.type is float else _LARGEST))
-            kind, noun = (Real, "number") if field.type is float else (Integral, "whole number")
-            if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
-                allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:,.0f}"
-                raise BenchError(f"trajectory setting {field.name} is {value!r}: give a {noun} {allowed}")
+        super().__post_init__()
         if self.temporal_cells > self.length:
             raise BenchError(
                 f"{self.temporal_cells} temporal_cells do not fit in a track of length {self.length}: "
@@ -85,7 +73,13 @@ DEFAULTS = TrackSettings()
 
 
 def descriptor_columns(settings: TrackSettings = DEFAULTS) -> dict[str, slice]:
-    """Where `shape`, `hog`, `hof`, `mbhx` and `mbhy` lie in a row, after the ten columns of its header."""
+    """Where `shape`, `hog`, `hof`, `mbhx` and `mbhy` lie in a row, after the ten columns of its header.
+
+    Examples
+    --------
+    >>> descriptor_columns(TrackSettings(length=10))["shape"]
+    slice(10, 30, None)
+    """
     cells = settings.spatial_cells**2 * settings.temporal_cells
     widths = {"shape": 2 * settings.length} | {name: cells * bins for name, bins in BINS.items()}
     columns, start = {}, HEADER_COLUMNS

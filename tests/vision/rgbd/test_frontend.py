@@ -33,8 +33,9 @@ def test_holes_take_the_depth_of_their_superpixel_or_of_a_like_neighbour():
     colour, depth = from_above((40, 24, 104, 88, RED))
     depth[48:64, 64:80] = depth[5:7, 5:7] = 0
     (frame,) = superpixel_frames([colour], [depth])
-    np.testing.assert_allclose(frame.geometry.filled_m[48:64, 64:80], 0.9, atol=1e-3)
-    np.testing.assert_allclose(frame.geometry.filled_m[5:7, 5:7], 1.0, atol=1e-3)
+    filled_m = frame.geometry.centre_m[frame.labels, 2]
+    np.testing.assert_allclose(filled_m[48:64, 64:80], 0.9, atol=1e-3)
+    np.testing.assert_allclose(filled_m[5:7, 5:7], 1.0, atol=1e-3)
     assert frame.foreground[frame.labels[48:64, 64:80]].all()
 
 
@@ -53,9 +54,9 @@ def test_any_size_of_frame_and_of_depth(shape):
         colour, np.ones((2, 48, 64), np.float32), None, FrontEndSettings(superpixels=48)
     )
     assert frame.area.sum() == frame.labels.size <= 1.01 * 640 * 480
-    assert frame.geometry.filled_m.shape == frame.labels.shape == frame.flow.shape[:2]
+    assert frame.geometry.measured_m.shape == frame.labels.shape == frame.flow.shape[:2]
 
 
 def test_a_bad_setting_is_named():
-    with pytest.raises(BenchError, match="superpixels must be from 48"):
+    with pytest.raises(BenchError, match=r"superpixels cannot be 0.*48"):
         FrontEndSettings(superpixels=0)
