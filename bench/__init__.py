@@ -27,6 +27,10 @@ _NAMES = {
     "evaluation.saved_models.fitting": ["fit", "predict"],
     "records.run": ["Run", "read_run", "read_runs"],
     "methods.method": ["Arrays", "Example", "Features", "Method", "Shown", "Training"],
+    "methods.encoders.encoder": ["Encoder", "Rows"],
+    "methods.heads.head": ["Head", "HeadTraining"],
+    "methods.windows": ["WindowMethod"],
+    "methods.windows.composed": ["ComposedMethod", "FrameMethod"],
     "methods.loading.registry": ["make_method"],
     "methods.sec.online": ["OnlineRecogniser"],
     "metrics.evaluation_set": ["EvaluationSet"],
@@ -76,6 +80,10 @@ if TYPE_CHECKING:
     from bench.features.cache_space import prune_cache as prune_cache
     from bench.features.extraction import features_of as features_of
     from bench.leaderboards.leaderboard import leaderboard as leaderboard
+    from bench.methods.encoders.encoder import Encoder as Encoder
+    from bench.methods.encoders.encoder import Rows as Rows
+    from bench.methods.heads.head import Head as Head
+    from bench.methods.heads.head import HeadTraining as HeadTraining
     from bench.methods.loading.registry import make_method as make_method
     from bench.methods.method import Arrays as Arrays
     from bench.methods.method import Example as Example
@@ -84,6 +92,9 @@ if TYPE_CHECKING:
     from bench.methods.method import Shown as Shown
     from bench.methods.method import Training as Training
     from bench.methods.sec.online import OnlineRecogniser as OnlineRecogniser
+    from bench.methods.windows import WindowMethod as WindowMethod
+    from bench.methods.windows.composed import ComposedMethod as ComposedMethod
+    from bench.methods.windows.composed import FrameMethod as FrameMethod
     from bench.metrics.evaluation_set import EvaluationSet as EvaluationSet
     from bench.metrics.metric import Metric as Metric
     from bench.protocols.folds import grouped_folds as grouped_folds

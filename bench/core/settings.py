@@ -8,9 +8,10 @@ import dataclasses
 import difflib
 import json
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
@@ -30,9 +31,46 @@ class Checked:
     """A base for dataclasses that keep their limits also when they are made without `configured`."""
 
     def __post_init__(self) -> None:
-        for field in _fields(self):
-            if not dataclasses.is_dataclass(value := getattr(self, field.name)):
-                _validated(field.name, value, type(self), field)
+        check_limits(self, type(self))
+
+
+class Part(ABC):
+    """The value of a field whose class is itself a setting, as in `head=svm`.
+
+    Its parameters' names begin with `prefix`, by default its class's name in lower case, as in `svm.kernel`.
+    """
+
+    prefix: ClassVar[str | None] = None
+
+    @property
+    @abstractmethod
+    def choice(self) -> str:
+        """The setting's value that stands for this class."""
+
+    @abstractmethod
+    def replaced_by(self, choice: Any) -> "Part":
+        """The part of the same kind that `choice` stands for: a name, a class or the part itself."""
+
+
+def check_limits(settings: object, kind: type) -> None:
+    """Hold `settings` to the types of the fields of `kind`, its class or a base."""
+    for field in _fields(kind):
+        if not dataclasses.is_dataclass(value := getattr(settings, field.name)):
+            object.__setattr__(settings, field.name, _validated(field.name, value, kind, field))
+
+
+def parts_of(settings: object) -> dict[str, Any]:
+    """The parts of an object, or the default ones of a class, by the names of their fields."""
+    values = {
+        field.name: _default(field) if isinstance(settings, type) else getattr(settings, field.name)
+        for field in _fields(settings)
+    }
+    return {name: value for name, value in values.items() if isinstance(value, Part)}
+
+
+def part_parameter_names(settings: object) -> list[str]:
+    """The names that choose an object's parts, and those of the parts' parameters."""
+    return list(_by_dotted_name(parts_of(settings), ""))
 
 
 def flattened(tables: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
@@ -50,14 +88,7 @@ def flattened(tables: Mapping[str, Any], names: Collection[str], prefix: str = "
 
 def values_of(settings: object, prefix: str = "") -> dict[str, Any]:
     """Every parameter of a method, or of a dataclass inside one."""
-    values: dict[str, Any] = {}
-    for field in _fields(settings):
-        value = getattr(settings, field.name)
-        if dataclasses.is_dataclass(value):
-            values |= values_of(value, f"{prefix}{field.name}.")
-        else:
-            values[prefix + field.name] = value
-    return values
+    return _by_dotted_name({field.name: getattr(settings, field.name) for field in _fields(settings)}, prefix)
 
 
 def parameters_of(settings: object) -> dict[str, Any]:
@@ -70,14 +101,14 @@ def parameters_of(settings: object) -> dict[str, Any]:
     return parameters
 
 
-def parameter_names(kind: type) -> list[str]:
-    """The names that `configured` takes for this class."""
-    return list(_defaults(kind))
+def parameter_names(kind: type, values: Mapping[str, Any] | None = None, base: object = None) -> list[str]:
+    """The names that `configured` takes for this class, with the parts that `values` choose."""
+    return list(_by_dotted_name(_starting_values(kind, values or {}, base, ""), ""))
 
 
 def configured(kind: type[_Settings], values: Mapping[str, Any], base: object = None) -> _Settings:
     """A new `kind` with `values` in place of its defaults, or of `base`'s. Text is read by type."""
-    known = list(values_of(base)) if base else parameter_names(kind)
+    known = parameter_names(kind, values, base)
     values = flattened(values, known)
     if unknown := [name for name in values if name not in known]:
         raise BenchError(no_such_parameter(unknown[0], known))
@@ -103,21 +134,49 @@ def _default(field: dataclasses.Field[Any]) -> Any:
     return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
 
 
-def _defaults(kind: type) -> dict[str, Any]:
-    defaults: dict[str, Any] = {}
+def _starting_values(kind: type, values: Mapping[str, Any], base: object, prefix: str) -> dict[str, Any]:
+    """Each field's value in `base`, or its default; for a part, the one that `values` choose."""
+    starting = {}
     for field in _fields(kind):
-        value = _default(field)
-        defaults |= values_of(value, f"{field.name}.") if _fields(value) else {field.name: value}
-    return defaults
+        value = _default(field) if base is None else getattr(base, field.name)
+        if isinstance(value, Part):
+            if prefix:
+                raise BenchError(
+                    f"{prefix}{field.name} is a part, so it must be a field of the method itself."
+                )
+            value = value.replaced_by(values.get(field.name, value))
+        starting[field.name] = value
+    return starting
+
+
+def _inner_prefix(name: str, value: object) -> str:
+    if not isinstance(value, Part):
+        return f"{name}."
+    return f"{type(value).__name__.lower()}." if value.prefix is None else value.prefix
+
+
+def _by_dotted_name(fields: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in fields.items():
+        own = {prefix + name: value}
+        if dataclasses.is_dataclass(value):
+            own = {prefix + name: value.choice} if isinstance(value, Part) else {}
+            own |= values_of(value, prefix + _inner_prefix(name, value))
+        if twice := own.keys() & values.keys():
+            raise BenchError(
+                f"the method and one of its parts both have a parameter {min(twice)}. Rename one."
+            )
+        values |= own
+    return values
 
 
 def _build(kind: type[_Settings], values: Mapping[str, Any], base: object, prefix: str) -> _Settings:
-    arguments = {}
+    arguments, starting = {}, _starting_values(kind, values, base, prefix)
     for field in _fields(kind):
-        name = prefix + field.name
-        current = _default(field) if base is None else getattr(base, field.name)
+        name, current = prefix + field.name, starting[field.name]
         if dataclasses.is_dataclass(current):
-            arguments[field.name] = _build(type(current), values, current, f"{name}.")
+            inner = prefix + _inner_prefix(field.name, current)
+            arguments[field.name] = _build(type(current), values, current, inner)
         elif name in values:
             arguments[field.name] = _validated(name, values[name], kind, field)
         elif current is dataclasses.MISSING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.core.errors import BenchError
-from bench.core.settings import no_such_parameter, parameter_names
+from bench.core.settings import no_such_parameter
 from bench.evaluation.experiment import Experiment, Target
 from bench.evaluation.selection import DatasetSpec, opened, runnable_protocol, split_settings
 from bench.evaluation.transfer import source_of, target_of
@@ -32,20 +32,19 @@ def combinations(sweep: Mapping[str, Sequence[_Value]]) -> list[dict[str, _Value
 def variants(methods: Iterable[MethodSpec], sweep: Sweep) -> list[Preset]:
     """Each method with each combination of the settings that it has. Checked now, and without repeats."""
     presets = [find_preset(method) for method in methods]
-    known = [parameter_names(preset.kind) for preset in presets]
+    choices = [split_settings(combination)[0] for combination in combinations(sweep)]
+    # The names that a method has depend on the encoder and the head that the settings choose.
+    pairs = [
+        (p, settings, p.with_settings(settings).parameter_names()) for settings in choices for p in presets
+    ]
+    every = list(dict.fromkeys(name for _, _, names in pairs for name in names))
+    if unknown := [key for settings in choices for key in settings if not _has(every, key)]:
+        methods_named = ", ".join(preset.name for preset in presets)
+        raise BenchError(f"{methods_named}: {no_such_parameter(unknown[0], every)}")
     found: dict[tuple[str, str], Preset] = {}
-    for settings in [split_settings(combination)[0] for combination in combinations(sweep)]:
-        for key in settings:
-            if not any(_has(names, key) for names in known):
-                every = dict.fromkeys(name for names in known for name in names)
-                raise BenchError(
-                    f"{', '.join(preset.name for preset in presets)}: {no_such_parameter(key, every)}"
-                )
-        for preset, names in zip(presets, known, strict=True):
-            variant = preset.with_settings(
-                {key: value for key, value in settings.items() if _has(names, key)}
-            )
-            found.setdefault((preset.name, method_digest(variant.build())), variant)
+    for preset, settings, names in pairs:
+        variant = preset.with_settings({key: value for key, value in settings.items() if _has(names, key)})
+        found.setdefault((preset.name, method_digest(variant.build())), variant)
     order = [preset.name for preset in presets]
     return sorted(found.values(), key=lambda variant: order.index(variant.name))
 

@@ -42,14 +42,21 @@ def checked_arrays(arrays: object, origin: str) -> dict[str, NDArray[Any]]:
         )
     checked = {}
     for name, value in arrays.items():
-        if not isinstance(name, str) or not name.isidentifier():
-            raise BenchError(f"{origin} gave an array called {name!r}. Name it like a Python variable.")
+        if not isinstance(name, str) or not all(_is_word(word) for word in name.split(".")):
+            raise BenchError(
+                f"{origin} gave an array called {name!r}. Name it with letters, digits, _ and -, "
+                "joined by single dots, as in layer.0.weight."
+            )
         checked[name] = np.asarray(value, order="C")
         if checked[name].dtype.kind not in "biufcSU":
             raise BenchError(
                 f"{origin} gave '{name}' as {checked[name].dtype}. Give arrays of numbers or text."
             )
     return checked
+
+
+def _is_word(text: str) -> bool:
+    return bool(text) and f"_{text}".replace("-", "_").isidentifier()
 
 
 def chunks_of(extracted: Arrays | Iterator[Arrays]) -> Iterator[dict[str, NDArray[Any]]]:

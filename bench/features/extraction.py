@@ -42,11 +42,11 @@ class MethodFactory:
 
     @classmethod
     def of(cls, preset: Preset) -> "MethodFactory":
-        return cls(preset, "" if preset.given else plugins.source_digest(preset.kind))
+        return cls(preset, "" if preset.given else plugins.code_digest(preset.build()))
 
     def __call__(self) -> Method:
         method = self.preset.build()
-        if self.source and plugins.source_digest(type(method)) != self.source:
+        if self.source and plugins.code_digest(method) != self.source:
             raise BenchError(
                 f"{self.preset.implementation} has changed since the run began, or differs on a worker."
             )

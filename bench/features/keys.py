@@ -4,7 +4,7 @@ import hashlib
 import json
 import pickle
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording, Stream
-from bench.core.settings import parameters_of, values_of
+from bench.core.settings import parameters_of, part_parameter_names, values_of
 from bench.datasets.dataset import Dataset
 from bench.io.atomic import replacing
 from bench.io.files import reading, walk
@@ -107,11 +107,18 @@ def data_hash(dataset: Dataset, names: Iterable[str]) -> str:
 
 def method_digest(method: Method) -> str:
     """A digest of a method's code and parameters, with the content of any file that a parameter names."""
-    kind = type(method)
-    files = {
-        name: source_digest(v) for name, v in values_of(method).items() if isinstance(v, Path) and v.is_file()
-    }
-    return digest_of(plugins.current_digest(kind), parameters_of(method), files)
+    return _code_and_parameters(method, plugins.code_digest(method, plugins.current_digest), ())
+
+
+def _code_and_parameters(method: Method, code: str, without: Collection[str]) -> str:
+    values = {name: value for name, value in values_of(method).items() if name not in without}
+    files = {name: source_digest(v) for name, v in values.items() if isinstance(v, Path) and v.is_file()}
+    return digest_of(code, {name: v for name, v in parameters_of(method).items() if name in values}, files)
+
+
+def _digest_without_parts(method: Method) -> str:
+    """The encoder and the head come after extraction."""
+    return _code_and_parameters(method, plugins.current_digest(type(method)), part_parameter_names(method))
 
 
 def extractor_digest(method: Method) -> str:
@@ -119,7 +126,7 @@ def extractor_digest(method: Method) -> str:
     kind, key = type(method), method.extraction_key()
     foreign = plugins.foreign_classes(kind)
     if key is None:
-        return digest_of(method_digest(method), "" if foreign else plugins.package_digest())
+        return digest_of(_digest_without_parts(method), "" if foreign else plugins.package_digest())
     inherited = {name for base in kind.__mro__ if base not in foreign for name in vars(base)}
     replaced = {
         name for base in foreign for name in vars(base) if name in inherited and not name.startswith("__")
@@ -128,7 +135,7 @@ def extractor_digest(method: Method) -> str:
     if "extraction_key" in replaced:
         return digest_of(_checked(key), plugins.current_digest(kind))
     # A plug-in that changes how a shipped method extracts cannot rely on that method's key.
-    return digest_of(key, method_digest(method) if replaced else "")
+    return digest_of(key, _digest_without_parts(method) if replaced else "")
 
 
 def _checked(key: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -13,12 +13,22 @@ from bench.core.recording import Recording, StreamName
 from bench.core.segment import IDLE, Segment, Span, Task
 
 Arrays = Mapping[str, NDArray[Any]]
-"""Named arrays of numbers or text, never of objects. Names are identifiers."""
+"""Named arrays of numbers or text, never of objects. A name may hold dots, as in `layer.0.weight`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """What `extract` gave for one recording. The arrays may be read-only memory maps."""
+    """What `extract` gave for one recording.
+
+    Attributes
+    ----------
+    arrays : dict of ndarray
+        By the names that `extract` gave them. They may be read-only memory maps.
+    n_frames : int
+        The recording's length.
+    fps : float
+        Its frames a second.
+    """
 
     arrays: Arrays
     n_frames: int
@@ -40,7 +50,25 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """One training fold. Under `segment`, frames that no segment covers are `background`."""
+    """One training fold.
+
+    Attributes
+    ----------
+    examples : sequence of Example
+        The training recordings, each with its `features`, `segments` and `subject`.
+    task : {"classify", "segment"}
+        What the method will be asked to do.
+    background : str
+        Under `segment`, the label of the frames that no segment covers.
+    seed : int
+        For every random generator that the method uses.
+
+    Examples
+    --------
+    >>> take = Example(Features({}, n_frames=90), (Segment(10, 40, "cut"),), subject="s1")
+    >>> [segment.span.length for example in Training([take]).examples for segment in example.segments]
+    [30]
+    """
 
     examples: Sequence[Example]
     task: Task = "classify"
@@ -58,7 +86,25 @@ class Shown:
 
 
 class Method(ABC):
-    """A recogniser. Subclasses are dataclasses, whose fields are the parameters that `--set` changes."""
+    """A recogniser. Subclasses are dataclasses, whose fields are the parameters that `--set` changes.
+
+    A subclass writes `extract` and `fit`, and `classify`, `segment` or both. Frames count from 0, and a
+    span holds its start but not its stop.
+
+    Examples
+    --------
+    >>> class First(Method):
+    ...     def extract(self, recording):
+    ...         return {}
+    ...
+    ...     def fit(self, training):
+    ...         self.label = training.examples[0].segments[0].label
+    ...
+    ...     def classify(self, features, spans):
+    ...         return [Segment(*span, self.label) for span in spans]
+    >>> First().tasks
+    ('classify',)
+    """
 
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = ((),)
     """The sets of streams that the method can work from, the preferred set first."""

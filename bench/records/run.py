@@ -216,12 +216,12 @@ def read_run(folder: Path | str) -> Run:
     return run.model_copy(update={"folder": path.parent})
 
 
-def refusal(path: Path, error: ValidationError) -> BenchError:
+def refusal(path: Path, error: ValidationError, newest: int = FORMAT) -> BenchError:
     """Why a run's or a model's description cannot be read."""
     first = error.errors()[0]
     if first["loc"] == ("format",):
         return BenchError(
-            f"{path} has format {first['input']}, and this version reads {FORMAT}. Upgrade bench."
+            f"{path} has format {first['input']}, and this version reads {newest}. Upgrade bench."
         )
     place = ".".join(map(str, first["loc"])) or "the file"
     return BenchError(f"{path} is damaged ({place}: {first['msg']}). Copy it again, or remove it.")

@@ -58,7 +58,7 @@ def main(dimensions):
     ]
     print(
         f"{N_RECORDINGS * N_FRAMES} frames of {dimensions}: fit {fitted - start:.0f} s, predict "
-        f"{done - fitted:.1f} s, {peak_mb:.0f} MB allocated, C {method.model.svm.cost:g}, "
+        f"{done - fitted:.1f} s, {peak_mb:.0f} MB allocated, C {method.head.planes.cost:g}, "
         f"accuracy {100 * np.mean(right):.1f} (simulated)"
     )
 

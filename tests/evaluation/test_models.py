@@ -57,7 +57,7 @@ def pickled(_):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("model.json", lambda text: text.replace(b'"format": 1', b'"format": 7'), "has format 7"),
+        ("model.json", lambda text: text.replace(b'"format": 2', b'"format": 7'), "has format 7"),
         ("label.npy", pickled, "damaged"),
         ("label.npy", lambda content: content[:-4], "damaged"),
     ],

@@ -176,7 +176,7 @@ def test_arrays_of_every_shape_come_back(tmp_path):
     ("given", "message"),
     [
         (np.zeros(3), "arrays by name"),
-        ({"../x": [1]}, "Name it like"),
+        ({"../x": [1]}, "Name it with letters"),
         ({"x": [None]}, "numbers or text"),
         (iter([{"x": np.zeros((1, 2))}, {"x": np.zeros((1, 3))}]), "must agree"),
     ],

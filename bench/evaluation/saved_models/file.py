@@ -13,13 +13,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
-from bench.core.settings import flattened, parameter_names
-from bench.evaluation.saved_models.migrations import migrated_method
+from bench.core.settings import parts_of
+from bench.evaluation.saved_models.migrations import migrated_method, migrated_state
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
 from bench.methods.loading import plugins
-from bench.methods.loading.registry import MethodSpec, find_preset, preset_names
+from bench.methods.loading.registry import MethodSpec, Preset, find_preset, preset_names
 from bench.methods.method import Method
 from bench.records.run import DatasetRecord, MethodRecord, Provenance, refusal
 
@@ -32,7 +32,7 @@ class ModelRecord(BaseModel):
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     method: MethodRecord
     source_hash: str
     dataset: DatasetRecord
@@ -65,20 +65,48 @@ class Model:
 def load_model(
     path: Path | str, method: MethodSpec | None = None, settings: Mapping[str, object] | None = None
 ) -> Model:
-    """Open a saved model. Code that `bench list` does not show is run only if `method` names it."""
+    """Open a saved model.
+
+    Parameters
+    ----------
+    path : path
+        A file from `bench fit` or `Model.save`.
+    method : str, Method or subclass of Method, optional
+        Your own method. A model file alone runs only the code that `bench list` shows.
+    settings : dict, optional
+        Values in place of the saved ones. Your own head or encoder is named here, or by the preset `method`.
+    """
     record, state = _read(path := Path(path))
+    if is_old := record.format == 1:
+        record = record.model_copy(update={"format": 2, "method": migrated_method(record.method)})
     preset = find_preset(method if method is not None else _trusted(path, record.method))
     kind, wanted = preset.kind, _class_name(record.method.implementation)
     if wanted not in (kind.__name__, _class_name(preset.implementation)):
         raise BenchError(f"{path} is a model of {wanted}, not of {kind.__name__}.")
-    if plugins.foreign_classes(kind) and plugins.source_digest(kind)[:12] != record.source_hash:
+    fitted = _built(path, preset.with_settings(settings), record.method.parameters)
+    is_foreign = any(plugins.foreign_classes(type(each)) for each in (fitted, *parts_of(fitted).values()))
+    if is_foreign and plugins.code_digest(fitted)[:12] != record.source_hash:
         _log.warning("The code of %s is not as it was when %s was fitted.", wanted, path)
-    # An object from Python brings its own parameters, which need not have a JSON form.
-    saved = {} if isinstance(method, Method) else flattened(record.method.parameters, parameter_names(kind))
-    fitted = replace(preset, parameters=saved).with_settings(settings).build()
     with blamed(f"{path} cannot be restored"):
-        fitted.restore(state)
+        fitted.restore(migrated_state(fitted, state) if is_old else state)
     return Model(fitted, record)
+
+
+def _built(path: Path, preset: Preset, saved: Mapping[str, Any]) -> Method:
+    """The method with the `saved` parameters. Of its parts, the file may choose only shipped ones."""
+    parameters, is_object = dict(saved), isinstance(preset.given, Method)
+    for name, default in parts_of(preset.kind).items():
+        choice = str(saved.get(name, default.choice))
+        if choice not in default.shipped or name in preset.settings or is_object:
+            named = {**preset.parameters, **preset.settings}.get(name, getattr(preset.given, name, default))
+            parameters[name] = part = default.replaced_by(named)
+            if _class_name(part.choice) != _class_name(choice):
+                code = "" if choice in default.shipped else ", which a model file may not run by itself"
+                raise BenchError(
+                    f"{path} needs the {name} {choice!r}{code}. Name it with --set {name}={choice}."
+                )
+    # An object from Python brings its own parameters, which need not have a JSON form.
+    return replace(preset, parameters={} if is_object else parameters).build()
 
 
 def _class_name(implementation: str) -> str:
@@ -107,7 +135,7 @@ def _read(path: Path) -> tuple[ModelRecord, dict[str, Any]]:
                     with archive.open(member) as file:
                         state[member.removesuffix(".npy")] = np.load(file, allow_pickle=False)
     except ValidationError as error:
-        raise refusal(path, error) from error
+        raise refusal(path, error, newest=2) from error
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, MemoryError) as error:
         raise BenchError(f"{path} is damaged, or is no model from bench fit: {error}.") from error
-    return record.model_copy(update={"method": migrated_method(record.method)}), state
+    return record, state

@@ -66,7 +66,7 @@ def fit(
             fitted = training.fitted()
     record = ModelRecord(
         method=method_record(preset, features.streams),
-        source_hash=plugins.source_digest(kind)[:12],
+        source_hash=plugins.code_digest(fitted)[:12],
         dataset=dataset_record(data, names),
         protocol=chosen.name,
         recordings=tuple(names),

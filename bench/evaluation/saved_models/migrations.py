@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bench.methods.method import Arrays, Method
+from bench.methods.windows import WindowMethod
 from bench.records.run import MethodRecord
 
 _MOVED = {
@@ -23,3 +25,19 @@ def migrated_method(method: MethodRecord) -> MethodRecord:
         new: value for old, value in method.parameters.items() if (new := renamed.get(old, old))
     }
     return method.model_copy(update={"implementation": implementation, "parameters": parameters})
+
+
+def migrated_state(method: Method, state: Arrays) -> Arrays:
+    """The arrays of a format 1 model. A window method's names now begin with the part that they belong to."""
+    if not isinstance(method, WindowMethod):
+        return state
+    renamed = {_window_array_name(name): array for name, array in state.items()}
+    return {**state, **renamed}  # A subclass with its own `restore` still finds its own names.
+
+
+def _window_array_name(name: str) -> str:
+    if name in ("classes", "background", "window"):
+        return name
+    if name in ("svm_weights", "svm_bias", "svm_cost"):
+        return name.replace("svm_", "head.")
+    return name.replace("decoder_", "decoder.") if name.startswith("decoder_") else f"encoder.{name}"

@@ -3,37 +3,34 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
 from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.settings import Checked, PositiveInt
 from bench.methods.method import Arrays, Example, Features, Method, Training
-from bench.methods.windows.spans import frame_classes, runs
+from bench.methods.windows.spans import covering, frame_classes, runs
 
 _PIECES = 100
 
 
 @dataclass
-class Shortcut(Method):
+class Shortcut(Method, Checked):
     """A random forest on a span's length and place, and on counts of key frames, objects and contacts.
 
     It sees no pixel, position or name, nor which objects touch.
     To segment, it labels each hundredth of a recording.
     """
 
-    trees: int = 100
-    leaves: int = 128
+    trees: PositiveInt = 100
+    leaves: Annotated[int, Field(ge=2)] = 128
 
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("graphs",), ("boxes",), ())
-
-    def __post_init__(self) -> None:
-        if self.trees < 1 or self.leaves < 2:
-            raise BenchError(f"trees must be at least 1 and leaves 2, not {self.trees} and {self.leaves}")
 
     def extract(self, recording: Recording) -> Arrays:
         """A row for each key frame: its number, its objects and contacts, and the ids seen so far."""
@@ -123,8 +120,7 @@ def _labelled(example: Example, training: Training) -> list[Segment]:
     if training.task == "classify":
         return list(example.segments)
     classes = sorted({training.background, *(segment.label for segment in example.segments)} - {UNKNOWN})
-    segments = [*example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)]
-    indices = frame_classes(segments, example.features.n_frames, classes, training.background)
+    indices = frame_classes(covering(example), example.features.n_frames, classes, training.background)
     middles = {piece: indices[sum(piece) // 2] for piece in _pieces(example.features.n_frames)}
     return [Segment(*piece, classes[index]) for piece, index in middles.items() if index >= 0]
 

@@ -1,102 +1,77 @@
-"""Spans as bags of local features, with a vocabulary for each kind of descriptor."""
+"""Encoders that treat a span as a bag of local features, with a vocabulary for each descriptor."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import Field
 
 from bench.core.errors import BenchError
-from bench.core.recording import Recording, StreamName
 from bench.core.segment import Span
+from bench.core.settings import Checked, PositiveInt
 from bench.methods.bof.fisher import Fisher, fit_fisher
-from bench.methods.bof.vocabulary import Floats, Vocabulary
+from bench.methods.bof.vocabulary import Vocabulary
 from bench.methods.bof.words import Words, fit_words
-from bench.methods.method import Arrays, Features, Training
-from bench.methods.windows import WindowMethod
+from bench.methods.encoders.encoder import Encoder, Floats, Rows
+from bench.methods.method import Arrays, Training
+from bench.methods.windows.composed import ComposedMethod
 from bench.methods.windows.spans import running_sums
 
-RowsBetween = Callable[[int, int], Floats]
 
-
-@dataclass(kw_only=True)
-class BagOfFeatures(WindowMethod):
-    """Features are the raw rows of an extractor, so every encoding and SVM shares one extraction.
-
-    encoding      k-means `words`, or `fisher` vectors
+@dataclass
+class Bag(Encoder, Checked):
+    """
     words         the words or Gaussians of each descriptor's vocabulary
     pca_share     of a descriptor's dimensions, kept for Fisher vectors
     sample        the most training features that vocabularies are fitted on
     descriptors   the names of those to encode; all if empty
     """
 
-    needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("colour",),)
+    prefix: ClassVar[str] = ""
+    vocabulary: ClassVar[type[Vocabulary]]
 
-    encoding: Literal["words", "fisher"] = "words"
-    words: int = 400
-    pca_share: float = 0.5
-    sample: int = 100_000
+    words: PositiveInt = 400
+    pca_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    sample: PositiveInt = 100_000
     descriptors: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 1 <= self.words <= self.sample:
-            raise BenchError(f"words must be from 1 to the sample of {self.sample}, not {self.words}")
-        if not 0 < self.pca_share <= 1:
-            raise BenchError(f"pca_share must be above 0 and at most 1, not {self.pca_share}")
-        if unknown := [name for name in self.descriptors if name not in self.columns()]:
-            raise BenchError(
-                f"there is no descriptor {unknown[0]!r}: choose from {', '.join(self.columns())}"
-            )
+        if self.words > self.sample:
+            raise BenchError(f"words must be at most the sample of {self.sample}, not {self.words}")
 
     @abstractmethod
-    def columns(self) -> Mapping[str, slice]:
-        """Where each descriptor lies in a row. The last one ends it."""
+    def fit_vocabulary(self, descriptors: Floats, seed: int) -> Vocabulary:
+        """The vocabulary of one descriptor, from a sample (n, d) of it."""
 
-    @abstractmethod
-    def rows(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
-        """The extractor's output, in chunks."""
+    def chosen(self, names: Sequence[str]) -> list[str]:
+        """Those of an extractor's descriptors that are to be encoded."""
+        if unknown := [name for name in self.descriptors if name not in names]:
+            raise BenchError(f"there is no descriptor {unknown[0]!r}: choose from {', '.join(names)}")
+        return [name for name in names if name in (self.descriptors or names)]
 
-    @abstractmethod
-    def rows_between(self, rows: Floats) -> RowsBetween:
-        """A function from a start and a stop to the rows of the features centred on those frames."""
+    def fit(self, training: Training, method: ComposedMethod) -> None:
+        columns = method.rows(training.examples[0].features).columns
+        sample = self._sample(training, method)
+        self._vocabularies = {
+            name: self.fit_vocabulary(np.ascontiguousarray(sample[:, columns[name]]), training.seed)
+            for name in self.chosen(list(columns))
+        }
 
-    def extract(self, recording: Recording) -> Iterator[Arrays]:
-        assert recording.colour is not None
-        yield {"rows": np.empty((0, self.row_width), np.float32)}  # A static clip has this shape too.
-        for chunk in self.rows(recording.colour(), recording.n_frames):
-            yield {"rows": chunk}
-
-    @property
-    def row_width(self) -> int:
-        return int(max(columns.stop for columns in self.columns().values()))
-
-    def fit_encoder(self, training: Training) -> None:
-        sample = self._sample(training)
-        self._vocabularies: dict[str, Vocabulary] = {}
-        for name, columns in self._encoded().items():
-            descriptors = np.ascontiguousarray(sample[:, columns])
-            self._vocabularies[name] = (
-                fit_words(descriptors, self.words, training.seed)
-                if self.encoding == "words"
-                else fit_fisher(descriptors, self.words, self.pca_share, training.seed)
-            )
-
-    def encode(self, features: Features, spans: Sequence[Span]) -> Iterator[Floats]:
-        rows_between = self.rows_between(np.asarray(features.arrays["rows"]))
+    def encode(self, rows: Rows, spans: Sequence[Span]) -> Iterator[Floats]:
         parts, size = [], 0
-        for name, columns in self._encoded().items():
+        for name in self.chosen(list(rows.columns)):
             vocabulary = self._vocabularies[name]
-            parts.append((vocabulary, columns, slice(size, size + vocabulary.size)))
+            parts.append((vocabulary, rows.columns[name], slice(size, size + vocabulary.size)))
             size += vocabulary.size
 
         def sum_over(start: int, stop: int) -> Floats:
             sums = np.zeros(size, np.float32)
-            if len(rows := rows_between(start, stop)):
+            if len(values := rows.between(start, stop)):
                 for vocabulary, columns, part in parts:
-                    vocabulary.add(rows[:, columns], sums[part])
+                    vocabulary.add(values[:, columns], sums[part])
             return sums
 
         for sums in running_sums(spans, sum_over):
@@ -105,22 +80,24 @@ class BagOfFeatures(WindowMethod):
                 vocabulary.normalise(sums[part], vector[part])
             yield vector
 
-    def encoder_state(self) -> Arrays:
-        states = (vocabulary.state(name) for name, vocabulary in self._vocabularies.items())
-        return {key: array for state in states for key, array in state.items()}
+    def state(self) -> Arrays:
+        return {
+            f"{name}_{field.name}": getattr(vocabulary, field.name)
+            for name, vocabulary in self._vocabularies.items()
+            for field in fields(vocabulary)
+        }
 
-    def restore_encoder(self, state: Arrays) -> None:
-        kind = Words if self.encoding == "words" else Fisher
-        self._vocabularies = {name: kind.restored(state, name) for name in self._encoded()}
+    def restore(self, state: Arrays) -> None:
+        arrays = [field.name for field in fields(self.vocabulary)]
+        names = dict.fromkeys(key.rpartition("_")[0] for key in state)
+        self._vocabularies = {
+            name: self.vocabulary(*(np.array(state[f"{name}_{array}"]) for array in arrays)) for name in names
+        }
 
-    def _encoded(self) -> dict[str, slice]:
-        wanted = self.descriptors or self.columns()
-        return {name: columns for name, columns in self.columns().items() if name in wanted}
-
-    def _sample(self, training: Training) -> Floats:
+    def _sample(self, training: Training, method: ComposedMethod) -> Floats:
         """Rows drawn evenly from all training recordings, in memory of the sample's size."""
         # Each table is looked up when it is needed, so that only one is mapped into memory at a time.
-        lengths = np.array([len(example.features.arrays["rows"]) for example in training.examples])
+        lengths = np.array([len(method.rows(example.features).values) for example in training.examples])
         ends = np.cumsum(lengths)
         random = np.random.default_rng(training.seed)
         drawn = np.sort(random.choice(ends[-1], min(self.sample, ends[-1]), replace=False))
@@ -128,11 +105,23 @@ class BagOfFeatures(WindowMethod):
             training.examples, np.split(drawn, np.searchsorted(drawn, ends[:-1])), ends - lengths, strict=True
         )
         return np.concatenate(
-            [example.features.arrays["rows"][part - first] for example, part, first in parts]
+            [method.rows(each.features).values[part - first] for each, part, first in parts]
         )
 
 
-def frame_pixels(recording: Recording) -> int:
-    """The number of pixels in the recording's first frame."""
-    assert recording.colour is not None
-    return next((frame.shape[0] * frame.shape[1] for frame in recording.colour()), 0)
+class BagOfWords(Bag):
+    """A histogram of k-means words for each descriptor."""
+
+    vocabulary = Words
+
+    def fit_vocabulary(self, descriptors: Floats, seed: int) -> Vocabulary:
+        return fit_words(descriptors, self.words, seed)
+
+
+class FisherVectors(Bag):
+    """A Fisher vector for each descriptor."""
+
+    vocabulary = Fisher
+
+    def fit_vocabulary(self, descriptors: Floats, seed: int) -> Vocabulary:
+        return fit_fisher(descriptors, self.words, self.pca_share, seed)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.jit import kernel
-from bench.methods.bof.vocabulary import BATCH_ROWS, Floats, Vocabulary
+from bench.methods.bof.vocabulary import BATCH_ROWS, Vocabulary
 from bench.methods.bof.words import fit_words
+from bench.methods.encoders.encoder import Floats
 
 _SAMPLES_PER_GAUSSIAN = 20
 _KMEANS_ITERATIONS = 4

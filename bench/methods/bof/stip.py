@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.recording import Recording
-from bench.methods.bof.bag import BagOfFeatures, RowsBetween, frame_pixels
-from bench.methods.bof.vocabulary import Floats
-from bench.methods.method import Shown
+from bench.methods.bof.local import LocalFeatures
+from bench.methods.encoders.encoder import Floats, Rows
+from bench.methods.method import Features, Shown
 from bench.vision import stip
 from bench.vision.stip import StipSettings
 
@@ -18,7 +18,7 @@ _POINTS_PER_PIXEL_AND_FRAME = 3e-4
 
 
 @dataclass(kw_only=True)
-class Stip(BagOfFeatures):
+class Stip(LocalFeatures):
     """Space-time interest points with HOG and HOF."""
 
     points: StipSettings = field(default_factory=StipSettings)
@@ -26,21 +26,18 @@ class Stip(BagOfFeatures):
     def columns(self) -> Mapping[str, slice]:
         return stip.DESCRIPTOR_COLUMNS
 
-    def rows(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
+    def detect(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
         return stip.space_time_interest_points(frames, n_frames, self.points)
 
-    def rows_between(self, rows: Floats) -> RowsBetween:
-        return stip.points_between(rows)
+    def rows(self, features: Features) -> Rows:
+        values = np.asarray(features.arrays["rows"])
+        return Rows(features, values, self.columns(), stip.points_between(values))
 
     def extraction_key(self) -> Mapping[str, Any]:
         return {"extractor": "stip", "version": stip.VERSION, **asdict(self.points)}
 
     def estimate_bytes(self, recording: Recording) -> int:
-        return (
-            int(_POINTS_PER_PIXEL_AND_FRAME * frame_pixels(recording) * recording.n_frames)
-            * self.row_width
-            * 4
-        )
+        return self.bytes_for(recording, _POINTS_PER_PIXEL_AND_FRAME)
 
     def text_header(self, recording: Recording) -> str:
         return stip.text_header(recording.id)

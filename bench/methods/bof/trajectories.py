@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.recording import Recording
-from bench.methods.bof.bag import BagOfFeatures, RowsBetween, frame_pixels
-from bench.methods.bof.vocabulary import Floats
-from bench.methods.method import Shown
+from bench.methods.bof.local import LocalFeatures
+from bench.methods.encoders.encoder import Floats, Rows
+from bench.methods.method import Features, Shown
 from bench.vision import trajectories
 from bench.vision.trajectories import TrackSettings
 
@@ -20,7 +20,7 @@ _TRACKS_PER_SEED_AND_FRAME = 0.03
 
 
 @dataclass(kw_only=True)
-class Trajectories(BagOfFeatures):
+class Trajectories(LocalFeatures):
     """Dense Trajectories; `improved` removes the camera's motion. A track belongs to its middle frame."""
 
     improved: bool = False
@@ -29,25 +29,27 @@ class Trajectories(BagOfFeatures):
     def columns(self) -> Mapping[str, slice]:
         return trajectories.descriptor_columns(self.tracks)
 
-    def rows(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
+    def detect(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
         if self.improved:
             return trajectories.improved_trajectories(frames, n_frames, self.tracks)
         return trajectories.dense_trajectories(frames, n_frames, self.tracks)
 
-    def rows_between(self, rows: Floats) -> RowsBetween:
-        last_frames, half = rows[:, 0], self.tracks.length // 2
-        # Unlike np.searchsorted, bisect does not copy the column out of gigabytes on disk.
-        return lambda start, stop: rows[
-            bisect_left(last_frames, start + half) : bisect_left(last_frames, stop + half)
-        ]
+    def rows(self, features: Features) -> Rows:
+        values = np.asarray(features.arrays["rows"])
+        last_frames, half = values[:, 0], self.tracks.length // 2
+
+        def between(start: int, stop: int) -> Floats:
+            # Unlike np.searchsorted, bisect does not copy the column out of gigabytes on disk.
+            return values[bisect_left(last_frames, start + half) : bisect_left(last_frames, stop + half)]
+
+        return Rows(features, values, self.columns(), between)
 
     def extraction_key(self) -> Mapping[str, Any]:
         name = "idt" if self.improved else "dt"
         return {"extractor": name, "version": trajectories.VERSION, **asdict(self.tracks)}
 
     def estimate_bytes(self, recording: Recording) -> int:
-        seeds = 2 * frame_pixels(recording) / self.tracks.step**2
-        return int(_TRACKS_PER_SEED_AND_FRAME * seeds * recording.n_frames) * self.row_width * 4
+        return self.bytes_for(recording, _TRACKS_PER_SEED_AND_FRAME * 2 / self.tracks.step**2)
 
     def format_rows(self, rows: Floats) -> str:
         """The original programs' text."""

@@ -1,15 +1,12 @@
 """What a bag of words and a Fisher vector have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.methods.method import Arrays
-
-Floats = NDArray[np.float32]
+from bench.methods.encoders.encoder import Floats
 
 BATCH_ROWS = 512
 """Descriptors scored at once, so that their scores stay in the processor's cache."""
@@ -31,10 +28,3 @@ class Vocabulary(ABC):
     @abstractmethod
     def normalise(self, sums: NDArray[np.float64], out: Floats) -> None:
         """Write the vector for `sums`, which is zero for an empty set."""
-
-    def state(self, prefix: str) -> Arrays:
-        return {f"{prefix}_{field.name}": getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def restored(cls, state: Arrays, prefix: str) -> Self:
-        return cls(*(np.array(state[f"{prefix}_{field.name}"]) for field in fields(cls)))

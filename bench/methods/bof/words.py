@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from bench.methods.bof.vocabulary import BATCH_ROWS, Floats, Vocabulary
+from bench.methods.bof.vocabulary import BATCH_ROWS, Vocabulary
+from bench.methods.encoders.encoder import Floats
 
 _ITERATIONS = 15
 

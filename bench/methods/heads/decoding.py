@@ -51,11 +51,11 @@ class Decoder:
         return np.repeat(path, self.step_frames)[: len(margins)]
 
     def state(self) -> Arrays:
-        return {f"decoder_{field.name}": np.asarray(getattr(self, field.name)) for field in fields(self)}
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
 
     @classmethod
     def restored(cls, state: Arrays) -> "Decoder":
-        values: list[Any] = [np.array(state[f"decoder_{field.name}"])[()] for field in fields(cls)]
+        values: list[Any] = [np.array(state[field.name])[()] for field in fields(cls)]
         return cls(*values)
 
 

@@ -1,15 +1,19 @@
 """One-versus-all SVMs, with the cost chosen on inner folds that keep subjects whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from bench.core.errors import BenchError
+from bench.core.settings import Checked, Positive
+from bench.methods.encoders.encoder import Floats
+from bench.methods.heads.folds import fold_indices, inner_folds
+from bench.methods.heads.head import Head, HeadTraining, InnerFold
 from bench.methods.heads.svm_solver import Solver
-from bench.protocols.folds import grouped_folds
+from bench.methods.method import Arrays
 
 Kernel = Literal["linear", "chi2"]
 
@@ -18,35 +22,20 @@ _NEGLIGIBLE_VARIANCE = 1e-6
 _LEAST_TOTAL_COST = 100
 
 
-@dataclass(frozen=True)
-class SvmSettings:
-    """`costs` are the values of C to choose from, for vectors centred and scaled to unit total variance."""
-
-    kernel: Kernel = "linear"
-    costs: tuple[float, ...] = (0.01, 0.1, 1.0, 10.0, 100.0)
-    inner_folds: int = 3
-
-    def __post_init__(self) -> None:
-        if not self.costs or not all(0 < cost < np.inf for cost in self.costs):
-            raise BenchError(f"svm.costs must be one or more positive numbers, not {list(self.costs)}")
-        if self.inner_folds < 2:
-            raise BenchError(f"svm.inner_folds must be at least 2, not {self.inner_folds}")
-
-
 @dataclass(frozen=True, eq=False)
-class Svm:
+class Planes:
     """`weights` is (classes, dimensions), in the space that `feature_map` gives."""
 
-    weights: NDArray[np.float32]
-    bias: NDArray[np.float32]
+    weights: Floats
+    bias: Floats
     cost: float
 
-    def margins(self, mapped: NDArray[np.float32]) -> NDArray[np.float32]:
+    def margins(self, mapped: Floats) -> Floats:
         """(n, classes): positive on a class's own side of its plane."""
         return mapped @ self.weights.T + self.bias
 
 
-def feature_map(vectors: NDArray[np.float32], kernel: Kernel) -> NDArray[np.float32]:
+def feature_map(vectors: Floats, kernel: Kernel) -> Floats:
     """Vectors whose dot product approximates `kernel`; for chi-square, three blocks of the input's size.
 
     This is the homogeneous kernel map of Vedaldi and Zisserman, with the sign kept for negative values.
@@ -60,42 +49,52 @@ def feature_map(vectors: NDArray[np.float32], kernel: Kernel) -> NDArray[np.floa
     return np.concatenate([root, wave * np.cos(phase), wave * np.sin(phase)], axis=-1)
 
 
-def train_svm(
-    mapped: NDArray[np.float32],
-    members: NDArray[np.bool_],
-    subjects: Sequence[str],
-    settings: SvmSettings,
-    *,
-    held_out: bool = False,
-) -> tuple[Svm, dict[str, Svm]]:
-    """Train on `mapped` (n, d), which is overwritten. `members` (n, classes) allows several labels a row.
+@dataclass
+class Svm(Head, Checked):
+    """`costs` are the values of C to choose from, for vectors centred and scaled to unit total variance.
 
-    With `held_out`, the second result gives each subject the SVM of the inner fold that left it out.
-    With a single subject there are no inner folds: it is then empty, and the middle cost is taken.
+    With a single training subject there are no inner folds, and the middle cost is taken.
     """
-    space = _Space(mapped)
-    solver = Solver(space.coordinates)
-    costs = _useful_costs(settings.costs, len(mapped))
-    fold_of = inner_folds(subjects, members, settings.inner_folds)
-    cost = costs[len(costs) // 2]
-    inner: list[NDArray[np.float64]] = []
-    if fold_of and (held_out or len(costs) > 1):
-        folds = np.array([fold_of[subject] for subject in subjects])
-        cost, inner = _tune(solver, space.coordinates, members, folds, costs)
-    planes = solver.train(np.arange(len(mapped)), members, cost, np.mean(inner, axis=0) if inner else None)
-    without = [space.svm(fold_planes, cost) for fold_planes in inner if held_out]
-    return space.svm(planes, cost), {name: without[fold] for name, fold in fold_of.items() if without}
 
+    kernel: Kernel = "linear"
+    costs: Annotated[tuple[Positive, ...], Field(min_length=1)] = (0.01, 0.1, 1.0, 10.0, 100.0)
+    inner_folds: Annotated[int, Field(ge=2)] = 3
 
-def inner_folds(subjects: Sequence[str], members: NDArray[np.bool_], n_folds: int) -> dict[str, int]:
-    """The fold that holds each subject out, with the classes spread evenly; none for a single subject."""
-    labels: dict[str, list[str]] = {subject: [] for subject in subjects}
-    for row, column in np.argwhere(members):
-        labels[subjects[row]].append(str(column))
-    if len(labels) < 2:
-        return {}
-    folds = grouped_folds({subject: subject for subject in labels}, n_folds, 0, labels)
-    return {subject: index for index, fold in enumerate(folds) for subject in fold.test}
+    def fit(self, training: HeadTraining) -> None:
+        vectors, members, subjects = training.samples()
+        space = _Space(vectors)
+        solver = Solver(space.coordinates)
+        costs = _useful_costs(self.costs, len(vectors))
+        folds = inner_folds(subjects, members, self.inner_folds)
+        cost = costs[len(costs) // 2]
+        inner: list[NDArray[np.float64]] = []
+        if folds and (training.calibrating or len(costs) > 1):
+            cost, inner = _tune(solver, space.coordinates, members, fold_indices(folds, subjects), costs)
+        start = np.mean(inner, axis=0) if inner else None
+        self.planes = space.planes(solver.train(np.arange(len(vectors)), members, cost, start), cost)
+        if training.calibrating:
+            self.held_out = [
+                InnerFold(fold, space.planes(planes, cost).margins)
+                for fold, planes in zip(folds, inner, strict=True)
+            ]
+
+    def scores(self, vectors: Floats) -> Floats:
+        return self.planes.margins(vectors)
+
+    def mapped(self, vectors: Floats) -> Floats:
+        return feature_map(vectors, self.kernel)
+
+    def absent_score(self, scores: Floats) -> float:
+        return -1.0
+
+    def tuned(self) -> Self:
+        return replace(self, costs=(self.planes.cost,))
+
+    def state(self) -> Arrays:
+        return {"weights": self.planes.weights, "bias": self.planes.bias, "cost": np.array(self.planes.cost)}
+
+    def restore(self, state: Arrays) -> None:
+        self.planes = Planes(state["weights"], state["bias"], float(state["cost"]))
 
 
 def _useful_costs(costs: Sequence[float], n_rows: int) -> list[float]:
@@ -109,7 +108,7 @@ def _useful_costs(costs: Sequence[float], n_rows: int) -> list[float]:
 
 def _tune(
     solver: Solver,
-    vectors: NDArray[np.float32],
+    vectors: Floats,
     members: NDArray[np.bool_],
     folds: NDArray[np.intp],
     costs: Sequence[float],
@@ -138,7 +137,7 @@ class _Space:
     that span changes nothing but the time: a Fisher vector has 100,000 dimensions.
     """
 
-    def __init__(self, vectors: NDArray[np.float32]) -> None:
+    def __init__(self, vectors: Floats) -> None:
         self._mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors -= self._mean
         self._scale = float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors).mean())) or 1.0
@@ -151,9 +150,9 @@ class _Space:
             self.coordinates = axes[:, kept] * np.sqrt(variances[kept])
             self._mixture = axes[:, kept] / np.sqrt(variances[kept])
 
-    def svm(self, planes: NDArray[np.float64], cost: float) -> Svm:
+    def planes(self, planes: NDArray[np.float64], cost: float) -> Planes:
         """The SVM on the original vectors that `planes` are on `coordinates`."""
         weights = (planes[:, :-1] / self._scale).astype(np.float32)
         if self._mixture is not None:
             weights = weights @ self._mixture.T @ self._vectors
-        return Svm(weights, (planes[:, -1] - weights @ self._mean).astype(np.float32), cost)
+        return Planes(weights, (planes[:, -1] - weights @ self._mean).astype(np.float32), cost)

@@ -1,13 +1,19 @@
-"""Users' methods: those that packages offer, and the source that each is made of."""
+"""Users' methods, encoders and heads: finding their classes, and the source that each is made of."""
 
+import inspect
+import pkgutil
 import sys
 import uuid
+from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+from bench.core.errors import BenchError, blamed
 from bench.core.paths import PACKAGE
-from bench.io.modules import files_digest, local_imports
+from bench.core.settings import parts_of
+from bench.io.modules import files_digest, load_file, local_imports
 
 ENTRY_POINTS = "bench.methods"
 
@@ -15,6 +21,58 @@ ENTRY_POINTS = "bench.methods"
 def entry_points() -> dict[str, str]:
     """The methods that installed packages offer: `module:Class` by name."""
     return {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)}
+
+
+def anchored(implementation: str, folder: Path) -> str:
+    """`file.py:Class` with its path made absolute from `folder`. Anything else stays as it is."""
+    source, _, name = implementation.rpartition(":")
+    if not source.endswith(".py"):
+        return implementation
+    return f"{(folder / Path(source).expanduser()).resolve()}:{name}"
+
+
+def load_class(implementation: str, base: type) -> Any:
+    """The subclass of `base` that `file.py:Class` or `module:Class` names. This runs its module."""
+    source, _, name = implementation.rpartition(":")
+    if source.endswith(".py"):
+        defined = vars(load_file(Path(source)))
+        if name not in defined:
+            others = [key for key, value in defined.items() if _is_a(value, base) and foreign_classes(value)]
+            listed = f"Its {base.__name__.lower()}s are: {', '.join(others) or 'none'}."
+            raise BenchError(f"{source} has no class {name!r}. {listed}")
+        found = defined[name]
+    else:
+        with blamed(f"{implementation} cannot be loaded"):
+            found = pkgutil.resolve_name(implementation)
+    kind = checked_class(found, base, implementation)
+    source_digest(kind)  # Taken now, while the files are those that were run.
+    return kind
+
+
+def checked_class(found: Any, base: type, name: str) -> Any:
+    """`found`, if it is a subclass of `base` that lacks nothing."""
+    if not _is_a(found, base):
+        raise BenchError(f"{name} is not a subclass of bench.{base.__name__}.")
+    if inspect.isabstract(found):
+        raise BenchError(f"{name} lacks {', '.join(sorted(found.__abstractmethods__))}. Define each of them.")
+    return found
+
+
+def _is_a(found: object, base: type) -> bool:
+    return isinstance(found, type) and issubclass(found, base)
+
+
+def source_file(kind: type) -> str | None:
+    """The file that defines a class, if there is one."""
+    return getattr(sys.modules.get(kind.__module__), "__file__", None)
+
+
+def code_digest(method: object, digest: Callable[[type], str] | None = None) -> str:
+    """The `source_digest`, or another `digest`, of a method together with the user's parts in it."""
+    digest = digest or source_digest
+    kinds = [type(part) for part in parts_of(method).values()]
+    parts = "".join(digest(kind) for kind in kinds if foreign_classes(kind))
+    return files_digest([], digest(type(method)) + parts) if parts else digest(type(method))
 
 
 def foreign_classes(kind: type) -> list[type]:
@@ -41,7 +99,7 @@ def current_digest(kind: type) -> str:
 def _digest_on_disk(kind: type) -> str:
     files: list[Path] = []
     for base in foreign_classes(kind):
-        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        file = source_file(base)
         if not file or not Path(file).is_file() or "<locals>" in base.__qualname__:
             return ""
         package = sys.modules.get(base.__module__.partition(".")[0])

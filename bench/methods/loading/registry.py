@@ -1,8 +1,6 @@
 """From what the user typed to a method."""
 
 import dataclasses
-import inspect
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +10,6 @@ from bench.core.errors import BenchError, blamed
 from bench.core.paths import shipped
 from bench.core.settings import configured, flattened, parameter_names, parameters_of
 from bench.io.files import read_toml
-from bench.io.modules import load_file
 from bench.methods.loading import plugins
 from bench.methods.method import Method
 
@@ -42,19 +39,30 @@ class Preset:
     def kind(self) -> type[Method]:
         """The method's class. Asking for it runs the module that defines it."""
         if self.given is None:
-            return _load_class(self.implementation)
+            return _checked(plugins.load_class(self.implementation, Method), self.implementation)
         return self.given if isinstance(self.given, type) else type(self.given)
 
     def with_settings(self, settings: Mapping[str, Any] | None) -> "Preset":
-        return replace(self, settings={**self.settings, **(settings or {})})
+        return replace(self, settings={**self.settings, **_with_anchored_parts(settings or {}, Path.cwd())})
+
+    def parameter_names(self) -> list[str]:
+        """The names that settings may have, with the encoder and the head that are chosen."""
+        kind = self.kind
+        with blamed(self.name):
+            return parameter_names(kind, {**self.parameters, **self.settings}, self._base)
 
     def build(self) -> Method:
-        """A new, unfitted method."""
-        kind = self.kind
-        names = parameter_names(kind)
-        values = flattened(self.parameters, names) | flattened(self.settings, names)
+        """A new, unfitted method. The preset's values for a part that the settings replace are dropped."""
+        names = self.parameter_names()
+        own_names = replace(self, settings={}).parameter_names()
+        own = flattened(self.parameters, own_names)
+        kept = {name: value for name, value in own.items() if name in names or name not in own_names}
         with blamed(self.name):
-            return configured(kind, values, self.given if isinstance(self.given, Method) else None)
+            return configured(self.kind, kept | flattened(self.settings, names), self._base)
+
+    @property
+    def _base(self) -> Method | None:
+        return self.given if isinstance(self.given, Method) else None
 
     def changes(self) -> dict[str, Any]:
         """The parameters that differ from the preset's, as JSON values."""
@@ -82,7 +90,7 @@ def find_preset(spec: MethodSpec) -> Preset:
     if spec.endswith(".py"):
         raise BenchError(f"Name the class in {spec} as well, as in {spec}:Mine.")
     if ":" in spec:
-        return Preset(spec.rpartition(":")[2], _anchored(spec, Path.cwd()))
+        return Preset(spec.rpartition(":")[2], plugins.anchored(spec, Path.cwd()))
     if spec in (installed := plugins.entry_points()):
         return Preset(spec, installed[spec])
     raise BenchError(
@@ -92,7 +100,21 @@ def find_preset(spec: MethodSpec) -> Preset:
 
 
 def make_method(spec: MethodSpec, settings: Mapping[str, object] | None = None) -> Method:
-    """A new method, with `settings` by dotted name in place of the preset's values."""
+    """Make a new, unfitted method.
+
+    Parameters
+    ----------
+    spec : str, Method or subclass of Method
+        A name that `bench list` shows, `file.py:Class`, a preset file, or a method or its class.
+    settings : dict, optional
+        Values by dotted name, as for `--set`. They replace the preset's.
+
+    Examples
+    --------
+    >>> method = make_method("dt", {"tracks.length": 10, "encoding": "fisher", "svm.kernel": "linear"})
+    >>> method.tracks.length, method.head.kernel
+    (10, 'linear')
+    """
     return find_preset(spec).with_settings(settings).build()
 
 
@@ -111,49 +133,23 @@ def _read_preset(path: Path) -> Preset:
             f'{path} is no preset. It holds implementation = "file.py:Class" or "module:Class", '
             "and may hold description, citation and a table [parameters]."
         )
-    fields["implementation"] = _anchored(fields["implementation"], path.parent)
+    fields["implementation"] = plugins.anchored(fields["implementation"], path.parent)
+    fields["parameters"] = _with_anchored_parts(fields.get("parameters", {}), path.parent)
     return Preset(path.stem, **fields)
 
 
-def _anchored(implementation: str, folder: Path) -> str:
-    source, _, name = implementation.rpartition(":")
-    return (
-        f"{(folder / Path(source).expanduser()).resolve()}:{name}"
-        if source.endswith(".py")
-        else implementation
-    )
-
-
-def _load_class(implementation: str) -> type[Method]:
-    source, _, name = implementation.rpartition(":")
-    if source.endswith(".py"):
-        defined = vars(load_file(Path(source)))
-        if name not in defined:
-            methods = [
-                key for key, value in defined.items() if _is_method(value) and plugins.foreign_classes(value)
-            ]
-            raise BenchError(
-                f"{source} has no class {name!r}. Its methods are: {', '.join(methods) or 'none'}."
-            )
-        found = defined[name]
-    else:
-        with blamed(f"{implementation} cannot be loaded"):
-            found = pkgutil.resolve_name(implementation)
-    kind = _checked(found, implementation)
-    plugins.source_digest(kind)  # Taken now, while the files are those that were run.
-    return kind
-
-
-def _is_method(found: object) -> bool:
-    return isinstance(found, type) and issubclass(found, Method)
+def _with_anchored_parts(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With absolute paths to the files of a user's parts, so that any process finds them."""
+    return {
+        name: plugins.anchored(value, folder)
+        if name in ("encoding", "head") and isinstance(value, str)
+        else value
+        for name, value in values.items()
+    }
 
 
 def _checked(found: Any, name: str) -> type[Method]:
-    if not _is_method(found):
-        raise BenchError(f"{name} is not a subclass of bench.Method.")
-    kind: type[Method] = found
-    if inspect.isabstract(kind):
-        raise BenchError(f"{name} lacks {', '.join(sorted(kind.__abstractmethods__))}. Define each of them.")
+    kind: type[Method] = plugins.checked_class(found, Method, name)
     if kind.classify is Method.classify and kind.segment is Method.segment:
         raise BenchError(f"{name} does no task. Define classify, segment or both.")
     return kind

@@ -41,11 +41,14 @@ def write_explanations(
     folder: Path,
     vocabulary: Vocabulary,
     classes: Sequence[str],
-    evidence: Evidence,
+    evidence: Evidence | None,
     train: Sequence[Shown],
     test: Sequence[Shown],
 ) -> None:
-    """Write `mined-groups` and `decisions`, each as a picture and a table, `weights` and `foreground`."""
+    """Write `mined-groups` and `decisions`, each as a picture and a table, `weights` and `foreground`.
+
+    Without `evidence`, which only a linear head gives, there are no `decisions`.
+    """
     mined = vocabulary.mined
     names = [classes[index] for index in mined.classes]
     ranks = np.arange(len(names)) - mined.classes.searchsorted(mined.classes) + 1
@@ -69,6 +72,8 @@ def write_explanations(
             )
             best.setdefault(names[index], []).append(Tile(origins[index], scores))
         contact_sheet(list(best.items())[:_DRAWN_CLASSES], folder / "mined-groups.png")
+    if evidence is None:
+        return
     decisions = [
         decision for shown in test for decision in _decisions(vocabulary, evidence, shown, len(test))
     ]

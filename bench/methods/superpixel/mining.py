@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.errors import BenchError
 from bench.core.jit import kernel
-from bench.methods.superpixel.similarity import LANES, Gallery, Weights, weighted
+from bench.core.settings import Checked, PositiveInt
+from bench.methods.superpixel.similarity import LANES, Gallery, Weights, group_similarity, weighted
 from bench.vision.groups.histograms import UNIT
 
 _BLOCK_PAIRS = 400_000
@@ -16,7 +16,7 @@ _CANDIDATES = 512
 
 
 @dataclass(frozen=True)
-class MiningSettings:
+class MiningSettings(Checked):
     """
     score               `both` is discriminability plus representativeness; `discriminability` is that alone
     neighbours          M, the most similar groups taken from each other subject
@@ -26,15 +26,10 @@ class MiningSettings:
     """
 
     score: Literal["both", "discriminability"] = "both"
-    neighbours: int = 10
-    groups_per_class: int = 100
-    sampled_groups: int = 10_000
-    sampled_windows: int = 4000
-
-    def __post_init__(self) -> None:
-        for name in ("neighbours", "groups_per_class", "sampled_groups", "sampled_windows"):
-            if getattr(self, name) < 1:
-                raise BenchError(f"mining.{name} must be at least 1, not {getattr(self, name)}")
+    neighbours: PositiveInt = 10
+    groups_per_class: PositiveInt = 100
+    sampled_groups: PositiveInt = 10_000
+    sampled_windows: PositiveInt = 4000
 
 
 class Pool(NamedTuple):
@@ -72,25 +67,39 @@ class Mined(NamedTuple):
 def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
     """Each class's best groups. Equal scores keep the pool's order."""
     groups = weighted(pool.descriptors, weights)
-    scores = mining_scores(groups, pool.classes, pool.subjects, settings.neighbours)
-    total = scores.discriminability + (scores.representativeness if settings.score == "both" else 0)
+    scores = score_groups(groups, pool.classes, pool.subjects, settings.neighbours)
+    total = mining_score(scores) if settings.score == "both" else scores.discriminability
     ranked = np.argsort(-total, kind="stable")
     by_class = [ranked[pool.classes[ranked] == index] for index in np.unique(pool.classes)]
     rows = np.concatenate(
         [_distinct(groups, own, scores.closest, settings.groups_per_class) for own in by_class]
     )
-    discriminability, representativeness, closest = (values[rows] for values in scores)
-    ceiling = np.where(closest > 0, closest / UNIT, 1).astype(np.float32)
-    return Mined(pool.descriptors[rows], pool.classes[rows], discriminability, representativeness, ceiling)
+    ceiling = np.where(scores.closest > 0, scores.closest / UNIT, 1).astype(np.float32)
+    columns = pool.descriptors, pool.classes, scores.discriminability, scores.representativeness, ceiling
+    return Mined(*(column[rows] for column in columns))
 
 
-def mining_scores(
+def mining_score(scores: Scores) -> NDArray[np.float64]:
+    """Section 2.3: the sum of each group's discriminability and representativeness."""
+    return scores.discriminability + scores.representativeness
+
+
+def discriminability(agreeing: NDArray[np.float64], selected: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Section 2.3: of the K groups `selected` for each group, the share `agreeing` with its label."""
+    return agreeing / np.maximum(selected, 1)
+
+
+def representativeness(represented: NDArray[np.float64], asked: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Section 2.3: of the subjects `asked`, the share with at least one selected group of the same label."""
+    return represented / np.maximum(asked, 1)
+
+
+def score_groups(
     groups: NDArray[np.uint16], classes: NDArray[np.intp], subjects: NDArray[np.intp], neighbours: int
 ) -> Scores:
     """Select each group's `neighbours` most similar groups from every other subject who performed its action.
 
-    Discriminability is the share of the selected groups that have its class, and representativeness the
-    share of those subjects with at least one such. Both are 0 if nobody else performed the action.
+    A group's scores are 0 if nobody else performed the action.
     """
     selected, agreeing, asked, represented = np.zeros((4, len(groups)))
     closest = np.zeros(len(groups), np.uint16)
@@ -101,14 +110,14 @@ def mining_scores(
         step = max(_BLOCK_PAIRS // len(theirs), 96)
         for first in range(0, len(askers), step):
             rows = askers[first : first + step]
-            nearest, values = _highest(gallery.padded_similarity(groups[rows]), len(theirs), count)
+            nearest, values = _highest(group_similarity(groups[rows], gallery), len(theirs), count)
             alike = ((their_classes[nearest] == classes[rows, None]) & (values > 0)).sum(axis=1)
             agreeing[rows] += alike
             represented[rows] += alike > 0
             closest[rows] = np.maximum(closest[rows], values[:, 0])
         selected[askers] += count
         asked[askers] += 1
-    return Scores(agreeing / np.maximum(selected, 1), represented / np.maximum(asked, 1), closest)
+    return Scores(discriminability(agreeing, selected), representativeness(represented, asked), closest)
 
 
 def _distinct(

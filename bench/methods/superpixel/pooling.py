@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bench.core.jit import kernel
 from bench.core.segment import Span
 from bench.methods.method import Features
-from bench.methods.superpixel.similarity import Gallery, Weights, weighted
+from bench.methods.superpixel.similarity import Gallery, Weights, group_similarity, weighted
 from bench.vision.groups.histograms import UNIT
 
 _BLOCK_GROUPS = 256
@@ -43,7 +43,7 @@ def max_n_pooled(
     @lru_cache(_CACHED_BLOCKS)
     def block(first: int) -> NDArray[np.uint16]:
         rows = timeline.rows[first : first + _BLOCK_GROUPS]
-        return mined.padded_similarity(weighted(timeline.descriptors[rows], weights))
+        return group_similarity(weighted(timeline.descriptors[rows], weights), mined)
 
     for span in spans:
         low, high = timeline.places(span)

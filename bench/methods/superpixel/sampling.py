@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.methods.heads.svm import inner_folds
+from bench.methods.heads.folds import fold_indices, inner_folds
 from bench.methods.superpixel.mining import Pool
 from bench.methods.superpixel.pooling import Timeline
 from bench.methods.windows import LabelledSpans
@@ -75,5 +75,5 @@ def mining_subjects(labelled: Sequence[LabelledSpans]) -> NDArray[np.intp]:
     typical = int(np.median(performs.sum(axis=0)))
     if typical >= _COMPLETE_SHARE * len(distinct) and len(distinct) <= _MOST_SUBJECTS:
         return subject_of
-    panel_of = inner_folds(distinct.tolist(), performs, min(max(typical, 2), _MOST_SUBJECTS))
-    return np.array([panel_of[name] for name in names])
+    panels = inner_folds(distinct.tolist(), performs, min(max(typical, 2), _MOST_SUBJECTS))
+    return fold_indices(panels, names)

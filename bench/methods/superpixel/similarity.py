@@ -38,19 +38,23 @@ class Gallery:
     def __init__(self, groups: NDArray[np.uint16]) -> None:
         self.size = len(groups)
         padded = np.pad(groups, ((0, -len(groups) % LANES), (0, 0)))
-        self._tiles = np.ascontiguousarray(padded.reshape(-1, LANES, BINS).transpose(0, 2, 1))
-
-    def padded_similarity(self, groups: NDArray[np.uint16]) -> NDArray[np.uint16]:
-        """As `similarity`, with columns of zeros up to a multiple of LANES."""
-        rows = np.zeros((len(groups) + -len(groups) % _ROWS, BINS), np.uint16)
-        rows[: len(groups)] = groups
-        result = np.empty((len(rows), len(self._tiles) * LANES), np.uint16)
-        _sums_of_minima(rows, self._tiles, result)
-        return result[: len(groups)]
+        self.tiles = np.ascontiguousarray(padded.reshape(-1, LANES, BINS).transpose(0, 2, 1))
 
     def similarity(self, groups: NDArray[np.uint16]) -> NDArray[np.uint16]:
-        """(len(groups), size): Eq. 1 times UNIT, for `weighted` descriptors."""
-        return self.padded_similarity(groups)[:, : self.size]
+        """(len(groups), size): `group_similarity` without its padding."""
+        return group_similarity(groups, self)[:, : self.size]
+
+
+def group_similarity(groups: NDArray[np.uint16], gallery: Gallery) -> NDArray[np.uint16]:
+    """Eq. 1 times UNIT, between `weighted` descriptors (n, BINS) and those of `gallery`.
+
+    The result is (n, gallery.size), followed by columns of zeros up to a multiple of LANES.
+    """
+    rows = np.zeros((len(groups) + -len(groups) % _ROWS, BINS), np.uint16)
+    rows[: len(groups)] = groups
+    result = np.empty((len(rows), len(gallery.tiles) * LANES), np.uint16)
+    _sums_of_minima(rows, gallery.tiles, result)
+    return result[: len(groups)]
 
 
 @kernel()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.methods.heads.svm import inner_folds
+from bench.methods.heads.folds import inner_folds
 from bench.methods.superpixel.mining import MiningSettings, mine
 from bench.methods.superpixel.sampling import sample_pool
 from bench.methods.superpixel.similarity import Weights
@@ -33,16 +33,15 @@ def tune_weights(
     """
     members = np.concatenate([own.members for own in labelled])
     subjects = [own.example.subject for own in labelled for _ in own.spans]
-    fold_of = inner_folds(subjects, members, _FOLDS)
     n_classes = members.shape[1]
     small = replace(settings, groups_per_class=min(settings.groups_per_class, _MINED_GROUPS // n_classes + 1))
     errors = np.zeros((len(GRID), len(_RIDGES)))
-    for fold in sorted(set(fold_of.values())):
-        kept = [own for own in labelled if fold_of[own.example.subject] != fold]
+    for fold in inner_folds(subjects, members, _FOLDS):
+        kept = [own for own in labelled if own.example.subject not in fold]
         pool = sample_pool(kept, _POOL_GROUPS // n_classes + 1, random)
         if not len(pool.classes):
             continue
-        held_out = np.array([fold_of[subject] == fold for subject in subjects])
+        held_out = np.array([subject in fold for subject in subjects])
         for place, weights in enumerate(GRID):
             vectors = Vocabulary(mine(pool, weights, small), weights, top_n).pooled_training(labelled)
             errors[place] += _ridge_errors(vectors, members, held_out)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.segment import Segment, Span
+from bench.core.segment import UNKNOWN, Segment, Span
+from bench.methods.method import Example
 
 _PIECE_FRAMES = 256
 
@@ -44,6 +45,11 @@ def running_sums(
             opening[began] -= 1
             if not opening[began]:
                 del before[began]
+
+
+def covering(example: Example) -> list[Segment]:
+    """All that is not background: unknown actions too, whose label is no class."""
+    return [*example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)]
 
 
 def frame_members(

@@ -7,7 +7,7 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
-from bench.methods.bof.stip import Stip
+from bench.core.settings import parameters_of
 from bench.methods.bof.trajectories import Trajectories
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
@@ -49,7 +49,7 @@ def test_a_sliding_window_equals_one_encoded_afresh(method):
 
 
 def test_a_restored_model_predicts_the_same(method):
-    restored = Trajectories(encoding=method.encoding, svm=method.svm)
+    restored = make_method(Trajectories, parameters_of(method))
     assert all(array.dtype != object for array in method.state().values())
     restored.restore(method.state())
     assert restored.segment(tracks("aaabbb" * 5, 9)) == method.segment(tracks("aaabbb" * 5, 9))
@@ -65,11 +65,11 @@ def test_only_the_extractors_settings_enter_the_cache_key():
 
 
 def test_descriptors_can_be_chosen():
-    method = Trajectories(words=2, descriptors=("mbhx", "mbhy"))
+    method = make_method("idt-fv", {"encoding": "words", "words": 2, "descriptors": "[mbhx,mbhy]"})
     method.fit(Training([Example(tracks("ab" * 9, 0), (Segment(0, 18, "a"),), "s")]))
-    assert method.model.svm.weights.shape == (1, 4)
+    assert method.head.planes.weights.shape == (1, 4)
     with pytest.raises(BenchError, match="no descriptor 'mbh': choose from shape, hog, hof, mbhx, mbhy"):
-        Trajectories(descriptors=("mbh",))
+        make_method("dt", {"descriptors": ["mbh"]})
 
 
 def shaking(direction, seed, n_frames=48):
@@ -109,7 +109,7 @@ def test_stip_tells_motions_apart_and_draws_its_points():
 
 @pytest.mark.parametrize("recording", [shaking((0, 0), 0), shaking((1, 0), 0, n_frames=3)])
 def test_without_any_feature_the_commonest_class_is_predicted(recording):
-    method = Stip(encoding="fisher")
+    method = make_method("stip")
     features, whole = extracted(method, recording), Span(0, recording.n_frames)
     assert features.arrays["rows"].shape == (0, 171)
     method.fit(Training([Example(features, (Segment(*whole, x),), f"s{i}") for i, x in enumerate("abbb")]))

@@ -92,7 +92,7 @@ def test_the_preview_needs_no_fitting_and_no_depth(fitted):
 
 def test_the_presets_differ_in_the_score_alone_and_share_their_features():
     paper, earlier = make_method("superpixel"), make_method("superpixel-discriminative")
-    assert replace(earlier, mining=replace(earlier.mining, score="both")) == paper != earlier
+    assert make_method(earlier, {"mining.score": "both"}) == paper != earlier
     assert paper.extraction_key() == earlier.extraction_key()
     assert paper.extraction_key() != make_method("superpixel", {"groups.max_frames": 99}).extraction_key()
 
@@ -111,7 +111,7 @@ def test_segmenting_with_the_weight_tuned_onto_what_tells_the_action():
     method.fit(Training([generated(random, name) for name in "abc"], "segment"))
     (found,) = method.segment(generated(random, "d").features)
     assert method.window == 15
-    assert method.vocabulary.weights[2] >= 0.4
+    assert method.encoding.vocabulary.weights[2] >= 0.4
     assert abs(found.start - 100) < 8 > abs(found.stop - 300)
 
 

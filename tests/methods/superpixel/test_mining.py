@@ -3,7 +3,7 @@ import pytest
 
 from bench.core.segment import Span
 from bench.methods.method import Example
-from bench.methods.superpixel.mining import MiningSettings, Pool, mine, mining_scores
+from bench.methods.superpixel.mining import MiningSettings, Pool, mine, score_groups
 from bench.methods.superpixel.sampling import mining_subjects, sample_pool
 from bench.methods.superpixel.similarity import weighted
 from bench.methods.superpixel.vocabulary import Vocabulary
@@ -22,7 +22,7 @@ def pool_of(*subjects):
 
 
 def scores_of(pool, neighbours):
-    return mining_scores(weighted(pool.descriptors, WEIGHTS), pool.classes, pool.subjects, neighbours)
+    return score_groups(weighted(pool.descriptors, WEIGHTS), pool.classes, pool.subjects, neighbours)
 
 
 # With M = 2, subject 0's first group selects A, A from subject 1 and B, B from subject 2.

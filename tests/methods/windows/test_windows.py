@@ -64,7 +64,7 @@ def test_untrimmed_recordings_are_segmented_and_background_is_left_uncovered(str
 
 def test_each_frame_has_the_margins_of_the_window_centred_on_it():
     method, features = fitted(takes(), window_frames=9), example(ACTIONS).features
-    margins = method.frame_margins(features, method.model.svm)
+    margins = method.frame_scores(features)
     for frame, window in ((0, Span(0, 5)), (61, Span(57, 66)), (239, Span(235, 240))):
         scores = method.classify(features, [window])[0].class_scores
         np.testing.assert_allclose(margins[frame], list(scores.values()), atol=1e-5)
@@ -125,6 +125,23 @@ def test_a_restored_model_predicts_the_same(decoder):
     assert restored.segment(example(ACTIONS).features) == method.segment(example(ACTIONS).features)
 
 
+def test_inner_folds_keep_each_subjects_recordings_together():
+    """Each subject alone does one action, twice. An SVM that saw one take would know the other."""
+    examples = [
+        replace(example([Segment(0, 40, label)], 40, seed, noise=0.01), subject=label)
+        for seed, label in enumerate(CLASSES[1:] * 2)
+    ]
+    method = fitted(examples, "classify", decoder="viterbi")
+    assert len(method.head.held_out) == 3
+    for own in examples:
+        column = method.classes.index(own.subject)
+        margins = [
+            method.frame_scores(own.features, fold.scores)[20, column] for fold in method.head.held_out
+        ]
+        assert sorted(np.sign(margins)) == [-1, 1, 1]
+        assert method.head.held_out[np.argmin(margins)].subjects == {own.subject}
+
+
 def test_mistakes_are_named():
     method, features = fitted(takes()), example(ACTIONS).features
     with pytest.raises(BenchError, match="from 300 to 310 holds none of the recording's 240"):
@@ -133,7 +150,7 @@ def test_mistakes_are_named():
         method.segment(replace(features, arrays={"values": np.zeros((240, 3), np.float32)}))
     with pytest.raises(BenchError, match="no labelled action"):
         fitted(takes([]))
-    with pytest.raises(BenchError, match="stride_frames must be at least 1"):
+    with pytest.raises(BenchError, match=r"stride_frames cannot be 0.* 1"):
         FeaturesSvm(stride_frames=0)
     broken = Recording("take", 3, features=Stream(lambda: np.array([[0], [np.nan], [0]], np.float32)))
     with pytest.raises(BenchError, match="take: the features of frame 1"):

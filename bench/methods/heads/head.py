@@ -1,0 +1,84 @@
+"""The contract of a head: the classifier on top of an encoder."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.segment import Task
+from bench.methods.encoders.encoder import Floats
+from bench.methods.loading.parts import LearnedPart
+
+
+class LabelledVectors(NamedTuple):
+    """`vectors` (n, dimensions), the classes that each has as `members` (n, classes), and its subject."""
+
+    vectors: Floats
+    members: NDArray[np.bool_]
+    subjects: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class HeadTraining:
+    """One training fold, as a head sees it. Nothing is encoded until the head asks for it.
+
+    Attributes
+    ----------
+    samples : callable
+        Gives the annotated spans or, to segment, a sample of windows. A class may have no row.
+    sequences : callable
+        Gives all the windows of each recording, in the order of time. Unlabelled ones have no class.
+    task, seed
+        Those of the run.
+    calibrating : bool
+        Whether a decoder will use `Head.held_out`.
+    """
+
+    samples: Callable[[], LabelledVectors]
+    sequences: Callable[[], Iterator[LabelledVectors]]
+    task: Task
+    seed: int
+    calibrating: bool
+
+
+class InnerFold(NamedTuple):
+    """Training subjects, and the `scores` of a head that did not train on them."""
+
+    subjects: frozenset[str]
+    scores: Callable[[Floats], Floats]
+
+
+class Head(LearnedPart):
+    """Scores vectors for each class. A subclass is a dataclass, chosen with `--set head=file.py:Class`.
+
+    Attributes
+    ----------
+    sequential : bool
+        If true, `scores` is given all the windows of one recording or span at once, in the order of time.
+        Otherwise it is given batches of unrelated vectors.
+    held_out : sequence of InnerFold
+        `fit` may leave its inner folds here. Otherwise the method is fitted anew to calibrate a decoder.
+    """
+
+    shipped: ClassVar[Mapping[str, str]] = {"svm": "bench.methods.heads.svm:Svm"}
+    sequential: ClassVar[bool] = False
+    held_out: Sequence[InnerFold] = ()
+
+    @abstractmethod
+    def fit(self, training: HeadTraining) -> None:
+        """Learn from `training.samples()` or `training.sequences()`."""
+
+    @abstractmethod
+    def scores(self, vectors: Floats) -> Floats:
+        """(n, classes) from (n, dimensions). The highest wins, as with margins or log probabilities."""
+
+    def mapped(self, vectors: Floats) -> Floats:
+        """A fixed map that vectors go through before `fit` and `scores` see them."""
+        return vectors
+
+    def absent_score(self, scores: Floats) -> float:
+        """The score of a class that an inner fold never saw, given the `scores` of the others."""
+        return float(scores.min())

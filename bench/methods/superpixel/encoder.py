@@ -1,0 +1,100 @@
+"""The paper's encoder: groups are mined for each class, and a span is pooled against them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from bench.core.errors import BenchError
+from bench.core.segment import Span
+from bench.core.settings import Checked, NonNegative
+from bench.methods.encoders.encoder import Encoder, Floats, Rows
+from bench.methods.method import Arrays, Training
+from bench.methods.superpixel.mining import Mined, MiningSettings, mine
+from bench.methods.superpixel.sampling import sample_pool
+from bench.methods.superpixel.similarity import Weights
+from bench.methods.superpixel.tuning import TUNING_WINDOWS, tune_weights
+from bench.methods.superpixel.vocabulary import Vocabulary
+from bench.methods.windows import LabelledSpans
+from bench.methods.windows.composed import ComposedMethod
+
+
+@dataclass
+class MaxN(Encoder, Checked):
+    """Mining and Max-N pooling. It needs superpixel groups.
+
+    weights   of colour, motion and texture in Eq. 1; if empty, they are tuned in training
+    top_n     the N of Max-N pooling
+    """
+
+    prefix: ClassVar[str] = ""
+    supervised: ClassVar[bool] = True
+
+    mining: MiningSettings = field(default_factory=MiningSettings)
+    weights: tuple[NonNegative, ...] = ()
+    top_n: Annotated[int, Field(ge=1, le=100)] = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.weights and (len(self.weights) != 3 or not any(self.weights)):
+            raise BenchError(
+                f"weights must be three numbers (colour, motion, texture), not all 0: {list(self.weights)}"
+            )
+
+    def fit(self, training: Training, method: ComposedMethod) -> None:
+        if not {"frames", "descriptors"} <= set(training.examples[0].features.arrays):
+            raise BenchError("encoding=max-n needs superpixel groups. Choose another encoding or method.")
+        random = np.random.default_rng(training.seed)
+        windows = method.training_spans(training, self.mining.sampled_windows * len(method.classes))
+        pool = sample_pool(windows, self.mining.sampled_groups, random)
+        if not len(pool.classes):
+            raise BenchError(
+                "the training actions hold no superpixel groups: nothing stands on the work surface or, "
+                "without depth, moves. Look at `bench extract --features superpixel VIDEO --preview out.mp4`"
+            )
+        few = _thinned(method.training_spans(training, TUNING_WINDOWS), random)
+        weights = (
+            _shares(self.weights) if self.weights else tune_weights(few, self.mining, self.top_n, random)
+        )
+        self.vocabulary = Vocabulary(mine(pool, weights, self.mining), weights, self.top_n)
+        self.usual = self.vocabulary.pooled_training(few).mean(axis=0)
+        self.segmenting = training.task == "segment"
+
+    def encode(self, rows: Rows, spans: Sequence[Span]) -> Iterator[Floats]:
+        return self.vocabulary.pooled(rows.features, spans)
+
+    def tuned(self) -> Self:
+        return replace(self, weights=self.vocabulary.weights)
+
+    def state(self) -> Arrays:
+        return {
+            **{f"mined_{name}": values for name, values in self.vocabulary.mined._asdict().items()},
+            "weights": np.array(self.vocabulary.weights),
+            "usual": self.usual,
+            "segmenting": np.array(self.segmenting),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        mined = Mined(*(state[f"mined_{name}"] for name in Mined._fields))
+        colour, motion, texture = state["weights"].tolist()
+        self.usual, self.segmenting = state["usual"], bool(state["segmenting"])
+        self.vocabulary = Vocabulary(mined, (colour, motion, texture), len(self.usual) // len(mined.classes))
+
+
+def _shares(weights: Sequence[float]) -> Weights:
+    colour, motion, texture = (weight / sum(weights) for weight in weights)
+    return colour, motion, texture
+
+
+def _thinned(labelled: Sequence[LabelledSpans], random: np.random.Generator) -> list[LabelledSpans]:
+    """At most TUNING_WINDOWS of the spans: annotated ones come in any number."""
+    total = sum(len(own.spans) for own in labelled)
+    kept = iter(random.permutation(total) < TUNING_WINDOWS)
+    places = [[place for place in range(len(own.spans)) if next(kept)] for own in labelled]
+    return [
+        LabelledSpans(own.example, [own.spans[place] for place in chosen], own.members[chosen])
+        for own, chosen in zip(labelled, places, strict=True)
+        if chosen
+    ]
