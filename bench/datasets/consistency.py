@@ -1,8 +1,9 @@
 """What must hold for any dataset, whichever loader made it."""
 
 from collections.abc import Iterator, Mapping
-from numbers import Integral, Real
 from typing import Any, get_args
+
+import numpy as np
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
@@ -10,6 +11,9 @@ from bench.core.segment import Segment, Task
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import DatasetError
 from bench.protocols.protocol import Convention, Fold, Protocol
+
+_WHOLE = (int, np.integer)
+_NUMBER = (int, float, np.integer, np.floating)
 
 
 def consistent(dataset: object, loader: str) -> Dataset:
@@ -42,21 +46,19 @@ def _faults(dataset: Dataset) -> Iterator[str]:
 
 
 def _recording_faults(recording: Recording, truth: Any) -> Iterator[str]:
-    name = recording.id
-    n_frames: Any = recording.n_frames
-    fps: Any = recording.fps
+    name, n_frames, fps = recording.id, recording.n_frames, recording.fps
     if not isinstance(recording.subject, str | None):
         yield f"the subject of {name} is {recording.subject!r}. Give it as text."
     for kind, stream in recording.streams.items():
         if not (isinstance(stream, Stream) and isinstance(stream.sources, list | tuple)):
             yield f"the {kind} of {name} is no bench.Stream(function, sources=[path, ...]). Write it so."
-    if not (isinstance(n_frames, Integral) and isinstance(fps, Real) and n_frames > 0 and fps > 0):
+    if not (isinstance(n_frames, _WHOLE) and isinstance(fps, _NUMBER) and n_frames > 0 and fps > 0):
         yield f"{name} has n_frames {n_frames!r} and fps {fps!r}. Both must be above 0, and n_frames whole."
     elif not _is_list_of(truth, Segment):
         yield f"{name} has no truth. Give a list of bench.Segment, which is empty if nothing happens."
     else:
         for segment in truth:
-            if not (_is_list_of(segment.span, Integral) and 0 <= segment.start < segment.stop <= n_frames):
+            if not (_is_list_of(segment.span, _WHOLE) and 0 <= segment.start < segment.stop <= n_frames):
                 yield (
                     f"{name} has {n_frames} frames, and a segment from {segment.start} to {segment.stop}. "
                     "Give whole frames, counted from 0, with stop the frame after the last."
@@ -65,5 +67,5 @@ def _recording_faults(recording: Recording, truth: Any) -> Iterator[str]:
                 yield f"{name} has the label {segment.label!r}. Give the class's name as text."
 
 
-def _is_list_of(items: object, kind: type) -> bool:
+def _is_list_of(items: object, kind: type | tuple[type, ...]) -> bool:
     return isinstance(items, list | tuple) and all(isinstance(item, kind) for item in items)

@@ -31,9 +31,10 @@ def locate(spec: str) -> tuple[Card, Path | None]:
         if folder.is_dir():
             own = folder.resolve().name
             return Card(own, title=own, loader="bench.datasets.own:load"), folder
+    if spec.endswith(".py"):
+        raise BenchError(f"Name the function that returns the dataset, as in {spec}:load.")
     raise BenchError(
-        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with "
-        "annotations.csv. A loader of your own is opened as FILE.py:FUNCTION."
+        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with annotations.csv."
     )
 
 

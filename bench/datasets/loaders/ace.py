@@ -20,6 +20,7 @@ from bench.datasets.loaders.native import (
     assembled,
     at_colour_size,
     colour_stream,
+    one_path_each,
     spaced_rows,
 )
 from bench.datasets.problems import Problems
@@ -48,7 +49,7 @@ class AceSettings(DownloadSettings):
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """The 35 videos, with ids such as `ham-egg-1` and `test_data_10_01`."""
     settings, problems = updated(AceSettings(), options), Problems()
-    if not (folders := _find(folder, problems)):
+    if not (folders := one_path_each(_find(folder), problems)):
         raise card.not_found(folder)
     takes = []
     for name, path in sorted(folders.items()):
@@ -60,17 +61,12 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     return assembled(card, settings, takes, [protocol])
 
 
-def _find(folder: Path, problems: Problems) -> dict[str, Path]:
-    found: dict[str, Path] = {}
+def _find(folder: Path) -> Iterator[tuple[str, Path]]:
     for path in walk(folder, leaves=("image_jpg", "depth", "depth_8bit")):
         cook = re.fullmatch(r"data(\d)", path.parent.name)
         name = f"{path.name}-{cook[1]}" if cook else path.name
-        if name not in SUBJECTS or not path.is_dir():
-            continue
-        if name in found and found[name] not in path.parents:
-            problems.add(f"{found[name]} and {path} are both {name}. Remove one.")
-        found[name] = path
-    return found
+        if name in SUBJECTS and path.is_dir():
+            yield name, path
 
 
 def _read_take(name: str, folder: Path, card: Card, settings: AceSettings) -> tuple[Recording, list[Segment]]:

@@ -1,8 +1,7 @@
 """ManiAc: a folder `<Class>_<NN>` per demo, anywhere below the dataset's folder."""
 
-import filecmp
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from bench.core.segment import IDLE, UNKNOWN, Segment
 from bench.datasets import own
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.loaders.native import one_path_each
 from bench.datasets.own.layout import parts_in
 from bench.datasets.own.recording import build_recording
 from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, read_settings
@@ -37,7 +37,7 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     problems = Problems()
     paths = list(walk(folder, _PIXEL_FOLDERS))
     recordings, truth, object_names = {}, {}, {}
-    for name, path in _find_demos(paths, card, problems).items():
+    for name, path in sorted(one_path_each(_find_demos(paths, card), problems).items()):
         with problems.noting():
             recordings[name], segment, object_names[name] = _read_demo(name, path, settings)
             truth[name] = (segment,)
@@ -59,17 +59,13 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     )
 
 
-def _find_demos(paths: list[Path], card: Card, problems: Problems) -> dict[str, Path]:
-    """Each demo's GraphML.xml by id. An identical second copy is passed over."""
+def _find_demos(paths: list[Path], card: Card) -> Iterator[tuple[str, Path]]:
+    """Each demo's id and GraphML.xml."""
     labels = {_letters(label): label for label in card.classes}
-    demos: dict[str, Path] = {}
     for path in paths:
         match = path.name.lower() == "graphml.xml" and re.fullmatch(r"(\D+)(\d{1,2})", path.parent.name)
         if match and (label := labels.get(_letters(match[1]))):
-            first = demos.setdefault(name := f"{label}_{int(match[2]):02}", path)
-            if first != path and not (first.is_file() and path.is_file() and filecmp.cmp(first, path, False)):
-                problems.add(f"{first} and {path} are both {name}, and differ. Remove one of them.")
-    return dict(sorted(demos.items()))
+            yield f"{label}_{int(match[2]):02}", path
 
 
 def _letters(name: str) -> str:

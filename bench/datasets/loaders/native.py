@@ -33,19 +33,21 @@ class DownloadSettings:
 
 
 def find_files(paths: Iterable[Path], pattern: str, problems: Problems) -> dict[str, Path]:
-    """The paths whose names match `pattern`, by its first group. Two that differ are a problem."""
-    found: dict[str, Path] = {}
+    """The paths whose names match `pattern`, by its first group."""
     matches = re.compile(pattern, re.IGNORECASE).fullmatch
-    for path in paths:
-        if not (match := matches(path.name)):
-            continue
-        first = found.setdefault(match[1], path)
-        nested = first in path.parents  # An archive unpacked into a folder of its own name.
-        if nested:
-            found[match[1]] = path
-        elif first != path and not (first.is_file() and path.is_file() and filecmp.cmp(first, path)):
+    return one_path_each(((match[1], path) for path in paths if (match := matches(path.name))), problems)
+
+
+def one_path_each(named: Iterable[tuple[str, Path]], problems: Problems) -> dict[str, Path]:
+    """The path for each name. An identical copy of a file is passed over, and any other is a problem."""
+    found: dict[str, Path] = {}
+    for name, path in named:
+        first = found.setdefault(name, path)
+        if first in path.parents:  # An archive unpacked into a folder of its own name.
+            found[name] = path
+        elif first != path and not (first.is_file() and path.is_file() and filecmp.cmp(first, path, False)):
             problems.add(
-                f"{first} and {path} are both for {match[1]}. Remove one, or name a folder that holds one."
+                f"{first} and {path} are both for {name}. Remove one, or name a folder that holds one."
             )
     return found
 

@@ -146,15 +146,9 @@ def _predictions_for(
     dataset: Dataset, protocol: Protocol, predicted: Path, stop_inclusive: Inclusive | None
 ) -> dict[str, list[Segment]]:
     """The predictions in a table or folder for every test recording, at the protocol's label level."""
-    files = read_label_files(predicted, "predicted", _is_inclusive(stop_inclusive, "predicted")).named_like(
-        dataset.recordings
-    )
+    files = read_label_files(predicted, "predicted", _is_inclusive(stop_inclusive, "predicted"))
+    files = files.named_like(dataset.recordings, dataset.name)
     tested = list(dict.fromkeys(name for fold in protocol.folds for name in fold.test))
-    if strange := files.segments.keys() - dataset.recordings.keys():
-        raise BenchError(
-            f"{files.path} has recordings that {dataset.name} has not: {some_of(strange)}. "
-            f"Name them like {tested[0]}."
-        )
     if absent := set(tested) - files.segments.keys():
         raise BenchError(
             f"{files.path} has no predictions for {some_of(absent)}. Protocol '{protocol.name}' tests "
@@ -184,12 +178,7 @@ def _matched(truth: LabelFiles, files: LabelFiles, only_predicted: bool) -> Labe
     if all(side.n_frames and side.path.is_file() for side in (truth, files)):
         (name,), (segments,) = truth.segments, files.segments.values()
         return LabelFiles(files.path, {name: segments}, n_frames={name: last_stop(segments)})
-    files = files.named_like(truth.segments)
-    if strange := files.segments.keys() - truth.segments.keys():
-        raise BenchError(
-            f"{files.path} has recordings that {truth.path} has not: {some_of(strange)}. "
-            f"Name them as it does ({some_of(truth.segments, 2)}), or remove them."
-        )
+    files = files.named_like(truth.segments, truth.path)
     if (absent := truth.segments.keys() - files.segments.keys()) and not only_predicted:
         raise BenchError(
             f"{files.path} has no predictions for {some_of(absent)}. Add them, or give --only-predicted "

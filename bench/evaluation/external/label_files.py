@@ -13,6 +13,7 @@ from bench.io.annotations.checks import counted_from_zero, read_checked
 from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text, walk
+from bench.protocols.protocol import some_of
 
 _HELD_IN = {"truth": ("annotations.csv", "truth.csv", "groundtruth"), "predicted": ("predictions.csv",)}
 _STATE_IT = "Say where that is so: --stop-inclusive truth, predicted, both or neither."
@@ -32,8 +33,8 @@ class LabelFiles:
     whole: frozenset[str] = frozenset()
     n_frames: Mapping[str, int] = field(default_factory=dict)
 
-    def named_like(self, names: Collection[str]) -> "LabelFiles":
-        """With each recording under the one of `names` that differs by no more than a suffix or `rgb-`."""
+    def named_like(self, names: Collection[str], owner: object) -> "LabelFiles":
+        """With each recording under `owner`'s name for it, which may differ by a suffix or `rgb-`."""
         by_stem: dict[str, list[str]] = {}
         for name in names:
             by_stem.setdefault(_stem(name), []).append(name)
@@ -44,6 +45,11 @@ class LabelFiles:
             new[name] = alike[0] if len(alike) == 1 else name
             if (other := old.setdefault(new[name], name)) != name:
                 raise BenchError(f"{self.path}: {other} and {name} are both {new[name]}. Use one name.")
+        if strange := old.keys() - set(names):
+            raise BenchError(
+                f"{self.path} has recordings that {owner} has not: {some_of(strange)}. "
+                f"Name them as it does ({some_of(names, 2)}), or remove them."
+            )
         return LabelFiles(
             self.path,
             {new[name]: segments for name, segments in self.segments.items()},

@@ -46,7 +46,7 @@ def test_demos_are_found_wherever_they_lie(tmp_path):
     put(root / "__MACOSX" / "Cutting_01" / "GraphML.xml", "clutter")
     assert list(open_dataset(f"maniac={root}").recordings) == ["Put_on_Top_03", "Take_Down_12"]
     put(root / "copy" / "Put_on_Top_03" / "GraphML.xml", XML.replace("70", "71"))
-    with pytest.raises(BenchError, match="both Put_on_Top_03, and differ"):
+    with pytest.raises(BenchError, match="both for Put_on_Top_03"):
         open_dataset(f"maniac={root}")
 
 
