@@ -1,3 +1,4 @@
+import copy
 import csv
 from dataclasses import replace
 
@@ -78,6 +79,15 @@ def test_explanations_name_the_groups_that_decided(fitted, tmp_path):
     for name in ("mined-groups.png", "decisions.png"):
         assert (read_colour(tmp_path / name) == (255, 0, 0)).all(axis=2).any()
     assert "s3,32,0," in (tmp_path / "foreground.csv").read_text()
+
+
+def test_another_head_still_shows_the_mined_groups(fitted, tmp_path):
+    method, train, test = fitted
+    other = copy.copy(method)
+    other.head = object()
+    other.explain(tmp_path, train, [test])
+    assert (tmp_path / "mined-groups.png").exists()
+    assert not (tmp_path / "decisions.csv").exists()
 
 
 def test_the_preview_needs_no_fitting_and_no_depth(fitted):

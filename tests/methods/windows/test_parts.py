@@ -87,7 +87,7 @@ def test_any_encoder_goes_with_any_head_and_decoder(encoder, head, decoder):
 @pytest.mark.parametrize(
     "settings", [{"encoding": "mean"}, {"encoding": "words", "words": 8}, {"weights": [0, 0, 1]}]
 )
-def test_superpixel_groups_take_other_encoders_and_heads(settings, tmp_path):
+def test_superpixel_groups_take_other_encoders_and_heads(settings):
     random, method = np.random.default_rng(0), make_method("superpixel", {**settings, "head": NEIGHBOURS})
     method.fit(Training([generated(random, name) for name in "abc"], "segment"))
     found = method.classify(generated(random, "d").features, [Span(20, 35), Span(190, 205)])

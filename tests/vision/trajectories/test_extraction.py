@@ -136,7 +136,7 @@ def test_sparser_settings_thin_the_tracks():
     [
         ("length", 0),
         ("length", 7.5),
-        ("length", "15"),
+        ("length", "long"),
         ("step", True),
         ("step", 10**30),
         ("patch", 4),
