@@ -72,12 +72,9 @@ def check_method(
                 if passes(f"{task} gives valid segments", trial.is_valid):
                     for check, attempt in trial.further_checks(new_process):
                         passes(f"{task} {check}", attempt)
-    if failures := [
-        f"  {finding.check}: {finding.reason}" for finding in findings if finding.outcome == "failed"
-    ]:
-        raise BenchError(
-            "\n".join([f"{factory.preset.name} failed {len(failures)} of the checks:", *failures])
-        )
+    if failures := [f"  {check}: {reason}" for check, outcome, reason in findings if outcome == "failed"]:
+        heading = f"{factory.preset.name} failed {len(failures)} of the checks:"
+        raise BenchError("\n".join([heading, *failures]))
     return findings
 
 
@@ -146,9 +143,8 @@ class _Trial:
 
     def _takes_one_frame(self) -> None:
         last = self.queries[0].entry.n_frames
-        _predictions(
-            self.method, self.training, [replace(self.queries[0], spans=(Span(0, 1), Span(last - 1, last)))]
-        )
+        query = replace(self.queries[0], spans=(Span(0, 1), Span(last - 1, last)))
+        _predictions(self.method, self.training, [query])
 
     def _forgets(self) -> None:
         self._require_same(
