@@ -51,6 +51,7 @@ DEPARTURES = {
     "secondary_objects": {"parsing.secondary_objects": False},
 }
 DEPARTURES["all: sec-paper"] = parameters_of(make_method("sec-paper"))
+DEPARTURES["all but weigh_manipulator"] = DEPARTURES["all: sec-paper"] | {"parsing.weigh_manipulator": True}
 
 
 @cache

@@ -31,11 +31,8 @@ def measure(scene: Scene, manipulation: Manipulation, secondary: Secondary | Non
     if secondary:
         touches = clip(tracks.partners[grasp.primary].get(secondary.node, ()), work)
         seen = intersect(clip(tracks.presence[grasp.primary], work), tracks.presence[secondary.node])
-        beneath = tracks.touching(secondary.node, work).keys() - {
-            grasp.primary,
-            secondary.steadier,
-            *scene.hands,
-        }
+        holders = {grasp.primary, secondary.steadier, *scene.hands}
+        beneath = tracks.touching(secondary.node, work).keys() - holders
         cues |= {
             "contact_time": np.log(work.length / scene.fps),
             "contact_share": work.length / span.length,

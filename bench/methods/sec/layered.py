@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from bench.core.settings import Positive
 from bench.methods.method import Arrays, Shown
 from bench.methods.sec import cues
 from bench.methods.sec.method import ActionStream, Sec
+
+_Group = Literal["duration", "rhythm", "support", "motion"]
 
 _STRAY = 0.15
 _MAX_DEVIATIONS = 3.0
@@ -45,12 +47,7 @@ class LayeredSec(Sec):
     strength  the inverse of the layer's regularisation
     """
 
-    cues: tuple[Literal["duration", "rhythm", "support", "motion"], ...] = (
-        "duration",
-        "rhythm",
-        "support",
-        "motion",
-    )
+    cues: tuple[_Group, ...] = get_args(_Group)
     strength: Positive = 0.3
 
     def __post_init__(self) -> None:

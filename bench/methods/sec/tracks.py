@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -99,14 +100,16 @@ class Tracks:
             return "A"
         return "T" if holds(self.partners[first].get(second, ()), frame) else "N"
 
-    def unbroken(self, first: int, second: int, times: Intervals, flicker_frames: float) -> list[Span]:
-        """`times` of contact, joined over the gaps that show both nodes for a flicker at most."""
+    def unbroken(
+        self, first: int, second: int, times: Intervals, flicker_frames: float, max_frames: float = inf
+    ) -> list[Span]:
+        """`times` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
         joined: list[Span] = []
         for period in times:
             if joined:
                 gap = Span(joined[-1].stop, period.start)
                 seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
-                if total(seen) <= flicker_frames:
+                if total(seen) <= flicker_frames and gap.length <= max_frames:
                     period = Span(joined.pop().start, period.stop)
             joined.append(period)
         return joined
@@ -207,7 +210,7 @@ def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool 
     return decode(encode(graphs, n_frames, with_positions))
 
 
-def _table(times: Mapping[_Key, Intervals], width: int) -> NDArray[np.int64]:
+def _table(times: Mapping[int, Intervals] | Mapping[Pair, Intervals], width: int) -> NDArray[np.int64]:
     """A row of `width` numbers for each span: the node or the pair, the start and the stop."""
     rows = [np.append(key, span) for key, spans in times.items() for span in spans]
     return np.array(rows, np.int64).reshape(-1, width)

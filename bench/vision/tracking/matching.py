@@ -50,14 +50,8 @@ def match(
         for column, thing in enumerate(things):
             own = np.flatnonzero(best == column)
             if len(own) and np.ptp(parts[own]):
-                stray[own] = _strays(
-                    own,
-                    parts[own],
-                    unmoved[own, column],
-                    _ARM_SLACK if thing.entered else _SLACK,
-                    view,
-                    pieces,
-                )
+                slack = _ARM_SLACK if thing.entered else _SLACK
+                stray[own] = _strays(own, parts[own], unmoved[own, column], slack, view, pieces)
         return best, stray
 
     ids = np.array([*(thing.id for thing in things), NOBODY], np.int32)

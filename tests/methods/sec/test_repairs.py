@@ -99,6 +99,11 @@ def test_the_rows_of_secondary_objects(touches, contacts, present, rows):
 
 
 HANDS = {
+    "a cover does not hold what it hides for long": (
+        {(HAND, TOOL): [(100, 300)], (THING, OTHER): [(50, 60), (900, 910)]},
+        {**VISIT, OTHER: [(0, 60), (900, END)]},
+        [HAND],
+    ),
     "a base that bears a cup between two grasps is no hand": (
         {(HAND, TOOL): [(550, 750), (950, 1050)], (TOOL, THING): [(680, 990)]},
         {},
@@ -162,6 +167,21 @@ def test_the_node_that_travels_to_a_resting_one_is_the_hand(side):
             {HAND: (side * away, 0, 0), TOOL: (0, 0, 0)},
         )
         for frame, away in {0: 2, 80: 1, 100: 0, 200: 1, 220: 2}.items()
+    ]
+    scene = read_scene(tracks_of(graphs, 300, with_positions=True), 30, Parsing())
+    assert list(scene.hands) == [scene.tracks.node_of(HAND)]
+
+
+@pytest.mark.parametrize(("hand_step", "tool_step"), [(0, 0.01), (1, 1.5)], ids=["jitter", "both move"])
+def test_an_object_does_not_travel_by_jitter_or_along_with_the_scene(hand_step, tool_step):
+    graphs = [
+        SceneGraph(
+            frame,
+            frozenset({HAND, TOOL} if frame < 250 else {TOOL}),
+            frozenset({(HAND, TOOL)} if frame == 100 else ()),
+            {HAND: (step * hand_step, 1, 0), TOOL: (step * tool_step, 0, 0)},
+        )
+        for step, frame in enumerate([0, 80, 100, 200, 220, 250])
     ]
     scene = read_scene(tracks_of(graphs, 300, with_positions=True), 30, Parsing())
     assert list(scene.hands) == [scene.tracks.node_of(HAND)]

@@ -33,6 +33,9 @@ _CROWDED = 0.5
 _CONSEQUENCE = 0.1
 """A block that lies for this share in a longer one may be caused by it, and does not count."""
 
+_LOST = 8
+"""A block outlasts an absence of this many flickers. After a longer one the object was hidden, not lost."""
+
 _WARM_UP = 0.5
 """A contact that begins within this share of a flicker was there before the recording began."""
 
@@ -245,7 +248,7 @@ def _blocks(tracks: Tracks, gap_frames: float, min_ends: int, closed: bool) -> B
     blocks: Blocks = defaultdict(list)
     begun = tracks.extent.start + _WARM_UP * gap_frames
     for (first, second), times in tracks.contacts.items():
-        for span in tracks.unbroken(first, second, times, gap_frames):
+        for span in tracks.unbroken(first, second, times, gap_frames, _LOST * gap_frames):
             inside = begun < span.start and span.stop < tracks.extent.stop
             ends = _ends(tracks, first, second, span)
             if ends.count("N") >= min_ends and (inside or not closed) and span != tracks.extent:
