@@ -19,11 +19,12 @@ import sys
 from pathlib import Path
 from bench.core.errors import BenchError
 from bench.datasets.own import open_recording
-from bench.io.media.archives import depth_members
+from bench.io.media.archives import read_named_depth
 from bench.io.annotations.segments import read_segments
 path = Path(sys.argv[1])
+first_depth = lambda path: next(read_named_depth(path, ["0.pgm"], path))
 try:
-    {".zip": depth_members, ".tsv": read_segments}.get(path.suffix, open_recording)(path)
+    {".zip": first_depth, ".tsv": read_segments}.get(path.suffix, open_recording)(path)
 except BenchError as error:
     print(str(error).replace(str(path.parent), ""))
     sys.exit(2)

@@ -171,18 +171,22 @@ def _zipped(path, n_members, compression=zipfile.ZIP_DEFLATED):
     return path
 
 
+def _depth_in(path, names=("1.pgm",)):
+    return list(archives.read_named_depth(path, names, path.with_name("timestamps.txt")))
+
+
 def test_zipped_depth_repeats_over_missing_frames(tmp_path):
-    frames = archives.read_zipped_depth(_zipped(tmp_path / "a.zip", 2), [None, "1.pgm", "lost.pgm", "2.pgm"])
-    assert np.allclose(np.ravel(list(frames)), [0, 1, 1, 2])
+    frames = _depth_in(_zipped(tmp_path / "a.zip", 2), ["", "1.pgm", "lost.pgm", "2.pgm"])
+    assert np.allclose(np.ravel(frames), [0, 1, 1, 2])
 
 
 @pytest.mark.parametrize("limit", ["MAX_ARCHIVE_MEMBERS", "MAX_MEMBER_BYTES"])
 def test_archive_limits(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(archives, limit, 2)
     with pytest.raises(BenchError, match="past the limit"):
-        archives.depth_members(_zipped(tmp_path / "a.zip", 3))
+        _depth_in(_zipped(tmp_path / "a.zip", 3))
 
 
 def test_a_truncated_archive_is_named(tmp_path):
     with pytest.raises(BenchError, match=r"a\.zip is damaged"):
-        archives.depth_members(put(tmp_path / "a.zip", _zipped(tmp_path / "a.zip", 3).read_bytes()[:-30]))
+        _depth_in(put(tmp_path / "a.zip", _zipped(tmp_path / "a.zip", 3).read_bytes()[:-30]))

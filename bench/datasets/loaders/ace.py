@@ -6,20 +6,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bench.core.errors import BenchError
-from bench.core.recording import Recording, Stream
+from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.core.settings import NonNegative
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders.native import (
+    Depths,
     DownloadSettings,
     assembled,
-    at_colour_size,
     colour_stream,
+    depth_stream,
     one_path_each,
     spaced_rows,
 )
@@ -27,7 +25,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import segments_of
 from bench.io.files import entries, walk
-from bench.io.media import MediaInfo, depth_in_metres, frame_files, probe
+from bench.io.media import depth_in_metres, frame_files, probe
 from bench.io.media.images import MATRIX_SUFFIXES, read_matrix
 from bench.protocols.folds import fixed_folds
 from bench.protocols.protocol import Protocol
@@ -82,9 +80,8 @@ def _read_take(name: str, folder: Path, card: Card, settings: AceSettings) -> tu
         source = min(depths, key=lambda path: "8bit" in path.name)
         files = frame_files(source, MATRIX_SUFFIXES)
         files = files[_position(files, frames) :][: len(frames)]
-        unit_m, size = settings.depth_unit_m, (colour.width, colour.height) if colour else None
-        recipe = f"frames {frames.start}:{frames.stop}, unit {unit_m} m, size {size}"
-        depth = Stream(partial(_read_depth, files, unit_m, colour), (source,), recipe)
+        read = partial(_read_depth, files, settings.depth_unit_m)
+        depth = depth_stream(read, (source,), f"{frames.start}:{frames.stop}", settings.depth_unit_m, colour)
         recording = replace(recording, depth=depth)
     return recording, segments_of(labels)
 
@@ -122,7 +119,7 @@ def _position(files: list[Path], frames: range) -> int:
     return position
 
 
-def _read_depth(files: list[Path], unit_m: float, colour: MediaInfo | None) -> Iterator[NDArray[np.float32]]:
+def _read_depth(files: list[Path], unit_m: float) -> Depths:
     for file in files:
         stored = read_matrix(file)
         if stored.dtype.itemsize == 1 and not unit_m:
@@ -130,4 +127,4 @@ def _read_depth(files: list[Path], unit_m: float, colour: MediaInfo | None) -> I
                 f"{file.parent.name} has 8-bit depth, whose unit is unknown. Give the metres per step with "
                 "--set data.depth_unit_m=UNIT, or work without depth: --set data.depth_registered=false."
             )
-        yield at_colour_size(depth_in_metres(stored, unit_m or None, str(file)), colour, str(file))
+        yield depth_in_metres(stored, unit_m or None, str(file))

@@ -2,7 +2,7 @@
 
 import filecmp
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -23,6 +23,8 @@ from bench.io.media import MediaInfo, read_frames
 from bench.io.tables import Row
 from bench.protocols.folds import restricted
 from bench.protocols.protocol import Protocol
+
+Depths = Iterator[NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,33 @@ def _read_colour(source: Path, start: int, stop: int) -> Iterator[NDArray[np.uin
     return islice(read_frames(source), start, stop)
 
 
-def at_colour_size(depth: NDArray[np.float32], colour: MediaInfo | None, name: str) -> NDArray[np.float32]:
+def depth_stream(
+    read: Callable[[], Depths],
+    sources: tuple[Path, ...],
+    frames: str,
+    unit_m: float,
+    colour: MediaInfo | None,
+) -> Stream[Depths]:
+    """The depth that `read` gives from the first of `sources`. `frames` and `unit_m` make its recipe."""
+    size = (colour.width, colour.height) if colour else None
+    if colour:
+        read = partial(_at_colour_size, read, colour, sources[0])
+    return Stream(read, sources, f"frames {frames}, unit {unit_m} m, size {size}")
+
+
+def _at_colour_size(read: Callable[[], Depths], colour: MediaInfo, source: Path) -> Depths:
     """Registered depth on the colour image's pixels, by the nearest sample so that holes stay holes."""
-    height, width = depth.shape
-    if colour is None or (height, width) == (colour.height, colour.width):
-        return depth
-    if height * colour.width != width * colour.height:
-        raise BenchError(
-            f"{name} is {width} x {height} and the colour {colour.width} x {colour.height}, so they cannot "
-            "be registered. Use --set data.depth_registered=false to work without depth."
-        )
     rows, columns = np.arange(colour.height), np.arange(colour.width)
-    nearest = np.ix_(rows * height // colour.height, columns * width // colour.width)
-    return np.asarray(depth[nearest], np.float32)
+    for frame, depth in enumerate(read()):
+        height, width = depth.shape
+        if height * colour.width != width * colour.height:
+            raise BenchError(
+                f"Frame {frame} of {source} is {width} x {height} and the colour {colour.width} x "
+                f"{colour.height}, so they cannot be registered. "
+                "Use --set data.depth_registered=false to work without depth."
+            )
+        nearest = np.ix_(rows * height // colour.height, columns * width // colour.width)
+        yield depth if height == colour.height else depth[nearest]
 
 
 def assembled(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +15,13 @@ from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders import salads_labels as labels
 from bench.datasets.loaders.mstcn import features_stream, read_bundle
-from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
-from bench.datasets.loaders.salads_depth import depth_stream
+from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, depth_stream, find_files
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.files import read_text, walk
 from bench.io.media import probe
+from bench.io.media.archives import read_named_depth
 from bench.protocols.folds import fixed_folds, tested_subjects
 from bench.protocols.protocol import Fold, Protocol, some_of
 
@@ -185,10 +186,10 @@ def _read_take(
                 f"{files.depths[take]} needs timestamps-{take}.txt with a row for each of {n_frames} frames. "
                 "Add it, or work without depth: --set data.depth_registered=false."
             )
-        names, unit_m = depth_names[:n_frames], settings.depth_unit_m
-        recording = replace(
-            recording, depth=depth_stream(files.depths[take], timestamps, names, unit_m, colour)
-        )
+        source, unit_m = files.depths[take], settings.depth_unit_m
+        read = partial(read_named_depth, source, depth_names[:n_frames], timestamps, unit_m or None)
+        depth = depth_stream(read, (source, timestamps), str(n_frames), unit_m, colour)
+        recording = replace(recording, depth=depth)
     return recording, segments
 
 

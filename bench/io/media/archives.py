@@ -1,52 +1,62 @@
-"""Depth frames in a zip file, read in place."""
+"""Depth frames by file name, from a zip file that is read in place or from that file unpacked."""
 
+import io
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
-from bench.io.files import is_clutter, natural_key, reading
+from bench.io.files import is_clutter, reading, walk
 from bench.io.limits import MAX_ARCHIVE_MEMBERS, MAX_MEMBER_BYTES
 from bench.io.media import depth_in_metres
-from bench.io.media.images import IMAGE_SUFFIXES, decode_matrix
+from bench.io.media.images import IMAGE_SUFFIXES, decode_matrix, read_matrix
 
 _INDEX_BYTES_PER_MEMBER = 256
 
 
-def depth_members(path: Path) -> list[str]:
-    """The pictures' file names, without their folders, in natural order."""
-    with _opened(path) as archive:
-        return sorted(_pictures(archive, path), key=natural_key)
-
-
-def read_zipped_depth(
-    path: Path, names: Iterable[str | None], unit_m: float | None = None
+def read_named_depth(
+    source: Path, names: Sequence[str], named_in: Path, unit_m: float | None = None
 ) -> Iterator[NDArray[np.float32]]:
-    """A frame in metres for each of `names`.
+    """A frame in metres for each of `names`, which come from the file `named_in`.
 
-    A name that is None or not in the archive repeats the frame before it; at the start, nothing is measured.
+    A name that is not in `source` repeats the frame before it; at the start, nothing is measured.
     """
-    with _opened(path) as archive:
-        pictures = _pictures(archive, path)
-
-        def read(member: zipfile.ZipInfo) -> NDArray[np.float32]:
-            with archive.open(member) as file:
-                content = file.read(member.file_size)
-            name = f"{member.filename} in {path}"
-            return depth_in_metres(decode_matrix(content, name), unit_m, name)
-
-        frame = np.zeros_like(read(next(iter(pictures.values()))))
-        shape = frame.shape
+    names = [PureWindowsPath(name).name for name in names]  # It splits at either slash.
+    with _readers(source) as readers:
+        if (first := next((name for name in names if name in readers), None)) is None:
+            raise BenchError(f"{source} holds none of the files that {named_in} names. Download both again.")
+        shape = readers[first]().shape[:2]
+        frame = np.zeros(shape, np.float32)
         for name in names:
-            frame = read(pictures[name]) if name in pictures and name is not None else frame.copy()
+            where = f"{name} in {source}"
+            frame = depth_in_metres(readers[name](), unit_m, where) if name in readers else frame.copy()
             if frame.shape != shape:
-                raise BenchError(f"{name} in {path} is of another size than the first frame.")
+                raise BenchError(f"{where} is of another size than the first frame.")
             yield frame
+
+
+@contextmanager
+def _readers(source: Path) -> Iterator[Mapping[str, Callable[[], NDArray[Any]]]]:
+    """For each file name, without its folders, a function that reads the stored numbers."""
+    if source.is_dir():
+        yield {path.name: partial(read_matrix, path) for path in walk(source) if path.suffix}
+        return
+    with _opened(source) as archive:
+
+        def read(member: zipfile.ZipInfo) -> NDArray[Any]:
+            with archive.open(member) as file:
+                return decode_matrix(
+                    io.BytesIO(file.read(member.file_size)), f"{member.filename} in {source}"
+                )
+
+        yield {name: partial(read, member) for name, member in _pictures(archive, source).items()}
 
 
 def _pictures(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:

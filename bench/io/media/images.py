@@ -34,8 +34,7 @@ def read_colour(path: Path) -> NDArray[np.uint8]:
 def read_matrix(path: Path) -> NDArray[Any]:
     """The numbers in a picture, a `.npy` file or a text file. A palette picture gives its indices."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        with _opened(path, str(path)) as image:
-            return _stored_values(image)
+        return decode_matrix(path, str(path))
     with reading(path):
         check_file_size(path, MAX_FRAME_FILE_BYTES)
     matrix = read_array(path) if path.suffix.lower() == ".npy" else read_text_matrix(path)
@@ -45,9 +44,9 @@ def read_matrix(path: Path) -> NDArray[Any]:
     return np.array(matrix)
 
 
-def decode_matrix(content: bytes, name: str) -> NDArray[Any]:
-    """The numbers in a picture that is already in memory."""
-    with _opened(io.BytesIO(content), name) as image:
+def decode_matrix(source: Path | io.BytesIO, name: str) -> NDArray[Any]:
+    """The numbers in a picture on disk or in memory. `name` is for messages."""
+    with _opened(source, name) as image:
         return _stored_values(image)
 
 
