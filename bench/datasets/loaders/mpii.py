@@ -1,28 +1,35 @@
-"""MPII Cooking Activities: the detection ground truth, with videos and box tracks where they are there."""
+"""MPII Cooking Activities: the detection ground truth, with videos and VATIC's box tracks where they are there."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from bench.core.errors import BenchError
-from bench.core.recording import Recording
+from bench.core.recording import Recording, Stream
+from bench.core.scene import BoxTracks
 from bench.core.segment import Segment
 from bench.core.settings import NonNegativeInt
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
-from bench.datasets.loaders.mpii_tracks import tracks_stream
-from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files
+from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files, spaced_rows
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.files import read_text, walk
+from bench.io.limits import MAX_FRAME
 from bench.io.media import probe
+from bench.io.media.images import parse_numbers
 from bench.io.tables import TableFile
 from bench.protocols.folds import fixed_folds, held_out
 from bench.protocols.protocol import Protocol
 
 BACKGROUND = "Background activity"
 _COLUMNS = ("subject", "video", "start", "end", "id", "name")
+_TRACK_COLUMNS = "track id, xmin, ymin, xmax, ymax, frame, lost, occluded, generated"
 _VIDEO = r"(s\d\d-d\d\d)(?:-cam-002)?"
 
 
@@ -55,7 +62,8 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
                 if key not in names:
                     raise BenchError(f"{boxes[key]} needs track_label_{name}.txt, which names its tracks.")
                 first, length = settings.first_track_frame, recording.n_frames
-                tracks = tracks_stream(boxes[key], names[key], first, length, has_video=key in videos)
+                read = partial(_read_tracks, boxes[key], names[key], first, length, has_video=key in videos)
+                tracks = Stream(read, (boxes[key], names[key]), f"frames {first}:{length}")
                 recording = replace(recording, boxes=tracks)
             end = recording.n_frames
             takes.append((recording, [replace(s, stop=min(s.stop, end)) for s in segments if s.start < end]))
@@ -111,3 +119,40 @@ def _with_video(recording: Recording, video: Path, settings: MpiiSettings) -> Re
         )
     colour = colour_stream(video, 0, info.n_frames)
     return replace(recording, n_frames=info.n_frames, fps=info.fps or recording.fps, colour=colour)
+
+
+def _read_tracks(path: Path, names_path: Path, first_frame: int, n_frames: int, has_video: bool) -> BoxTracks:
+    """The boxes that are not lost. Without a video, the recording and its tracks end with the labels."""
+    rows = parse_numbers(re.sub(r'".*', "", read_text(path)), path)  # VATIC may end a row with quoted words.
+    if rows.shape[1] < 7 or not np.isfinite(rows).all():
+        raise BenchError(f"{path} does not hold rows of {_TRACK_COLUMNS}.")
+    rows = rows[rows[:, 6] == 0]
+    counted = rows[:, [0, 5]]
+    miscounted = (counted % 1 != 0) | (counted < 0) | (counted > MAX_FRAME)
+    faulty = (miscounted | (rows[:, 1:3] > rows[:, 3:5])).any(axis=1)
+    if faulty.any():
+        shown = " ".join(f"{number:g}" for number in rows[faulty][0])
+        raise BenchError(f"{path} has the row '{shown}', which does not read as {_TRACK_COLUMNS}.")
+    rows[:, 5] += first_frame
+    if has_video and (rows[:, 5] >= n_frames).any():
+        raise BenchError(
+            f"{path} has a box in frame {rows[:, 5].max():.0f}, but the video's last is {n_frames - 1}. "
+            "Check that both are of the same take, and data.first_track_frame."
+        )
+    rows = rows[rows[:, 5] < n_frames]
+    rows = rows[np.lexsort((rows[:, 0], rows[:, 5]))]
+    frame, track, names = rows[:, 5].astype(np.int64), rows[:, 0].astype(np.int64), _read_names(names_path)
+    if unnamed := set(track.tolist()) - names.keys():
+        raise BenchError(f"{names_path} does not name track {min(unnamed)} of {path}. Add a row for it.")
+    return BoxTracks(frame, track, rows[:, 1:3], rows[:, 3:5], names)
+
+
+def _read_names(path: Path) -> dict[int, str]:
+    names = {}
+    for row in spaced_rows(path, ("pair",)):
+        pair = row.text("pair")
+        match = re.fullmatch(r"(?P<id>\d{1,9})[\s,:]+(?P<name>.+)", pair)
+        if not (match := match or re.fullmatch(r"(?P<name>.*[^\s,:])[\s,:]+(?P<id>\d{1,9})", pair)):
+            raise BenchError(f"{row.where}: {pair!r} is not a track id and a name, such as 0 l_hand.")
+        names[int(match["id"])] = match["name"].strip('"')
+    return names

@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bench.core.errors import BenchError
-from bench.core.recording import Recording
+from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment
 from bench.core.settings import NonNegative, NonNegativeInt
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders import salads_labels as labels
-from bench.datasets.loaders.mstcn import features_stream, read_bundle
 from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, depth_stream, find_files
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
@@ -22,6 +24,7 @@ from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.files import read_text, walk
 from bench.io.media import probe
 from bench.io.media.archives import read_named_depth
+from bench.io.media.images import checked_features, read_array
 from bench.protocols.folds import fixed_folds, tested_subjects
 from bench.protocols.protocol import Fold, Protocol, some_of
 
@@ -179,7 +182,7 @@ def _read_take(
     if video:
         recording = replace(recording, colour=colour_stream(video, 0, n_frames))
     if take in files.features and not timed:
-        recording = replace(recording, features=features_stream(files.features[take], n_frames))
+        recording = replace(recording, features=_features_stream(files.features[take], n_frames))
     if take in files.depths and settings.depth_registered:
         if timestamps is None or n_timed < n_frames:
             raise BenchError(
@@ -198,6 +201,25 @@ def _read_frame_labels(path: Path, card: Card) -> list[Segment]:
     if strange := {repr(segment.label) for segment in segments if segment.label not in card.classes}:
         raise BenchError(f"{path} has labels that are none of MS-TCN's 19 class names: {some_of(strange)}.")
     return segments
+
+
+def _features_stream(path: Path, n_frames: int) -> Stream[NDArray[np.float32]]:
+    """Features stored as (dimensions, frames), as MS-TCN does, or the other way round."""
+    shape = read_array(path).shape
+    if len(shape) != 2 or n_frames not in shape:
+        raise BenchError(
+            f"{path} has shape {shape}, but the labels have {n_frames} frames. "
+            f"Give features of shape (dimensions, {n_frames})."
+        )
+    by_column = shape[1] == n_frames
+    return Stream(
+        partial(_read_features, path, by_column, n_frames), (path,), "columns" if by_column else "rows"
+    )
+
+
+def _read_features(path: Path, by_column: bool, n_frames: int) -> NDArray[np.float32]:
+    stored = read_array(path)
+    return checked_features(stored.T if by_column else stored, n_frames, path)
 
 
 def _check_surplus(
@@ -229,4 +251,9 @@ def _bundled_folds(bundles: Mapping[str, Path]) -> Iterator[Fold]:
                 f"{next(iter(bundles.values())).parent} lacks {' and '.join(absent)}. "
                 "Give all ten bundles, or none to use the folds that come with bench."
             )
-        yield Fold(number, read_bundle(bundles[names[0]]), read_bundle(bundles[names[1]]))
+        yield Fold(number, _read_bundle(bundles[names[0]]), _read_bundle(bundles[names[1]]))
+
+
+def _read_bundle(path: Path) -> tuple[str, ...]:
+    """The recordings in a split bundle, which lists their label files."""
+    return tuple(Path(line).name.removesuffix(".txt") for line in read_text(path).split())

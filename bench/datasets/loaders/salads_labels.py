@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,13 +26,8 @@ EVAL_LEVEL: Mapping[str, str] = {
     **{f"place_{ingredient}_into_bowl": "place" for ingredient in _INGREDIENTS},
 }
 
-
-class Activity(NamedTuple):
-    """One phase of an action, on the clock of the timestamps."""
-
-    start_us: float
-    end_us: float
-    action: str
+Activity = tuple[float, float, str]
+"""One phase of an action: its start and end in microseconds on the clock of the timestamps, and the action."""
 
 
 def read_activities(path: Path, actions: Collection[str]) -> list[Activity]:
@@ -42,16 +36,15 @@ def read_activities(path: Path, actions: Collection[str]) -> list[Activity]:
     for row in spaced_rows(path, ("start", "end", "label")):
         with problems.noting():
             label = row.text("label")
-            activity = Activity(
-                row.finite("start"), row.finite("end"), re.sub("_(prep|core|post)$", "", label)
-            )
+            start_us, end_us = row.finite("start"), row.finite("end")
+            action = re.sub("_(prep|core|post)$", "", label)
             if label in _HIGH_LEVEL:
                 continue
-            if activity.action not in actions:
+            if action not in actions:
                 raise BenchError(f"{row.where}: {label!r} is no label of 50 Salads. Check its spelling.")
-            if activity.end_us < activity.start_us:
+            if end_us < start_us:
                 raise BenchError(f"{row.where}: the end comes before the start. Give start, end, label.")
-            activities.append(activity)
+            activities.append((start_us, end_us, action))
     problems.raise_any()
     return activities
 
