@@ -135,7 +135,7 @@ def check_preview(method: Method, preview: Path | str | None) -> None:
 
 
 def write_preview(method: Method, shown: Shown, path: Path) -> None:
-    from bench.io.media import write_video
+    from bench.io.media.video import write_video
 
     with blamed("preview"):
         write_video(path, method.preview(shown), shown.recording.fps)

@@ -85,9 +85,9 @@ class Row:
                 f"{self.where}: {column} is {cell!r}. Give a plain number, such as 0.25."
             ) from None
 
-    def finite(self, column: str, decimal_comma: bool = False) -> float:
+    def finite(self, column: str) -> float:
         """As `number`, refusing `nan` and `inf`."""
-        if not math.isfinite(number := self.number(column, decimal_comma)):
+        if not math.isfinite(number := self.number(column)):
             raise BenchError(f"{self.where}: {column} is {self.text(column)!r}. Give a finite number.")
         return number
 

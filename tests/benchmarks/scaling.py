@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 import bench
-from bench.io.media import write_video
+from bench.io.media.video import write_video
 
 FEATURES = "idt" if "idt" in sys.argv else "dt"
 EXTRACT = [str(Path(sys.executable).with_name("bench")), "extract", "--features", FEATURES]

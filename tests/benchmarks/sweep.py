@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import bench
 from bench.io.annotations.segments import write_segments
-from bench.io.media import write_video
+from bench.io.media.video import write_video
 from tests.io.graph_files import write_graphs
 
 BENCH = str(Path(sys.executable).with_name("bench"))

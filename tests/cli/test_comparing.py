@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bench.cli.main import app
-from bench.io.media import write_video
+from bench.io.media.video import write_video
 from tests.reporting import made
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from bench.datasets.loaders.ace import SUBJECTS
-from bench.io.media import write_video
+from bench.io.media.video import write_video
 
 TAKES = [f"{subject:02}-{take}" for subject in range(1, 28) if subject not in (8, 12) for take in (1, 2)]
 FIRST_US, STEP_US = 33_000_000, 33_333

@@ -10,6 +10,7 @@ from PIL import Image
 from bench.core.errors import BenchError
 from bench.io import media
 from bench.io.media import archives
+from bench.io.media.video import MediaInfo, write_video
 from tests.io.samples import encode, moving_square, put, save_frames
 
 CONTAINERS = [
@@ -22,8 +23,8 @@ CONTAINERS = [
 
 @pytest.mark.parametrize("name", ["odd größe.mp4", "a.avi", "a.mkv", "a.webm"])
 def test_a_written_video_reads_back(tmp_path, name):
-    media.write_video(tmp_path / name, moving_square(height=31), 25)
-    assert media.probe(tmp_path / name) == media.MediaInfo(12, 25.0, 48, 32)
+    write_video(tmp_path / name, moving_square(height=31), 25)
+    assert media.probe(tmp_path / name) == MediaInfo(12, 25.0, 48, 32)
     red = [frame[8, :, 0] > 128 for frame in media.read_frames(tmp_path / name)]
     assert np.allclose([row.argmax() for row in red], range(12), atol=1)
 

@@ -19,7 +19,8 @@ from bench.datasets.dataset import Dataset
 from bench.datasets.problems import Problems
 from bench.datasets.settings import changes
 from bench.io.files import read_text
-from bench.io.media import MediaInfo, read_frames
+from bench.io.media import read_frames
+from bench.io.media.video import MediaInfo
 from bench.io.tables import Row
 from bench.protocols.folds import restricted
 from bench.protocols.protocol import Protocol

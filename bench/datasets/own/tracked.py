@@ -54,18 +54,12 @@ def parse_tracked(part: str, path: Path, settings: OwnSettings) -> Tracked:
     if part == "boxes":
         boxes = read_boxes(path, settings.box_unit_m, settings.first_frame)
         return Tracked(boxes, boxes.names)
-    if part == "graphs":
-        file = graphml.read_file(path)
-        return Tracked(_from_zero(file.graphs, settings.first_frame, path), file.names)
-    chain = secdat.read_file(path)
-    return Tracked(
-        _from_zero(chain.graphs, settings.first_frame if chain.timed else 0, path), {}, chain.timed
-    )
-
-
-def _from_zero(graphs: list[SceneGraph], first_frame: int, path: Path) -> list[SceneGraph]:
-    if graphs[0].frame < first_frame:
-        raise BenchError(
-            f"{path} has key frame {graphs[0].frame}, before first_frame. Correct one of the two."
-        )
-    return [replace(graph, frame=graph.frame - first_frame) for graph in graphs] if first_frame else graphs
+    file = graphml.read_file(path) if part == "graphs" else secdat.read_file(path)
+    graphs, first_frame = file.graphs, settings.first_frame
+    if file.timed and first_frame:
+        if graphs[0].frame < first_frame:
+            raise BenchError(
+                f"{path} has key frame {graphs[0].frame}, before first_frame. Correct one of the two."
+            )
+        graphs = [replace(graph, frame=graph.frame - first_frame) for graph in graphs]
+    return Tracked(graphs, file.names, file.timed)

@@ -175,9 +175,9 @@ def _is_inclusive(stated: Inclusive | None, side: str) -> bool | None:
 
 def _matched(truth: LabelFiles, files: LabelFiles, only_predicted: bool) -> LabelFiles:
     """The predictions under the truth's names. Two single files of frame labels pair whatever their names."""
-    if all(side.n_frames and side.path.is_file() for side in (truth, files)):
+    if all(side.per_frame and side.path.is_file() for side in (truth, files)):
         (name,), (segments,) = truth.segments, files.segments.values()
-        return LabelFiles(files.path, {name: segments}, n_frames={name: last_stop(segments)})
+        return replace(files, segments={name: segments})
     files = files.named_like(truth.segments, truth.path)
     if (absent := truth.segments.keys() - files.segments.keys()) and not only_predicted:
         raise BenchError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,14 +24,14 @@ _NOT_LABELS = {"mapping", "readme", "license", "licence"}
 class LabelFiles:
     """The segments in `path`, by recording.
 
-    whole     the recordings whose rows gave no frames; their segments span one frame, as a stand-in
-    n_frames  the recordings' lengths, which only a label per frame states
+    whole      the recordings whose rows gave no frames; their segments span one frame, as a stand-in
+    per_frame  whether there was a label for each frame, so that the segments end with their recording
     """
 
     path: Path
     segments: Mapping[str, list[Segment]]
     whole: frozenset[str] = frozenset()
-    n_frames: Mapping[str, int] = field(default_factory=dict)
+    per_frame: bool = False
 
     def named_like(self, names: Collection[str], owner: object) -> "LabelFiles":
         """With each recording under `owner`'s name for it, which may differ by a suffix or `rgb-`."""
@@ -50,12 +50,8 @@ class LabelFiles:
                 f"{self.path} has recordings that {owner} has not: {some_of(strange)}. "
                 f"Name them as it does ({some_of(names, 2)}), or remove them."
             )
-        return LabelFiles(
-            self.path,
-            {new[name]: segments for name, segments in self.segments.items()},
-            frozenset(new[name] for name in self.whole),
-            {new[name]: length for name, length in self.n_frames.items()},
-        )
+        segments = {new[name]: found for name, found in self.segments.items()}
+        return replace(self, segments=segments, whole=frozenset(new[name] for name in self.whole))
 
 
 def read_label_files(
@@ -68,11 +64,9 @@ def read_label_files(
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a table of segments, or a folder of label files.")
     if not path.is_dir():
-        return (
-            _read_table(path, stop_inclusive, first_frame)
-            if _is_table(path)
-            else _read_frame_files(path, [path])
-        )
+        if _is_table(path):
+            return _read_table(path, stop_inclusive, first_frame)
+        return _read_frame_files(path, [path])
     inside = {entry.name.lower(): entry for entry in entries(path)}
     for name in _HELD_IN[side]:
         if name in inside:
@@ -122,4 +116,4 @@ def _read_frame_files(path: Path, files: Collection[Path]) -> LabelFiles:
         with problems.noting():
             segments[name] = read_frame_labels(file)
     problems.raise_any()
-    return LabelFiles(path, segments, n_frames={name: found[-1].stop for name, found in segments.items()})
+    return LabelFiles(path, segments, per_frame=True)

@@ -66,9 +66,9 @@ def paired(
             given = protocol.task == "classify" and len({s.span for s in true}) == 1
             start, stop = true[0].span if given else (0, length)
             segments = [replace(segment, start=start, stop=stop) for segment in segments]
-        if files.n_frames.get(name, length) != length:
+        if files.per_frame and last_stop(segments) != length:
             problems.add(
-                f"{files.path}: {name} has {files.n_frames[name]} predicted frames and {length} true ones. "
+                f"{files.path}: {name} has {last_stop(segments)} predicted frames and {length} true ones. "
                 "Predict every frame; with a stride, repeat each label and cut to the true length."
             )
         elif last_stop(segments) > length:
@@ -79,7 +79,7 @@ def paired(
             )
         predicted[name] = segments
     problems.raise_any()
-    if protocol.task == "segment" and not files.n_frames:
+    if protocol.task == "segment" and not files.per_frame:
         _check_rate(protocol, truth, predicted, files)
     return predicted
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench.core.segment import Segment
 from bench.io.annotations.segments import Annotation, read_annotations
-from bench.io.annotations.spelling import near_twins
+from bench.io.annotations.spelling import plain_spelling
 from bench.io.tables import Report, refuse
 
 _STATE_IT = "Set stop_inclusive = true if so, and false if not, in dataset.toml or as --set data.KEY=VALUE."
@@ -25,9 +25,7 @@ def read_checked(
 
     If `stop_inclusive` is None, stops that look like last frames are reported, with `how_to_state` it.
     """
-    rows: dict[str, list[Annotation]] = {}
-    for annotation in read_annotations(path, report, bool(stop_inclusive)):
-        rows.setdefault(annotation.recording, []).append(annotation)
+    rows = read_annotations(path, report, bool(stop_inclusive))
     if not rows:
         report(f"{path} has no rows that can be used. Give one per action, with its recording and label.")
     for name, found in rows.items():
@@ -57,11 +55,13 @@ def _stops_look_inclusive(recordings: Iterable[Sequence[Annotation]]) -> bool:
 
 def check_distinct(names: Iterable[str], kind: str, where: object, report: Report = refuse) -> None:
     """Report names of a `kind`, such as labels, that differ only in case, spacing or leading zeros."""
-    for first, second in near_twins(names):
-        report(
-            f"{where}: the {kind} {first!r} and {second!r} are nearly the same. "
-            "Spell them alike if they are one, and further apart if not."
-        )
+    by_spelling: dict[str, str] = {}
+    for name in sorted(set(names)):
+        if (twin := by_spelling.setdefault(plain_spelling(name), name)) != name:
+            report(
+                f"{where}: the {kind} {twin!r} and {name!r} are nearly the same. "
+                "Spell them alike if they are one, and further apart if not."
+            )
 
 
 def counted_from_zero(

@@ -45,16 +45,19 @@ class Annotation:
     row: Row
 
 
-def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool = False) -> list[Annotation]:
-    """The rows in file order. Faulty rows go to `report` and are left out."""
+def read_annotations(
+    path: Path, report: Report = refuse, stop_inclusive: bool = False
+) -> dict[str, list[Annotation]]:
+    """Each recording's rows in file order. Faulty rows go to `report` and are left out."""
     table = read_table(path, ("recording", "label"), _ALIASES)
     _check_columns(table)
-    annotations = []
+    annotations: dict[str, list[Annotation]] = {}
     for row in table.rows(report):
         if all(row.text(column).lower() == column for column in _COLUMNS if column in row.cells):
             continue  # The header again, where files were joined.
         try:
-            annotations.append(_annotation(row, stop_inclusive))
+            annotation = _annotation(row, stop_inclusive)
+            annotations.setdefault(annotation.recording, []).append(annotation)
         except BenchError as error:
             report(str(error))
     return annotations
@@ -62,12 +65,8 @@ def read_annotations(path: Path, report: Report = refuse, stop_inclusive: bool =
 
 def read_segments(path: Path) -> dict[str, list[Segment]]:
     """Each recording's segments in a table that `write_segments` wrote. Users' tables go through `checks`."""
-    segments: dict[str, list[Segment]] = {}
-    for annotation in read_annotations(path):
-        found = segments.setdefault(annotation.recording, [])
-        if annotation.segment:
-            found.append(annotation.segment)
-    return segments
+    annotations = read_annotations(path)
+    return {name: [row.segment for row in rows if row.segment] for name, rows in annotations.items()}
 
 
 def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]]) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 _INVISIBLE = str.maketrans("\u00a0\u2007\u2009\u202f", "    ", "\u200b\ufeff")
 
@@ -18,10 +17,3 @@ def plain_spelling(name: str) -> str:
     """A name without its case, its spacing, a final full stop and a number's leading zeros."""
     plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
     return re.sub(r"^0+(?=\d)", "", plain) if plain.isdecimal() else plain
-
-
-def near_twins(names: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of different names that have one plain spelling."""
-    first: dict[str, str] = {}
-    pairs = ((first.setdefault(plain_spelling(name), name), name) for name in sorted(set(names)))
-    return [(one, other) for one, other in pairs if one != other]

@@ -11,18 +11,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_colour, read_matrix
-from bench.io.media.video import MediaInfo, probe_video, read_video, write_video
-
-__all__ = [
-    "MediaInfo",
-    "depth_in_metres",
-    "frame_files",
-    "probe",
-    "read_depth",
-    "read_frames",
-    "read_masks",
-    "write_video",
-]
+from bench.io.media.video import MediaInfo, probe_video, read_video
 
 _Pixel = TypeVar("_Pixel", bound=np.generic)
 

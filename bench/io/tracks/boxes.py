@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks
-from bench.io.annotations.spelling import near_twins, tidied
+from bench.io.annotations.checks import check_distinct
+from bench.io.annotations.spelling import tidied
 from bench.io.limits import MAX_NODES
 from bench.io.tables import TableFile, read_table
 
@@ -126,11 +127,7 @@ def _track_ids(
     if all(re.fullmatch(r"(\d{1,9}(\.0)?)?", text) for text in texts):
         ids = [int(float(text or 0)) for text in texts]
     else:
-        if twins := near_twins(texts):
-            raise BenchError(
-                f"{path}: the tracks {twins[0][0]!r} and {twins[0][1]!r} are nearly the same. "
-                "Spell them alike if they are one object, and further apart if not."
-            )
+        check_distinct(texts, "tracks", path)
         numbered = {text: number for number, text in enumerate(dict.fromkeys(texts), 1)}
         ids = [numbered[text] for text in texts]
         names = {code: text for code, text in enumerate(texts) if text} | names

@@ -20,10 +20,14 @@ _RELATIONS = ("noconnection", "touching", "overlapping")
 
 @dataclass(frozen=True)
 class GraphFile:
-    """The graphs in frame order, and the objects' names, which are never a method's input."""
+    """The graphs in frame order, and the objects' names, which are never a method's input.
+
+    Unless the file is `timed`, a graph's frame is its place in the order.
+    """
 
     graphs: list[SceneGraph]
     names: dict[int, str]
+    timed: bool = True
 
 
 class _Reader:

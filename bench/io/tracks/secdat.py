@@ -4,7 +4,6 @@ ManiAc's tables hold no frame numbers. A first row of `frame` and one number per
 """
 
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,22 +11,15 @@ from bench.core.errors import BenchError
 from bench.core.scene import Pair, SceneGraph
 from bench.io.files import read_text
 from bench.io.limits import MAX_FRAME, MAX_NODES
+from bench.io.tracks.graphml import GraphFile
 
 _APART, _TOUCHING, _ABSENT = "0", "1", "9"
 _CODES = {"0": _APART, "N": _APART, "1": _TOUCHING, "T": _TOUCHING, "9": _ABSENT, "A": _ABSENT}
 _MAX_BYTES = 2**27
 
 
-@dataclass(frozen=True)
-class ChainFile:
-    """One graph per column. Unless the table is `timed`, a graph's frame is its column's index."""
-
-    graphs: list[SceneGraph]
-    timed: bool
-
-
-def read_file(path: Path) -> ChainFile:
-    """Read a table. An object is present at a key frame if any of its rows is not absent there."""
+def read_file(path: Path) -> GraphFile:
+    """A graph for each column. An object is present at a key frame if any of its rows is not absent there."""
     frames: list[int] | None = None
     rows: dict[Pair, str] = {}
     width = 0
@@ -61,7 +53,7 @@ def read_file(path: Path) -> ChainFile:
         if len(nodes) > MAX_NODES:
             raise BenchError(f"{path}: key frame {frame} is past the limit of {MAX_NODES:,} nodes.")
         graphs.append(SceneGraph(frame, nodes, edges))
-    return ChainFile(graphs, timed=frames is not None)
+    return GraphFile(graphs, names={}, timed=frames is not None)
 
 
 def _whole(cell: str) -> bool:

@@ -14,7 +14,7 @@ from bench.core.recording import STREAM_NAMES, Stream
 from bench.core.scene import BoxTracks, LabelledCloud, SceneGraph
 from bench.core.segment import Segment
 from bench.datasets.registry import open_dataset
-from bench.io.media import write_video
+from bench.io.media.video import write_video
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
 from bench.vision.contacts.masks import points_at
