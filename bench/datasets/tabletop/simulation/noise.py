@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,30 +18,15 @@ _FAULT_LENGTH, _FAULT_LENGTH_LOG_SD, _PRONENESS_SHAPE = 0.017, 1.0, 0.15
 _BRUSH_REACH_M = 0.15
 
 
-@dataclass(frozen=True, eq=False)
-class Tracked:
-    """A tracker's output: when each node is there, where, and when each pair touches."""
-
-    names: Mapping[int, str]
-    there: Mapping[int, Flags]
-    positions: Mapping[int, Floats]
-    touching: Mapping[Pair, Flags]
-    n_frames: int
-
-    def graphs(self) -> Iterator[SceneGraph]:
-        for frame in range(self.n_frames):
-            nodes = frozenset(node for node, there in self.there.items() if there[frame])
-            edges = (pair for pair, touch in self.touching.items() if touch[frame] and nodes.issuperset(pair))
-            positions = {node: tuple(self.positions[node][frame].tolist()) for node in sorted(nodes)}
-            yield SceneGraph(frame, nodes, frozenset(edges), positions)
-
-
 def _pair(a: int, b: int) -> Pair:
     return min(a, b), max(a, b)
 
 
-class _Tracker:
-    """Starts with one faultless node for each object, and commits one kind of fault after another."""
+class Tracker:
+    """What a tracker with these `faults` reports: each node's name, when and where it is, and its contacts.
+
+    It starts with one faultless node for each object, and commits one kind of fault after another.
+    """
 
     def __init__(
         self, world: World, seen: Sightings, faults: TrackerFaults, tempo: float, rng: np.random.Generator
@@ -58,6 +42,14 @@ class _Tracker:
         whole = np.asarray(self.by_region.any(axis=(2, 4)))
         pairs = np.argwhere(np.triu(whole.any(axis=0), 1))
         self.touching = {(seen.ids[a], seen.ids[b]): whole[:, a, b] for a, b in pairs}
+        self.commit_faults()
+
+    def graphs(self) -> Iterator[SceneGraph]:
+        for frame in range(self.n_frames):
+            nodes = frozenset(node for node, there in self.there.items() if there[frame])
+            edges = (pair for pair, touch in self.touching.items() if touch[frame] and nodes.issuperset(pair))
+            positions = {node: tuple(self.positions[node][frame].tolist()) for node in sorted(nodes)}
+            yield SceneGraph(frame, nodes, frozenset(edges), positions)
 
     def moments(self, rate: float, during: Flags, uneven: bool = False) -> list[int]:
         """Random frames of those `during`. If `uneven`, a few things get most of the faults."""
@@ -159,7 +151,8 @@ class _Tracker:
             frame = frames[node][max(1, int(self.rng.uniform(0.2, 0.8) * len(frames[node])))]
             self.renumber(next(heir for heir in lineages[node] if self.there[heir][frame]), frame)
 
-    def run(self) -> Tracked:
+    def commit_faults(self) -> None:
+        """`new_ids` comes last, so that it changes no other fault."""
         self.brush()
         for pair, touch in self.touching.items():
             self.touching[pair] = touch & ~self.spells(self.faults.flicker, touch)
@@ -174,12 +167,4 @@ class _Tracker:
                 heirs.append(self.renumber(heirs[-1], frame))
         self.give_new_ids(lineages)
         jitter_m = self.faults.noise * self.faults.jitter_m
-        positions = {node: self.rng.normal(exact, jitter_m) for node, exact in self.positions.items()}
-        return Tracked(self.names, self.there, positions, self.touching, self.n_frames)
-
-
-def track(
-    world: World, seen: Sightings, faults: TrackerFaults, tempo: float, rng: np.random.Generator
-) -> Tracked:
-    """What a tracker with these `faults` reports. `new_ids` comes last, and changes no other fault."""
-    return _Tracker(world, seen, faults, tempo, rng).run()
+        self.positions = {node: self.rng.normal(exact, jitter_m) for node, exact in self.positions.items()}

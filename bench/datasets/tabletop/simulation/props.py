@@ -134,30 +134,24 @@ class Workshop:
         if shape == 0:
             return self._cover()
         if shape == 1:
-            return (
-                self._block("Book", 0.045, half, 0.045)
-                if self.shifted
-                else self._block("Box", half, half, height)
-            )
+            if self.shifted:
+                return self._block("Book", 0.045, half, 0.045)
+            return self._block("Box", half, half, height)
         if shape == 2:
             return self._drum("Jar", 0.044, 0.055) if self.shifted else self._drum("Can", half, height)
-        return (
-            self._round("Pepper", half, 2.5 * half) if self.shifted else self._round("Apple", half, 2 * half)
-        )
+        if self.shifted:
+            return self._round("Pepper", half, 2.5 * half)
+        return self._round("Apple", half, 2 * half)
 
     def _stand(self) -> Form:
         half, height = self.rng.uniform(0.05, 0.06), self.rng.uniform(0.04, 0.065)
         if self.rng.random() < 0.5:
-            return (
-                self._drum("Plate", half + 0.02, 0.025)
-                if self.shifted
-                else self._drum("Tin", half + 0.008, height)
-            )
-        return (
-            self._block("Board", half, 0.065, 0.025)
-            if self.shifted
-            else self._block("Carton", half, half, height)
-        )
+            if self.shifted:
+                return self._drum("Plate", half + 0.02, 0.025)
+            return self._drum("Tin", half + 0.008, height)
+        if self.shifted:
+            return self._block("Board", half, 0.065, 0.025)
+        return self._block("Carton", half, half, height)
 
     def _cover(self) -> Form:
         radius = self.small_m + 0.005 + _WALL_M
@@ -168,17 +162,13 @@ class Workshop:
     def _small(self) -> Form:
         radius = self.small_m
         if self.rng.random() < 0.6:
-            return (
-                self._round("Egg", radius, 2.4 * radius)
-                if self.shifted
-                else self._round("Ball", radius, 2 * radius)
-            )
+            if self.shifted:
+                return self._round("Egg", radius, 2.4 * radius)
+            return self._round("Ball", radius, 2 * radius)
         half = radius / math.sqrt(2)
-        return (
-            self._drum("Candle", radius, 1.6 * radius)
-            if self.shifted
-            else self._block("Cube", half, half, 2 * half)
-        )
+        if self.shifted:
+            return self._drum("Candle", radius, 1.6 * radius)
+        return self._block("Cube", half, half, 2 * half)
 
     def _pot(self) -> Form:
         radius, height = self.rng.uniform(0.065, 0.08), self.rng.uniform(0.05, 0.065) + 0.02 * self.shifted

@@ -150,9 +150,7 @@ class Stage:
                 place, floor_m = self.onto(prop.base, covering=props[prop.base].role == "small")
             else:
                 near = last if prop.id in used and len(self.script.steps) == 1 else None
-                place, floor_m = (
-                    self.layout.free_place(prop.id, self.forms[prop.id], self.zone(prop.id), near),
-                    0.0,
-                )
+                place = self.layout.free_place(prop.id, self.forms[prop.id], self.zone(prop.id), near)
+                floor_m = 0.0
                 last = place
             self.tracks[prop.id][:] = self.settle(prop.id, place, floor_m)

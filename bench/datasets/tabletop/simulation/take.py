@@ -14,7 +14,7 @@ from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.settings import parameter_names
 from bench.datasets.tabletop.simulation.actions import perform
 from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
-from bench.datasets.tabletop.simulation.noise import Tracked, track
+from bench.datasets.tabletop.simulation.noise import Tracker
 from bench.datasets.tabletop.simulation.options import Options, TrackerFaults
 from bench.datasets.tabletop.simulation.person import make_person
 from bench.datasets.tabletop.simulation.render import Image, Indices, Renderer, View
@@ -63,10 +63,10 @@ class Take:
         return boxes_of(world, observe(world, studio))
 
     def graphs(self) -> Iterator[SceneGraph]:
-        return _tracked(self).graphs()
+        return _tracker(self).graphs()
 
     def node_names(self) -> Mapping[int, str]:
-        return dict(_tracked(self).names)
+        return dict(_tracker(self).names)
 
     def recording(self) -> Recording:
         def stream(read: Callable[[], _Content], *shaped_by: str) -> Stream[_Content]:
@@ -98,9 +98,9 @@ def scene_of(take: Take) -> tuple[World, Studio]:
 
 
 @lru_cache(maxsize=2)
-def _tracked(take: Take) -> Tracked:
+def _tracker(take: Take) -> Tracker:
     world, studio = scene_of(take)
-    return track(world, observe(world, studio), take.options, take.options.tempo, take.rng("tracker"))
+    return Tracker(world, observe(world, studio), take.options, take.options.tempo, take.rng("tracker"))
 
 
 @lru_cache(maxsize=2)
