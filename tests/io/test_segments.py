@@ -64,7 +64,7 @@ def test_a_fault_is_named(tmp_path, content, message):
 def test_reading_can_go_on_after_a_fault(tmp_path):
     faults = []
     rows = read_annotations(put(tmp_path / "a.csv", CLEAN.replace(",40,", ",x,")), faults.append)
-    assert (len(faults), [row.recording for row in rows]) == (2, ["café"])
+    assert (len(faults), {name: len(found) for name, found in rows.items()}) == (2, {"café": 1})
 
 
 def test_rows_without_frames_cover_the_recording(tmp_path):

@@ -1,4 +1,4 @@
-"""MPII Cooking Activities: the detection ground truth, with videos and VATIC's box tracks where they are there."""
+"""MPII Cooking Activities: the detection ground truth, with any videos and VATIC box tracks."""
 
 import re
 from collections import defaultdict

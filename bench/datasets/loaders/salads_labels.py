@@ -27,7 +27,7 @@ EVAL_LEVEL: Mapping[str, str] = {
 }
 
 Activity = tuple[float, float, str]
-"""One phase of an action: its start and end in microseconds on the clock of the timestamps, and the action."""
+"""One phase of an action: its start and end in microseconds on the timestamps' clock, and the action."""
 
 
 def read_activities(path: Path, actions: Collection[str]) -> list[Activity]:
