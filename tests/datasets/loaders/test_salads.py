@@ -186,7 +186,7 @@ def test_the_real_annotations_rebuild_the_real_frame_labels(real_data, original)
     rebuilt, lengths, classes = {}, {}, read_card("50salads").classes
     for name, truth in dataset.truth.items():
         rows = read_activities(folder / f"{name[4:]}-activityAnnotation.txt", classes)
-        start_us, end_us = min(row.start_us for row in rows), max(row.end_us for row in rows)
+        start_us, end_us = min(start for start, _, _ in rows), max(end for _, end, _ in rows)
         lengths[name], first, last = truth[-1].stop, truth[0].stop, truth[-1].start
         times_us = start_us + (np.arange(lengths[name]) - first + 0.5) * (end_us - start_us) / (last - first)
         rebuilt[name] = relabelled(protocol, label_frames(rows, times_us))
