@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,10 +56,25 @@ def experiment_name(run: Run) -> str:
     return f"{run.data_label} / {run.protocol.name}"[:250]
 
 
-def log_runs(runs: Iterable[Run], results: Path | str = DEFAULT_RESULTS) -> dict[str, tuple[str, str]]:
-    """Log the runs that MLflow does not have yet. Returns its experiment id and run id for each."""
-    with _connected(Path(results)) as store:
-        return {run.id: store.log(run) for run in runs}
+def log_runs(
+    runs: Sequence[Run], results: Path | str = DEFAULT_RESULTS, attachment: Path | None = None
+) -> dict[str, tuple[str, str]]:
+    """Log the runs that MLflow does not have yet. Returns its experiment id and run id for each.
+
+    An `attachment`, such as a report, is added to the artifacts of all the runs.
+    """
+    experiments: dict[str, str] = {}
+    logged: dict[str, tuple[str, str]] = {}
+    with _connected(Path(results)) as (client, artifacts):
+        for run in runs:
+            if (name := experiment_name(run)) not in experiments:
+                experiments[name] = _experiment(client, name, artifacts)
+                logged.update(_finished_runs(client, experiments[name]))
+            if run.id not in logged:
+                logged[run.id] = experiments[name], _create(client, run, experiments[name])
+            if attachment:
+                client.log_artifact(logged[run.id][1], str(attachment))
+    return {run.id: logged[run.id] for run in runs}
 
 
 def log_or_warn(runs: Sequence[Run], results: Path) -> None:
@@ -74,15 +89,9 @@ def log_or_warn(runs: Sequence[Run], results: Path) -> None:
         )
 
 
-def log_file(runs: Iterable[Run], path: Path, results: Path | str = DEFAULT_RESULTS) -> None:
-    """Add a file, such as a report, to the artifacts of each of the runs."""
-    with _connected(Path(results)) as store:
-        for run in runs:
-            store.client.log_artifact(store.log(run)[1], str(path))
-
-
 @contextmanager
-def _connected(results: Path) -> Iterator["_Store"]:
+def _connected(results: Path) -> Iterator[tuple["MlflowClient", str | None]]:
+    """The client, and where the local store keeps artifacts. Another store chooses that itself."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     uri = tracking_uri(results)
@@ -91,79 +100,62 @@ def _connected(results: Path) -> Iterator["_Store"]:
         with FileLock(results / ".mlflow.lock"):
             from mlflow import MlflowClient
 
-            artifacts = results.absolute() / "mlartifacts" if uri == local_uri(results) else None
+            artifacts = (results.absolute() / "mlartifacts").as_uri() if uri == local_uri(results) else None
             if artifacts and not (results / _STORE).exists():
                 with replacing(results / _STORE) as new:  # A half-made store could never be opened.
                     MlflowClient(_sqlite_uri(new)).search_experiments()
-            yield _Store(MlflowClient(uri), artifacts)
+            yield MlflowClient(uri), artifacts
     except Exception as error:  # MLflow passes on those of SQLAlchemy, requests and each artifact store.
         reason = re.sub(r"(?<=://)[^/@\s]*@", "", f"at {uri} failed: {textwrap.shorten(str(error), 300)}")
         raise BenchError(f"Logging to MLflow {reason}") from error
 
 
-class _Store:
-    def __init__(self, client: "MlflowClient", artifacts: Path | None) -> None:
-        self.client, self._artifacts = client, artifacts
-        self._experiments: dict[str, str] = {}
-        self._logged: dict[str, tuple[str, str]] = {}
+def _experiment(client: "MlflowClient", name: str, artifacts: str | None) -> str:
+    if found := client.get_experiment_by_name(name):
+        return str(found.experiment_id)
+    return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
 
-    def log(self, run: Run) -> tuple[str, str]:
-        experiment = self._experiment(run)
-        if run.id not in self._logged:
-            if self.client.get_experiment(experiment).lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment)
-            self._logged[run.id] = experiment, self._create(run, experiment)
-        return self._logged[run.id]
 
-    def _experiment(self, run: Run) -> str:
-        name = experiment_name(run)
-        if name not in self._experiments:
-            if found := self.client.get_experiment_by_name(name):
-                self._experiments[name] = found.experiment_id
-                self._note_logged(found.experiment_id)
-            else:
-                location = self._artifacts.as_uri() if self._artifacts else None
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                self._experiments[name] = self.client.create_experiment(name, location, tags)
-        return self._experiments[name]
+def _finished_runs(client: "MlflowClient", experiment: str) -> Iterator[tuple[str, tuple[str, str]]]:
+    """A run that the user deleted in MLflow stays so. One whose logging was cut short is logged anew."""
+    from mlflow.entities import ViewType
 
-    def _note_logged(self, experiment: str) -> None:
-        """A run that the user deleted in MLflow stays so. One whose logging was cut short is logged anew."""
-        from mlflow.entities import ViewType
+    token = None
+    while True:
+        page = client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
+        for found in page:
+            if (run_id := found.data.tags.get(_RUN_TAG)) and found.info.status == "FINISHED":
+                yield run_id, (experiment, found.info.run_id)
+            elif run_id and found.info.lifecycle_stage == "active":
+                client.delete_run(found.info.run_id)
+        if not (token := page.token):
+            return
 
-        token = None
-        while True:
-            page = self.client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
-            for found in page:
-                if (run_id := found.data.tags.get(_RUN_TAG)) and found.info.status == "FINISHED":
-                    self._logged[run_id] = experiment, found.info.run_id
-                elif run_id and found.info.lifecycle_stage == "active":
-                    self.client.delete_run(found.info.run_id)
-            if not (token := page.token):
-                return
 
-    def _create(self, run: Run, experiment: str) -> str:
-        from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+def _create(client: "MlflowClient", run: Run, experiment: str) -> str:
+    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
-        end_ms = int(run.created.timestamp() * 1000)
-        start_ms = end_ms - int(run.cost.wall_s * 1000 if run.cost else 0)
-        name = _marked(f"{run.label} seed={run.seed}" if run.seed else run.label, run.simulated)
-        created: str = self.client.create_run(experiment, start_ms, _tags(run), name[:250]).info.run_id
-        metrics = [Metric(key, value, end_ms, step) for key, value, step in _metrics(run)]
-        params = [Param(_legal(key), str(value)[:_LONGEST_VALUE]) for key, value in _parameters(run).items()]
-        self.client.log_batch(created, metrics, params)
-        sides = {"evaluation": run.dataset} | ({"training": run.transfer.source} if run.transfer else {})
-        inputs = [
-            DatasetInput(
-                Dataset(_marked(side.name, side.simulated), side.hash, "code", '{"tags": {}}'),
-                [InputTag("mlflow.data.context", context)],
-            )
-            for context, side in sides.items()
-        ]
-        self.client.log_inputs(created, inputs)
-        self.client.log_artifacts(created, str(run.folder))
-        self.client.set_terminated(created, "FINISHED", end_ms)
-        return created
+    if client.get_experiment(experiment).lifecycle_stage == "deleted":
+        client.restore_experiment(experiment)
+    end_ms = int(run.created.timestamp() * 1000)
+    start_ms = end_ms - int(run.cost.wall_s * 1000 if run.cost else 0)
+    name = _marked(f"{run.label} seed={run.seed}" if run.seed else run.label, run.simulated)
+    created: str = client.create_run(experiment, start_ms, _tags(run), name[:250]).info.run_id
+    metrics = [Metric(key, value, end_ms, step) for key, value, step in _metrics(run)]
+    params = [Param(_legal(key), str(value)[:_LONGEST_VALUE]) for key, value in _parameters(run).items()]
+    client.log_batch(created, metrics, params)
+    sides = {"evaluation": run.dataset} | ({"training": run.transfer.source} if run.transfer else {})
+    inputs = [
+        DatasetInput(
+            Dataset(_marked(side.name, side.simulated), side.hash, "code", '{"tags": {}}'),
+            [InputTag("mlflow.data.context", context)],
+        )
+        for context, side in sides.items()
+    ]
+    client.log_inputs(created, inputs)
+    client.log_artifacts(created, str(run.folder))
+    client.set_terminated(created, "FINISHED", end_ms)
+    return created
 
 
 def _marked(name: str, simulated: bool) -> str:
