@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
-from bench.metrics.classes import ClassScore, add_up, class_scores
+from bench.metrics.classes import ClassScore, class_scores
 from bench.metrics.evaluation_set import EvaluationSet, Labelling, joined
 from bench.metrics.frames import confuse_frames
 from bench.metrics.metric import Metric
@@ -78,7 +78,7 @@ def per_class(
     protocol: Protocol, truth: Labelling, predicted: Labelling, n_frames: Mapping[str, int]
 ) -> dict[str, ClassScore]:
     """Precision, recall, F and support of each class: over frames, or over spans if they are given."""
-    return class_scores(add_up(_checked(protocol, truth, predicted, n_frames).class_counts))
+    return class_scores(_checked(protocol, truth, predicted, n_frames).class_counts)
 
 
 def confusion(

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from bench.core.segment import UNKNOWN, Segment, Span
-from bench.metrics.classes import ClassCounts, add_up, class_means
+from bench.metrics.classes import ClassCounts, class_means
 from bench.metrics.run_lengths import expand
 
 
@@ -47,7 +47,7 @@ def _most_pairs(true_spans: Sequence[Span], predicted_spans: Sequence[Span]) -> 
 def true_positive_rate(counts: Sequence[ClassCounts]) -> float:
     """Table 2: hits in percent of the true actions, as a mean over the sequences that have any."""
     rates = [100 * c.hits.total() / c.true.total() for c in counts if c.true.total()]
-    return fmean(rates) if rates else class_means(add_up(counts)).recall
+    return fmean(rates) if rates else class_means(counts).recall
 
 
 def false_positive_rate(counts: Sequence[ClassCounts]) -> float:

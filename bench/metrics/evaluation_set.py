@@ -1,12 +1,12 @@
 """What a metric is computed from, and the counts that several metrics share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bench.core.segment import Segment
 from bench.metrics.actions import count_actions
-from bench.metrics.classes import ClassCounts, ClassScore, add_up, class_means, count_labels
+from bench.metrics.classes import ClassCounts, ClassScore, class_means, count_spans
 from bench.metrics.frames import count_frames
 from bench.metrics.run_lengths import RunLengths, run_lengths
 from bench.metrics.segmental import count_hits
@@ -85,15 +85,11 @@ class EvaluationSet:
         """Frames by class, or given spans if the task is to classify, for each recording that has any."""
         if self.protocol.task == "segment":
             return [count_frames(true, guess, list(self.codes)) for true, guess in self.frame_runs]
-        return [
-            count_labels(_labels(segments), _labels(self.predicted[key]))
-            for key, segments in self.truth.items()
-            if segments
-        ]
+        return [count_spans(spans, self.predicted[key]) for key, spans in self.truth.items() if spans]
 
     @cached_property
     def class_means(self) -> ClassScore:
-        return class_means(add_up(self.class_counts))
+        return class_means(self.class_counts)
 
     @cached_property
     def action_counts(self) -> list[ClassCounts]:
@@ -102,13 +98,9 @@ class EvaluationSet:
 
     @cached_property
     def action_means(self) -> ClassScore:
-        return class_means(add_up(self.action_counts))
+        return class_means(self.action_counts)
 
 
 def joined(labelling: Labelling) -> list[Segment]:
     """The segments of all recordings in one list."""
     return [segment for segments in labelling.values() for segment in segments]
-
-
-def _labels(segments: Iterable[Segment]) -> list[str]:
-    return [segment.label for segment in segments]
