@@ -26,11 +26,6 @@ for _verb in pkgutil.iter_modules(verbs.__path__):
         app.command(_verb.name)(_command)
 
 
-@app.callback()
-def _root() -> None:
-    """Benchmark methods that recognise manipulation actions."""
-
-
 def main() -> None:
     """Run the command line, turning a user's mistake into one message and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):

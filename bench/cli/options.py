@@ -17,6 +17,7 @@ DATASET_HELP = "NAME, NAME=DIR, a folder with annotations.csv, or FILE.py:FUNCTI
 
 Methods = Annotated[list[str], typer.Option("--method", metavar="METHOD", help=f"{METHOD_HELP} May repeat.")]
 Dataset = Annotated[str, typer.Option("--dataset", metavar="DATASET", help=DATASET_HELP)]
+Protocol = Annotated[str | None, typer.Option(metavar="NAME", help="The dataset's first by default.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method, or data.KEY for the loader."),
@@ -29,6 +30,9 @@ Sweeps = Annotated[
         help="A parameter of the method, or data.KEY for the loader. KEY=a,b,c runs each value.",
     ),
 ]
+LoaderSettings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
+]
 Seeds = Annotated[list[int] | None, typer.Option("--seed", help="The seed of training (0). May repeat.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", help="The most processes to use (all cores).")]
 Scheduler = Annotated[
@@ -38,10 +42,8 @@ Results = Annotated[
     Path, typer.Option("--results", metavar="DIR", help="Where runs and the MLflow store are kept.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a run, and nothing else.")]
-Figures = Annotated[bool, typer.Option("--figures/--no-figures", help="Draw the run's pictures.")]
-Mlflow = Annotated[
-    bool, typer.Option("--mlflow/--no-mlflow", help="Log to MLflow; `bench log` can do it later.")
-]
+Figures = Annotated[bool, typer.Option(help="Draw the run's pictures.")]
+Mlflow = Annotated[bool, typer.Option(help="Log to MLflow; `bench log` can do it later.")]
 Preview = Annotated[
     Path | None, typer.Option("--preview", metavar="FILE.mp4", help="Write a video of what was seen.")
 ]

@@ -16,9 +16,7 @@ def command(
     form: Annotated[
         Format | None, typer.Option("--format", help="By default text, or what the suffix of --out says.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to the terminal.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to the terminal.")] = None,
     brief: Annotated[bool, typer.Option("--brief", help="Only the table of scores.")] = False,
     methods: comparing.Methods = None,
     datasets: comparing.Datasets = None,

@@ -1,12 +1,15 @@
 """`bench data check` and `bench data fetch`."""
 
+import json
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bench.cli.options import DATASET_HELP, read_settings
+from bench.cli.options import DATASET_HELP, LoaderSettings, read_settings
 from bench.core.errors import BenchError
 from bench.reporting.formats.tables import text_table
+from bench.reporting.wording import counted
 
 if TYPE_CHECKING:
     from bench.datasets.check import CheckReport
@@ -17,16 +20,11 @@ command = typer.Typer(help="Check or download a dataset.", no_args_is_help=True,
 @command.command()
 def check(
     dataset: Annotated[str, typer.Argument(help=DATASET_HELP)],
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
-    ] = None,
+    settings: LoaderSettings = None,
     quick: Annotated[bool, typer.Option("--quick", help="Decode only each stream's first frame.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
 ) -> None:
     """List all of a dataset's problems, and summarise its classes, subjects and streams."""
-    import json
-    from dataclasses import asdict
-
     from bench.datasets.check import check_dataset
     from bench.evaluation.selection import split_settings
 
@@ -39,7 +37,7 @@ def check(
     elif report.n_recordings:
         print("\n".join(_summary(report)))
     if report.problems:
-        count = f"{len(report.problems)} problem{'s' if len(report.problems) > 1 else ''}"
+        count = counted(len(report.problems), "problem")
         raise BenchError("\n- ".join([f"{count} in {report.name}:", *report.problems]))
 
 

@@ -12,9 +12,7 @@ def command(
     method: Annotated[str, typer.Option("--method", metavar="METHOD", help=options.METHOD_HELP)],
     dataset: options.Dataset,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
-    protocol: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The dataset's first by default.")
-    ] = None,
+    protocol: options.Protocol = None,
     fold: Annotated[
         str | None, typer.Option(metavar="NAME", help="Learn from this fold's training side.")
     ] = None,

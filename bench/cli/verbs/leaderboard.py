@@ -12,14 +12,12 @@ from bench.cli import options
 
 def command(
     plan: Annotated[
-        Path | None, typer.Option("--plan", metavar="FILE", help="Another list of methods and datasets.")
+        Path | None, typer.Option(metavar="FILE", help="Another list of methods and datasets.")
     ] = None,
     only: Annotated[
-        list[str] | None, typer.Option("--only", metavar="METHOD", help="Run just this one now. May repeat.")
+        list[str] | None, typer.Option(metavar="METHOD", help="Run just this one now. May repeat.")
     ] = None,
-    minutes: Annotated[
-        float | None, typer.Option("--minutes", min=0, help="Begin no run after this long.")
-    ] = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="Begin no run after this long.")] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     results: options.Results = options.RESULTS,

@@ -1,19 +1,9 @@
 """`bench log`."""
 
-from typing import Annotated
-
-import typer
-
-from bench.cli import options
+from bench.cli import comparing, options
 
 
-def command(
-    runs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[RUN]...", help="Run folders, ids or results folders; all by default."),
-    ] = None,
-    results: options.Results = options.RESULTS,
-) -> None:
+def command(runs: comparing.RunPlaces = None, results: options.Results = options.RESULTS) -> None:
     """Log the run folders that MLflow does not have yet."""
     from bench.api import log
 

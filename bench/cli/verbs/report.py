@@ -11,8 +11,7 @@ from bench.cli import comparing, options
 def command(
     runs: comparing.RunPlaces = None,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="By default, report.html in the results folder."),
+        Path | None, typer.Option(metavar="FILE", help="By default, report.html in the results folder.")
     ] = None,
     methods: comparing.Methods = None,
     datasets: comparing.Datasets = None,
@@ -21,9 +20,7 @@ def command(
     against: comparing.Against = None,
     all_versions: comparing.AllVersions = False,
     results: options.Results = options.RESULTS,
-    mlflow: Annotated[
-        bool, typer.Option("--mlflow/--no-mlflow", help="Add the page to its runs in MLflow.")
-    ] = True,
+    mlflow: Annotated[bool, typer.Option(help="Add the page to its runs in MLflow.")] = True,
 ) -> None:
     """Write one HTML page with tables, pictures and the worst errors."""
     from bench.reporting.html.report import write_report

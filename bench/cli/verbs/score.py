@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -59,18 +59,14 @@ def command(
         str | None,
         typer.Option("--dataset", metavar="DATASET", help="Take truth and rules from it, and record a run."),
     ] = None,
-    protocol: Annotated[
-        str | None, typer.Option("--protocol", metavar="NAME", help="The dataset's first by default.")
-    ] = None,
+    protocol: options.Protocol = None,
     name: Annotated[
         str | None,
         typer.Option(
             "--name", "--method", help="The run's method in tables. Default: the name of PREDICTED."
         ),
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
-    ] = None,
+    settings: options.LoaderSettings = None,
     seed: Annotated[int, typer.Option(help="The seed that the predictions were trained with.")] = 0,
     results: options.Results = options.RESULTS,
     figures: options.Figures = True,
@@ -84,19 +80,19 @@ def command(
     added = find_metrics(metrics or ())
     if len(files) != (2 if dataset is None else 1):
         raise BenchError("give TRUTH and PREDICTED, or PREDICTED alone with --dataset.")
+    rules: dict[str, Any] = {
+        "convention": convention,
+        "background": background,
+        "task": task,
+        "overlapping": overlapping,
+        "average_precision": average_precision,
+        "only_predicted": only_predicted,
+    }
     if dataset is not None:
         from bench.api import publish
         from bench.cli.printing import printer
         from bench.evaluation.rescoring import with_metrics
 
-        rules = {
-            "--convention": convention,
-            "--background": background,
-            "--task": task,
-            "--overlapping": overlapping,
-            "--average-precision": average_precision,
-            "--only-predicted": only_predicted,
-        }
         _refuse_any(rules, "cannot go with --dataset, whose protocol sets the rules. Choose a --protocol.")
         run = score_on_dataset(
             files[0],
@@ -119,25 +115,15 @@ def command(
         if per_class and not as_json:
             print(f"\n{_class_table(run.classes)}")
         return
-    of_a_run = {"--protocol": protocol, "--name": name, "--set": settings, "--seed": seed}
+    of_a_run = {"protocol": protocol, "name": name, "set": settings, "seed": seed}
     _refuse_any(of_a_run, "is for a recorded run. Give --dataset in place of TRUTH.")
-    scores = score(
-        *files,
-        convention=convention,
-        background=background,
-        task=task,
-        overlapping=overlapping,
-        average_precision=average_precision,
-        only_predicted=only_predicted,
-        stop_inclusive=stop_inclusive,
-        metrics=added,
-    )
+    scores = score(*files, **rules, stop_inclusive=stop_inclusive, metrics=added)
     print(_as_json(scores) if as_json else _as_text(scores, per_class))
 
 
 def _refuse_any(given: Mapping[str, object], reason: str) -> None:
     if option := next((option for option, value in given.items() if value), None):
-        raise BenchError(f"{option} {reason}")
+        raise BenchError(f"--{option.replace('_', '-')} {reason}")
 
 
 def _as_json(scores: "ScoreReport") -> str:

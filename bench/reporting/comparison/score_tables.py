@@ -137,16 +137,19 @@ def detail_table(column: Column, metric: Metric, against: str | None) -> Table:
     first = ranked[0][0]
     unit = first.unit(metric)
     notes = [f"Intervals are over {counted(len(first.by_unit(metric)), unit)}.", *_test_notes(tests, unit)]
-    notes += [
-        "Peak MB is the whole process's; Added MB is the most that one step added to it.",
-        *_transfer_notes(column),
-        *_legend([column]),
-    ]
+    notes.append("Peak MB is the whole process's; Added MB is the most that one step added to it.")
+    if transfer := column.example.transfer:
+        notes.append(
+            f"Trained on {counted(transfer.n_trained, 'recording')} and tested on "
+            f"{counted(sum(transfer.support.values()), 'action')}. "
+            f"Chance accuracy is {transfer.chance:.1f}. "
+            f"Unmapped classes: {', '.join(transfer.unmapped) or 'none'}."
+        )
     return Table(
         f"{_marked_title(column)}: {metric.title}",
         [metric.title if name == "Score" else name for name in rows[0]],
         [list(row.values()) for row in rows],
-        notes=notes,
+        notes=[*notes, *_legend([column])],
     )
 
 
@@ -168,13 +171,3 @@ def _test_notes(tests: PairedTests | None, unit: str) -> Iterator[str]:
                 f"Too few {unit}s to conclude anything: there are {tests.n_units}, and even a "
                 f"method that won on every one would need {units_needed(tests.n_tests)}."
             )
-
-
-def _transfer_notes(column: Column) -> Iterator[str]:
-    if transfer := column.example.transfer:
-        yield (
-            f"Trained on {counted(transfer.n_trained, 'recording')} and tested on "
-            f"{counted(sum(transfer.support.values()), 'action')}. "
-            f"Chance accuracy is {transfer.chance:.1f}. "
-            f"Unmapped classes: {', '.join(transfer.unmapped) or 'none'}."
-        )
