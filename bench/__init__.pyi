@@ -33,8 +33,8 @@ from .features.cache_space import cache_contents as cache_contents
 from .features.cache_space import prune_cache as prune_cache
 from .features.extraction import features_of as features_of
 from .leaderboards.leaderboard import leaderboard as leaderboard
-from .methods.encoders.encoder import Encoder as Encoder
-from .methods.encoders.encoder import Rows as Rows
+from .methods.encoder import Encoder as Encoder
+from .methods.encoder import Rows as Rows
 from .methods.heads.head import Head as Head
 from .methods.heads.head import HeadTraining as HeadTraining
 from .methods.loading.registry import make_method as make_method

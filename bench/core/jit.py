@@ -1,13 +1,15 @@
 """The project's way of compiling a numba kernel, with its signature kept for type checkers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+import numpy as np
 from numba.core.config import reload_config
+from numpy.typing import DTypeLike, NDArray
 
 from bench.core.paths import use_temporary_cache
 
@@ -32,6 +34,14 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
             return cast("_Function", numba.njit(**settings)(function))
 
     return compiled
+
+
+def aligned(shape: Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector of a kernel straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @cache

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import IDLE, Segment, Span, Task
 
+Floats = NDArray[np.float32]
 Arrays = Mapping[str, NDArray[Any]]
 """Named arrays of numbers or text, never of objects. A name may hold dots, as in `layer.0.weight`."""
 

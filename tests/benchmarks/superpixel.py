@@ -116,7 +116,10 @@ def fold():
         with metered() as predicting:
             pairs = [(example.segments, method.segment(example.features)) for example in examples[40:]]
     right = [
-        np.equal(*(frame_classes(side, N_FRAMES, method.classes, IDLE) for side in pair)) for pair in pairs
+        np.equal(
+            *(frame_classes(Example(Features({}, N_FRAMES), side, ""), method.classes, IDLE) for side in pair)
+        )
+        for pair in pairs
     ]
     print(
         f"a fold of {N_RECORDINGS * N_FRAMES} frames and {GROUPS_PER_FRAME} groups a frame: "

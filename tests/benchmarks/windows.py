@@ -53,7 +53,12 @@ def main(dimensions):
         predicted = [method.segment(example.features) for example in test]
         done, peak_mb = process_time(), tracemalloc.get_traced_memory()[1] / 1e6
     right = [
-        np.equal(*(frame_classes(side, N_FRAMES, method.classes, IDLE) for side in (example.segments, guess)))
+        np.equal(
+            *(
+                frame_classes(Example(Features({}, N_FRAMES), side, ""), method.classes, IDLE)
+                for side in (example.segments, guess)
+            )
+        )
         for example, guess in zip(test, predicted, strict=True)
     ]
     print(

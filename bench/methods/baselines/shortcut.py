@@ -14,7 +14,7 @@ from bench.core.scene import SceneGraph
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Checked, PositiveInt
 from bench.methods.method import Arrays, Example, Features, Method, Training
-from bench.methods.windows.spans import covering, frame_classes, runs
+from bench.methods.windows.spans import frame_classes, runs, scored_segment
 
 _PIECES = 100
 
@@ -94,9 +94,7 @@ class Shortcut(Method, Checked):
         self._forest = dict(state)
 
     def _answer(self, span: Span, shares: NDArray[np.float64]) -> Segment:
-        scores = dict(zip(self._forest["classes"].tolist(), shares.tolist(), strict=True))
-        label = max(scores, key=scores.__getitem__)
-        return Segment(*span, label, score=scores[label], class_scores=scores)
+        return scored_segment(span, self._forest["classes"].tolist(), shares)
 
 
 def _graphs(recording: Recording) -> Iterator[SceneGraph]:
@@ -120,7 +118,7 @@ def _labelled(example: Example, training: Training) -> list[Segment]:
     if training.task == "classify":
         return list(example.segments)
     classes = sorted({training.background, *(segment.label for segment in example.segments)} - {UNKNOWN})
-    indices = frame_classes(covering(example), example.features.n_frames, classes, training.background)
+    indices = frame_classes(example, classes, training.background)
     middles = {piece: indices[sum(piece) // 2] for piece in _pieces(example.features.n_frames)}
     return [Segment(*piece, classes[index]) for piece, index in middles.items() if index >= 0]
 

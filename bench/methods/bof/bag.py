@@ -11,13 +11,13 @@ from pydantic import Field
 from bench.core.errors import BenchError
 from bench.core.segment import Span
 from bench.core.settings import Checked, PositiveInt
-from bench.methods.bof.fisher import Fisher, fit_fisher
-from bench.methods.bof.vocabulary import Vocabulary
-from bench.methods.bof.words import Words, fit_words
-from bench.methods.encoders.encoder import Encoder, Floats, Rows
-from bench.methods.method import Arrays, Training
+from bench.methods.bof.vocabulary import Fisher, Words, fit_fisher, fit_words
+from bench.methods.encoder import Encoder, Rows
+from bench.methods.method import Arrays, Floats, Training
 from bench.methods.windows.composed import ComposedMethod
 from bench.methods.windows.spans import running_sums
+
+Vocabulary = Words | Fisher
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Bag(Encoder, Checked):
     """
 
     prefix: ClassVar[str] = ""
-    vocabulary: ClassVar[type[Vocabulary]]
+    vocabulary: ClassVar[type[Words | Fisher]]
 
     words: PositiveInt = 400
     pca_share: Annotated[float, Field(gt=0, le=1)] = 0.5

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bench.core.recording import Recording, StreamName
 from bench.methods.bof.bag import Bag, BagOfWords
-from bench.methods.encoders.encoder import Encoder, Floats
-from bench.methods.method import Arrays
+from bench.methods.encoder import Encoder
+from bench.methods.method import Arrays, Floats
 from bench.methods.windows.composed import ComposedMethod
 
 

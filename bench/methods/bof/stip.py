@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from bench.core.recording import Recording
 from bench.methods.bof.local import LocalFeatures
-from bench.methods.encoders.encoder import Floats, Rows
-from bench.methods.method import Features, Shown
+from bench.methods.encoder import Rows
+from bench.methods.method import Features, Floats, Shown
 from bench.vision import stip
-from bench.vision.stip import StipSettings
+from bench.vision.stip.settings import StipSettings
 
 _POINTS_PER_PIXEL_AND_FRAME = 3e-4
 

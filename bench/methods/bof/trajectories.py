@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bench.core.recording import Recording
 from bench.methods.bof.local import LocalFeatures
-from bench.methods.encoders.encoder import Floats, Rows
-from bench.methods.method import Features, Shown
+from bench.methods.encoder import Rows
+from bench.methods.method import Features, Floats, Shown
 from bench.vision import trajectories
 from bench.vision.trajectories import TrackSettings
 

@@ -1,4 +1,4 @@
-"""The contract of a head: the classifier on top of an encoder."""
+"""The contract of a head, the classifier on top of an encoder, and its folds within a training fold."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.segment import Task
-from bench.methods.encoders.encoder import Floats
 from bench.methods.loading.parts import LearnedPart
+from bench.methods.method import Floats
+from bench.protocols.folds import grouped_folds
 
 
 class LabelledVectors(NamedTuple):
@@ -82,3 +83,20 @@ class Head(LearnedPart):
     def absent_score(self, scores: Floats) -> float:
         """The score of a class that an inner fold never saw, given the `scores` of the others."""
         return float(scores.min())
+
+
+def inner_folds(subjects: Sequence[str], members: NDArray[np.bool_], n_folds: int) -> list[frozenset[str]]:
+    """The whole subjects that each fold holds out, with classes spread evenly; none for one subject."""
+    labels: dict[str, list[str]] = {subject: [] for subject in subjects}
+    for row, column in np.argwhere(members):
+        labels[subjects[row]].append(str(column))
+    if len(labels) < 2:
+        return []
+    folds = grouped_folds({subject: subject for subject in labels}, n_folds, 0, labels)
+    return [frozenset(fold.test) for fold in folds]
+
+
+def fold_indices(folds: Sequence[frozenset[str]], subjects: Sequence[str]) -> NDArray[np.intp]:
+    """For each of `subjects`, the place in `folds` of the fold that holds it out."""
+    fold_of = {subject: index for index, fold in enumerate(folds) for subject in fold}
+    return np.array([fold_of[subject] for subject in subjects])

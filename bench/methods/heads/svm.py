@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bench.core.settings import Checked, Positive
-from bench.methods.encoders.encoder import Floats
-from bench.methods.heads.folds import fold_indices, inner_folds
-from bench.methods.heads.head import Head, HeadTraining, InnerFold
+from bench.methods.heads.head import Head, HeadTraining, InnerFold, fold_indices, inner_folds
 from bench.methods.heads.svm_solver import Solver
-from bench.methods.method import Arrays
+from bench.methods.method import Arrays, Floats
 
 Kernel = Literal["linear", "chi2"]
 

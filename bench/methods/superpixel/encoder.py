@@ -10,13 +10,13 @@ from pydantic import Field
 from bench.core.errors import BenchError
 from bench.core.segment import Span
 from bench.core.settings import Checked, NonNegative
-from bench.methods.encoders.encoder import Encoder, Floats, Rows
-from bench.methods.method import Arrays, Training
+from bench.methods.encoder import Encoder, Rows
+from bench.methods.method import Arrays, Floats, Training
 from bench.methods.superpixel.mining import Mined, MiningSettings, mine
+from bench.methods.superpixel.pooling import Vocabulary
 from bench.methods.superpixel.sampling import sample_pool
 from bench.methods.superpixel.similarity import Weights
 from bench.methods.superpixel.tuning import TUNING_WINDOWS, tune_weights
-from bench.methods.superpixel.vocabulary import Vocabulary
 from bench.methods.windows import LabelledSpans
 from bench.methods.windows.composed import ComposedMethod
 

@@ -1,21 +1,22 @@
 """Why the method decides as it does: the mined groups, and the groups that matched them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.core.segment import Segment, Span
 from bench.io.tables import write_csv
-from bench.methods.method import Features, Shown
+from bench.methods.heads.svm import Svm
+from bench.methods.method import Features, Floats, Shown
+from bench.methods.superpixel.encoder import MaxN
 from bench.methods.superpixel.figures import Sighting, Tile, contact_sheet
-from bench.methods.superpixel.pooling import Timeline
-from bench.methods.superpixel.vocabulary import Vocabulary
+from bench.methods.superpixel.pooling import Timeline, Vocabulary
+from bench.methods.windows import WindowMethod
+from bench.methods.windows.spans import centred_window
 
-Evidence = Callable[[Features, Segment], tuple[NDArray[np.float32], Span]]
-
+_EXPLAINED_WINDOWS = 16
 _BEST_GROUPS = 4
 _DECIDING_GROUPS = 3
 _DRAWN_CLASSES = 24
@@ -38,19 +39,14 @@ class Decision(NamedTuple):
 
 
 def write_explanations(
-    folder: Path,
-    vocabulary: Vocabulary,
-    classes: Sequence[str],
-    evidence: Evidence | None,
-    train: Sequence[Shown],
-    test: Sequence[Shown],
+    folder: Path, method: WindowMethod, encoder: MaxN, train: Sequence[Shown], test: Sequence[Shown]
 ) -> None:
     """Write `mined-groups` and `decisions`, each as a picture and a table, `weights` and `foreground`.
 
-    Without `evidence`, which only a linear head gives, there are no `decisions`.
+    There are `decisions` only with the SVMs as head, whose margin is a sum over the mined groups.
     """
-    mined = vocabulary.mined
-    names = [classes[index] for index in mined.classes]
+    vocabulary, mined = encoder.vocabulary, encoder.vocabulary.mined
+    names = [method.classes[index] for index in mined.classes]
     ranks = np.arange(len(names)) - mined.classes.searchsorted(mined.classes) + 1
     origins = _origins(vocabulary, train)
     _write(
@@ -72,11 +68,9 @@ def write_explanations(
             )
             best.setdefault(names[index], []).append(Tile(origins[index], scores))
         contact_sheet(list(best.items())[:_DRAWN_CLASSES], folder / "mined-groups.png")
-    if evidence is None:
+    if not isinstance(method.head, Svm):
         return
-    decisions = [
-        decision for shown in test for decision in _decisions(vocabulary, evidence, shown, len(test))
-    ]
+    decisions = [decision for shown in test for decision in _decisions(method, encoder, shown, len(test))]
     table = [
         {
             "recording": match.sighting.shown.recording.id,
@@ -93,13 +87,11 @@ def write_explanations(
     for segment, matches in _one_per_label(decisions):
         tiles = []
         for match in matches:
-            tiles.append(
-                Tile(match.sighting, f"adds {match.evidence:.3f}, similarity {match.similarity:.2f}")
-            )
+            caption = f"adds {match.evidence:.3f}, similarity {match.similarity:.2f}"
+            tiles.append(Tile(match.sighting, caption))
             if origins:
-                tiles.append(
-                    Tile(origins[match.mined], f"to {names[match.mined]} {ranks[match.mined]}", True)
-                )
+                caption = f"to {names[match.mined]} {ranks[match.mined]}"
+                tiles.append(Tile(origins[match.mined], caption, for_comparison=True))
         rows.append((f"{segment.label}\n{segment.start} to {segment.stop}", tiles))
     contact_sheet(rows, folder / "decisions.png")
 
@@ -116,22 +108,42 @@ def _origins(vocabulary: Vocabulary, train: Sequence[Shown]) -> list[Sighting]:
     return origins if len(origins) == len(wanted) else []
 
 
-def _decisions(vocabulary: Vocabulary, evidence: Evidence, shown: Shown, n_shown: int) -> Iterator[Decision]:
+def _decisions(method: WindowMethod, encoder: MaxN, shown: Shown, n_shown: int) -> Iterator[Decision]:
     """For the recording's longest spans, the groups whose matches added most, each group once."""
     timeline = Timeline(shown.features)
     longest = sorted(shown.segments, key=lambda segment: -segment.span.length)[: _LISTED_SPANS // n_shown + 1]
     for segment in sorted(longest, key=lambda segment: segment.span):
-        added, seen = evidence(shown.features, segment)
+        added, seen = _evidence(method, encoder, shown.features, segment)
         rows = timeline.rows_in(seen)
         strongest = np.argsort(-added, kind="stable")[: min(np.count_nonzero(added > 0), 32)]
         if not len(rows) or not len(strongest):
             continue
-        similarity = vocabulary.similarity(timeline.descriptors[rows], strongest)
+        similarity = encoder.vocabulary.similarity(timeline.descriptors[rows], strongest)
         matches: dict[int, Match] = {}
         for index, column in zip(strongest.tolist(), similarity.T, strict=True):
             row = int(rows[column.argmax()])
             matches.setdefault(row, Match(Sighting(shown, row), index, column.max(), float(added[index])))
         yield Decision(segment, list(matches.values())[:_DECIDING_GROUPS])
+
+
+def _evidence(
+    method: WindowMethod, encoder: MaxN, features: Features, segment: Segment
+) -> tuple[Floats, Span]:
+    """What each mined group adds to the margin of `segment`'s label, and the frames that had a say.
+
+    It is counted from the usual training span, and is 0 for a group that matches no better than usual.
+    """
+    svm, spans = method.head, [segment.span]
+    assert isinstance(svm, Svm)
+    if encoder.segmenting:
+        centres = np.linspace(segment.start, segment.stop - 1, _EXPLAINED_WINDOWS).astype(int).tolist()
+        spans = [centred_window(centre, method.window, features.n_frames) for centre in centres]
+    vectors = np.array(list(encoder.vocabulary.pooled(features, spans)))
+    excess = svm.mapped(vectors).mean(axis=0) - svm.mapped(encoder.usual)
+    shares = svm.planes.weights[method.classes.index(segment.label)] * excess
+    n_mined = len(encoder.vocabulary.mined.classes)
+    matched = (vectors.mean(axis=0) - encoder.usual)[:n_mined] > 0
+    return shares.reshape(-1, n_mined).sum(axis=0) * matched, Span(spans[0].start, spans[-1].stop)
 
 
 def _one_per_label(decisions: Sequence[Decision]) -> list[Decision]:

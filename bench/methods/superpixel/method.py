@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,21 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.recording import Recording, StreamName
-from bench.core.segment import Segment, Span
-from bench.methods.encoders.encoder import Encoder, Floats, Rows
-from bench.methods.heads.svm import Svm
+from bench.core.segment import Span
+from bench.methods.encoder import Encoder, Rows
 from bench.methods.method import Arrays, Features, Shown, Training
 from bench.methods.superpixel.encoder import MaxN
 from bench.methods.superpixel.extraction import extract_groups, preview_groups
 from bench.methods.superpixel.pooling import Timeline
 from bench.methods.windows.composed import ComposedMethod
-from bench.methods.windows.spans import centred_window
 from bench.vision.groups.grouping import GroupSettings
 from bench.vision.groups.histograms import COLOUR, MOTION, TEXTURE, UNIT
 from bench.vision.rgbd.frontend import FrontEndSettings
 
 _PAPER_WINDOW_FRAMES, _PAPER_FPS = 155, 30
-_EXPLAINED_WINDOWS = 16
 _BYTES_PER_FRAME = 2000
 
 
@@ -63,26 +59,7 @@ class SuperpixelMining(ComposedMethod):
         from bench.methods.superpixel.explanation import write_explanations
 
         if isinstance(self.encoding, MaxN):
-            evidence = (
-                partial(self._evidence, self.encoding, self.head) if isinstance(self.head, Svm) else None
-            )
-            write_explanations(folder, self.encoding.vocabulary, self.classes, evidence, train, test)
+            write_explanations(folder, self, self.encoding, train, test)
 
     def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
         return preview_groups(shown.recording, shown.segments, self.front_end, self.groups)
-
-    def _evidence(self, encoder: MaxN, svm: Svm, features: Features, segment: Segment) -> tuple[Floats, Span]:
-        """What each mined group adds to the margin of `segment`'s label, and the frames that had a say.
-
-        It is counted from the usual training span, and is 0 for a group that matches no better than usual.
-        """
-        spans = [segment.span]
-        if encoder.segmenting:
-            centres = np.linspace(segment.start, segment.stop - 1, _EXPLAINED_WINDOWS).astype(int).tolist()
-            spans = [centred_window(centre, self.window, features.n_frames) for centre in centres]
-        vectors = np.array(list(encoder.vocabulary.pooled(features, spans)))
-        excess = svm.mapped(vectors).mean(axis=0) - svm.mapped(encoder.usual)
-        shares = svm.planes.weights[self.classes.index(segment.label)] * excess
-        n_mined = len(encoder.vocabulary.mined.classes)
-        matched = (vectors.mean(axis=0) - encoder.usual)[:n_mined] > 0
-        return shares.reshape(-1, n_mined).sum(axis=0) * matched, Span(spans[0].start, spans[-1].stop)

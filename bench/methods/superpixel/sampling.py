@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.methods.heads.folds import fold_indices, inner_folds
+from bench.methods.heads.head import fold_indices, inner_folds
 from bench.methods.superpixel.mining import Pool
 from bench.methods.superpixel.pooling import Timeline
 from bench.methods.windows import LabelledSpans

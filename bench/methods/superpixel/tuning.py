@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.methods.heads.folds import inner_folds
+from bench.methods.heads.head import inner_folds
 from bench.methods.superpixel.mining import MiningSettings, mine
+from bench.methods.superpixel.pooling import Vocabulary
 from bench.methods.superpixel.sampling import sample_pool
 from bench.methods.superpixel.similarity import Weights
-from bench.methods.superpixel.vocabulary import Vocabulary
 from bench.methods.windows import LabelledSpans
 
 TUNING_WINDOWS = 600

@@ -14,13 +14,12 @@ from pydantic import Field
 from bench.core.errors import BenchError
 from bench.core.segment import Segment, Span
 from bench.core.settings import NonNegativeInt, PositiveInt, check_limits
-from bench.methods.encoders.encoder import Floats
 from bench.methods.heads.decoding import Decoder
 from bench.methods.heads.head import Head, HeadTraining, LabelledVectors
 from bench.methods.heads.svm import Svm
-from bench.methods.method import Arrays, Example, Features, Method, Training
+from bench.methods.method import Arrays, Example, Features, Floats, Method, Training
 from bench.methods.windows.calibration import calibrated_decoder
-from bench.methods.windows.spans import centred_window, covering, frame_members, runs, spread_sample
+from bench.methods.windows.spans import centred_window, frame_members, runs, scored_segment, spread_sample
 
 _BATCH = 64
 _TRAINING_VALUES = 200_000_000
@@ -125,7 +124,7 @@ class WindowMethod(Method):
             scores = [self._scores(features, self._windows(span)).mean(axis=0) for span in inside]
         else:
             scores = list(self._scores(features, inside))
-        return [self._labelled(span, int(row.argmax()), row) for span, row in zip(spans, scores, strict=True)]
+        return [scored_segment(span, self.classes, row) for span, row in zip(spans, scores, strict=True)]
 
     def segment(self, features: Features) -> list[Segment]:
         if not features.n_frames:
@@ -133,7 +132,7 @@ class WindowMethod(Method):
         scores = self.frame_scores(features)
         path = self._viterbi.decode(scores) if self._viterbi else scores.argmax(axis=1)
         return [
-            self._labelled(run, path[run.start], scores[run.start : run.stop].mean(axis=0))
+            scored_segment(run, self.classes, scores[run.start : run.stop].mean(axis=0), path[run.start])
             for run in runs(path)
             if self.classes[path[run.start]] != self.background
         ]
@@ -183,7 +182,7 @@ class WindowMethod(Method):
                 labels.setdefault(segment.span, set()).add(segment.label)
             members = np.array([[label in own for label in self.classes] for own in labels.values()], bool)
             return LabelledSpans(example, list(labels), members)
-        members = frame_members(covering(example), n_frames, self.classes, training.background)
+        members = frame_members(example, self.classes, training.background)
         step = max(self.window // _SAMPLES_PER_WINDOW, 1)
         middles = [(action.start + min(action.stop, n_frames)) // 2 for action in _actions(example)]
         centres = sorted({*range(step // 2, n_frames, step), *middles})
@@ -207,10 +206,8 @@ class WindowMethod(Method):
         for example in training.examples:
             if n_frames := example.features.n_frames:
                 vectors = self._sequence(example.features, self._windows(Span(0, n_frames)))
-                members = frame_members(covering(example), n_frames, self.classes, self.background)
-                yield LabelledVectors(
-                    vectors, members[self._centres(n_frames)], [example.subject] * len(vectors)
-                )
+                members = frame_members(example, self.classes, self.background)[self._centres(n_frames)]
+                yield LabelledVectors(vectors, members, [example.subject] * len(vectors))
 
     def _sequence(self, features: Features, windows: Sequence[Span]) -> Floats:
         return np.concatenate([batch for _, batch in self._batches(features, windows)])
@@ -237,11 +234,6 @@ class WindowMethod(Method):
         for places, batch in self._batches(features, spans):
             scores[places] = _checked(scorer(batch), len(batch), len(self.classes), origin)
         return scores
-
-    def _labelled(self, span: Span, index: int, row: Floats) -> Segment:
-        scores = dict(zip(self.classes, row.tolist(), strict=True))
-        label = self.classes[index]
-        return Segment(span.start, span.stop, label, score=scores[label], class_scores=scores)
 
 
 def _checked(given: ArrayLike, n_rows: int, n_columns: int | None, origin: str) -> Floats:
@@ -273,8 +265,7 @@ def _classes(training: Training) -> tuple[str, ...]:
         raise BenchError("the training recordings hold no labelled action: check the annotations and folds")
     background = training.background
     if training.task == "segment" and any(
-        frame_members(covering(example), example.features.n_frames, [background], background).any()
-        for example in training.examples
+        frame_members(example, [background], background).any() for example in training.examples
     ):
         labels.add(background)
     return tuple(sorted(labels))

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.settings import parts_of
-from bench.methods.encoders.encoder import Floats
 from bench.methods.heads.decoding import Decoder, learn_decoder
-from bench.methods.heads.folds import inner_folds
-from bench.methods.method import Example, Training
-from bench.methods.windows.spans import covering, frame_classes
+from bench.methods.heads.head import inner_folds
+from bench.methods.method import Example, Floats, Training
+from bench.methods.windows.spans import frame_classes
 
 if TYPE_CHECKING:
     from bench.methods.windows import WindowMethod
@@ -28,10 +27,7 @@ _HeldOut = Iterator[tuple[NDArray[np.intp], Floats]]
 def calibrated_decoder(method: "WindowMethod", training: Training) -> Decoder:
     """The decoder for a method whose encoder and head have been fitted to `training`."""
     truth = {
-        example: frame_classes(
-            covering(example), example.features.n_frames, method.classes, method.background
-        )
-        for example in training.examples
+        example: frame_classes(example, method.classes, method.background) for example in training.examples
     }
     refit = method.supervised_encoder or not method.head.held_out
     held_out = list(_from_refitted_methods(method, training, truth)) if refit else []

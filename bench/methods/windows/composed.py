@@ -8,9 +8,8 @@ import numpy as np
 
 from bench.core.errors import BenchError
 from bench.core.segment import Span
-from bench.methods.encoders.encoder import Encoder, Floats, Rows
-from bench.methods.encoders.mean import Mean
-from bench.methods.method import Arrays, Features, Training
+from bench.methods.encoder import Encoder, Mean, Rows
+from bench.methods.method import Arrays, Features, Floats, Training
 from bench.methods.windows import WindowMethod
 
 

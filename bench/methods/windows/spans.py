@@ -47,18 +47,11 @@ def running_sums(
                 del before[began]
 
 
-def covering(example: Example) -> list[Segment]:
-    """All that is not background: unknown actions too, whose label is no class."""
-    return [*example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)]
-
-
-def frame_members(
-    segments: Sequence[Segment], n_frames: int, classes: Sequence[str], background: str
-) -> NDArray[np.bool_]:
-    """(n_frames, classes): which classes each frame has. One that no segment covers is `background`."""
-    members = np.zeros((n_frames, len(classes)), dtype=bool)
-    covered = np.zeros(n_frames, dtype=bool)
-    for segment in segments:
+def frame_members(example: Example, classes: Sequence[str], background: str) -> NDArray[np.bool_]:
+    """(frames, classes): which classes each frame has. One that no segment covers is `background`."""
+    members = np.zeros((example.features.n_frames, len(classes)), dtype=bool)
+    covered = np.zeros(len(members), dtype=bool)
+    for segment in _covering(example):
         covered[segment.start : segment.stop] = True
         if segment.label in classes:
             members[segment.start : segment.stop, classes.index(segment.label)] = True
@@ -67,15 +60,27 @@ def frame_members(
     return members
 
 
-def frame_classes(
-    segments: Sequence[Segment], n_frames: int, classes: Sequence[str], background: str
-) -> NDArray[np.intp]:
+def frame_classes(example: Example, classes: Sequence[str], background: str) -> NDArray[np.intp]:
     """One class index a frame, -1 outside `classes`. Where segments overlap the shorter one counts."""
     index_of = {label: index for index, label in enumerate(classes)}
-    indices = np.full(n_frames, index_of.get(background, -1), dtype=np.intp)
-    for segment in sorted(segments, key=lambda segment: -segment.span.length):
+    indices = np.full(example.features.n_frames, index_of.get(background, -1), dtype=np.intp)
+    for segment in sorted(_covering(example), key=lambda segment: -segment.span.length):
         indices[segment.start : segment.stop] = index_of.get(segment.label, -1)
     return indices
+
+
+def _covering(example: Example) -> list[Segment]:
+    """All that is not background: unknown actions too, whose label is no class."""
+    return [*example.segments, *(Segment(*span, UNKNOWN) for span in example.unknown)]
+
+
+def scored_segment(
+    span: Span, classes: Sequence[str], row: NDArray[Any], index: int | None = None
+) -> Segment:
+    """`span` with a score for each class from `row`, and the label at `index`, by default the best."""
+    scores = dict(zip(classes, row.tolist(), strict=True))
+    label = classes[row.argmax() if index is None else index]
+    return Segment(*span, label, score=scores[label], class_scores=scores)
 
 
 def runs(values: NDArray[np.intp]) -> list[Span]:

@@ -61,7 +61,6 @@ class Geometry:
     """A frame's depth. The last three arrays have a row per superpixel.
 
     measured_m   (height, width), 0 in holes
-    registration how the depth was moved onto the colour image, if it had to be
     camera       in pixels of the frame as it was processed
     centre_m     (n, 3); all 0 where neither the superpixel nor a like neighbour has any depth
     height_m     of that centre above `surface`; 0 where the centre is unknown
@@ -69,8 +68,6 @@ class Geometry:
     """
 
     measured_m: NDArray[np.float32]
-    labels: NDArray[np.int32]
-    registration: Registration | None
     camera: Intrinsics
     surface: WorkSurface
     centre_m: NDArray[np.float64]
@@ -84,7 +81,6 @@ class SuperpixelFrame:
 
     flow         (height, width, 2): the step in pixels that brought each pixel here
     area         in pixels; a superpixel may be empty
-    centre       (n, 2) x and y
     lab          (n, 3) mean colour in CIELAB
     motion       (n, 2) mean flow
     neighbours   adjacent superpixels, the smaller first, and their border's length
@@ -97,7 +93,6 @@ class SuperpixelFrame:
     flow: NDArray[np.float32]
     labels: NDArray[np.int32]
     area: NDArray[np.float32]
-    centre: NDArray[np.float32]
     lab: NDArray[np.float32]
     motion: NDArray[np.float32]
     neighbours: Pairs
@@ -153,7 +148,7 @@ class _FrontEnd:
         geometry = None if depth_m is None else self._geometry(colour, depth_m, labels, centre, lab, adjacent)
         foreground = geometry.raised if geometry else self._moving(area, lab, motion, means[:, 7], overlap)
         self._earlier = SuperpixelFrame(
-            colour, grey, flow, labels, area, centre, lab, motion, adjacent, overlap, foreground, geometry
+            colour, grey, flow, labels, area, lab, motion, adjacent, overlap, foreground, geometry
         )
         return self._earlier
 
@@ -215,7 +210,7 @@ class _FrontEnd:
         centre_m = back_project(centre[:, 0], centre[:, 1], depth, camera)
         height_m = np.where(depth > 0, surface.height_m(centre_m), 0)
         raised = raised[source] & surface.encloses(centre_m)
-        return Geometry(depth_m, labels, self._registration, camera, surface, centre_m, height_m, raised)
+        return Geometry(depth_m, camera, surface, centre_m, height_m, raised)
 
     def _camera(self, width: int, height: int) -> Intrinsics:
         given = self._intrinsics or usual_intrinsics(width, height)

@@ -45,21 +45,6 @@ class Seeds:
         return np.array(self._seeds.getLabels(), dtype=np.int32)
 
 
-def neighbours(labels: NDArray[np.int32], count: int) -> Pairs:
-    """Labels that share a border, the smaller first, and that border's length."""
-    return Pairs(*_borders(labels, count))
-
-
-def warped_overlap(
-    labels: NDArray[np.int32], earlier: NDArray[np.int32], flow: NDArray[np.float32], count: int
-) -> Pairs:
-    """How many pixels of each label (`first`) came by `flow` from each `earlier` label (`second`).
-
-    One pixel in four is looked at, and counts four times.
-    """
-    return Pairs(*_overlaps(labels, earlier, flow, count))
-
-
 @kernel(inline="always")
 def _tally(table: NDArray[np.int32], head: NDArray[np.int32], used: int, a: int, b: int, add: int) -> int:
     """Add to the row (a, b, sum, next row of a) of `table`, and return the number of rows in use."""
@@ -75,7 +60,8 @@ def _tally(table: NDArray[np.int32], head: NDArray[np.int32], used: int, a: int,
 
 
 @kernel()
-def _borders(labels: NDArray[np.int32], count: int) -> NDArray[np.int32]:
+def neighbours(labels: NDArray[np.int32], count: int) -> Pairs:
+    """Labels that share a border, the smaller first, and that border's length."""
     height, width = labels.shape
     table = np.empty((min(2 * labels.size, count * count), 4), np.int32)
     head, used = np.full(count, -1, np.int32), 0
@@ -87,13 +73,17 @@ def _borders(labels: NDArray[np.int32], count: int) -> NDArray[np.int32]:
                 used = _tally(table, head, used, min(here, right), max(here, right), 1)
             if here != below[x]:
                 used = _tally(table, head, used, min(here, below[x]), max(here, below[x]), 1)
-    return table[:used, :3].T.copy()
+    return Pairs(table[:used, 0].copy(), table[:used, 1].copy(), table[:used, 2].copy())
 
 
 @kernel()
-def _overlaps(
+def warped_overlap(
     labels: NDArray[np.int32], earlier: NDArray[np.int32], flow: NDArray[np.float32], count: int
-) -> NDArray[np.int32]:
+) -> Pairs:
+    """How many pixels of each label (`first`) came by `flow` from each `earlier` label (`second`).
+
+    One pixel in four is looked at, and counts four times.
+    """
     height, width = labels.shape
     table = np.empty((min(labels.size, count * count), 4), np.int32)
     head, used = np.full(count, -1, np.int32), 0
@@ -102,7 +92,7 @@ def _overlaps(
             from_x, from_y = x + 0.5 - flow[y, x, 0], y + 0.5 - flow[y, x, 1]
             if 0 <= from_x < width and 0 <= from_y < height:
                 used = _tally(table, head, used, labels[y, x], earlier[int(from_y), int(from_x)], 4)
-    return table[:used, :3].T.copy()
+    return Pairs(table[:used, 0].copy(), table[:used, 1].copy(), table[:used, 2].copy())
 
 
 @kernel(fastmath=True)
@@ -124,11 +114,8 @@ def appearance_sums(
             while x < labels.shape[1] and labels[y, x] == label:
                 at = np.uint32(x)
                 red, green, blue = red + colour[y, at, 0], green + colour[y, at, 1], blue + colour[y, at, 2]
-                across, down, changed = (
-                    across + flow[y, at, 0],
-                    down + flow[y, at, 1],
-                    changed + change[y, at],
-                )
+                across, down = across + flow[y, at, 0], down + flow[y, at, 1]
+                changed += change[y, at]
                 x += 1
             run, row = x - start, sums[label]
             row[0] += run

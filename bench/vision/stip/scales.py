@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.jit import aligned
 from bench.vision.stip.descriptors import HOF_SIZE, HOG_SIZE, cell_edges, describe, flow_bins
 from bench.vision.stip.harris import (
     Floats,
@@ -47,14 +48,9 @@ class Scratch:
 
     def array(self, name: str, *shape: int) -> Floats:
         size = int(np.prod(shape))
-        if len(self._buffers.get(name, ())) < size + 16:
-            self._buffers[name] = np.empty(size + 16, np.float32)
-        return _aligned(self._buffers[name])[:size].reshape(shape)
-
-
-def _aligned(buffer: Floats) -> Floats:
-    """`buffer` from its first cache line on, so that no vector straddles two."""
-    return buffer[-buffer.ctypes.data % 64 // 4 :]
+        if len(self._buffers.get(name, ())) < size:
+            self._buffers[name] = aligned([size])
+        return self._buffers[name][:size].reshape(shape)
 
 
 class TemporalScale:
@@ -85,8 +81,7 @@ class Level:
         rows, columns = half_height + 2 * self._margin, -(-(half_width + 2 * self._margin) // 16) * 16
         self._slots = BLOCK_FRAMES + 2 * max(tau.lag + tau.reach for tau in self._taus) + 1
         # Like the original, the past starts out black.
-        ring = (len(self._variances), rows, 3, self._slots, columns)
-        self._rings = _aligned(np.zeros(int(np.prod(ring)) + 16, np.float32))[: np.prod(ring)].reshape(ring)
+        self._rings = aligned((len(self._variances), rows, 3, self._slots, columns))
         self._flow = np.zeros((self._slots, rows, columns), np.uint8)
         self._latest = np.zeros((2, rows, 3, columns), np.float32)
         self._responses = np.zeros(

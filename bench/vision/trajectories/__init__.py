@@ -1,9 +1,8 @@
 """Dense Trajectories and Improved Dense Trajectories, with the original programs' columns."""
 
-from bench.vision.trajectories.drawing import draw_tracks, track_points
 from bench.vision.trajectories.extraction import dense_trajectories, improved_trajectories
-from bench.vision.trajectories.settings import TrackSettings, descriptor_columns, row_width
-from bench.vision.trajectories.text import format_rows
+from bench.vision.trajectories.rows import draw_tracks, format_rows, track_points
+from bench.vision.trajectories.settings import TrackSettings, descriptor_columns
 
 VERSION = 3
 """Part of the feature cache's key: raised whenever the output changes."""
@@ -16,6 +15,5 @@ __all__ = [
     "draw_tracks",
     "format_rows",
     "improved_trajectories",
-    "row_width",
     "track_points",
 ]

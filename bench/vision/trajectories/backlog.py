@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench.core.jit import aligned
 from bench.vision.trajectories.histograms import Histograms
-from bench.vision.trajectories.planes import Bytes, Floats, Integers, aligned, pixel_kernel
+from bench.vision.trajectories.planes import Bytes, Floats, Integers, pixel_kernel
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import TrackSettings
 

@@ -1,25 +1,135 @@
-"""The camera's motion between two frames, as a homography, and its removal (Wang and Schmid 2013)."""
+"""The camera's motion between two frames, as a homography, and its removal (Wang and Schmid 2013).
+
+It is fitted to two kinds of point matches: ORB keypoints, and corners moved by the flow.
+"""
 
 from collections.abc import Mapping
+from functools import reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import types
 from numpy.typing import ArrayLike, NDArray
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories.corners import Corners
-from bench.vision.trajectories.matches import (
-    find_keypoints,
-    flow_matches,
-    keypoint_matches,
-    strongest_corners,
-)
-from bench.vision.trajectories.planes import Bytes, Floats, pixel_kernel
+from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum
+from bench.vision.trajectories.planes import MARGIN, Bytes, Floats, Integers, pixel_kernel, pixels
 
+_MOST_CORNERS, _CORNER_QUALITY, _CORNER_DISTANCE_PX = 1000, 0.001, 3
+_SEARCH_PX = 25
 Doubles = NDArray[np.float64]
 
 _LEAST_MATCHES, _LEAST_INLIERS, _INLIER_PX = 50, 25, 1.0
 _BORDER_PX = 5
+
+
+class Keypoints(NamedTuple):
+    """Positions (n, 2) and 256-bit descriptors (n, 4)."""
+
+    points: Floats
+    descriptors: NDArray[np.uint64]
+
+
+def find_keypoints(image: Bytes, mask: Bytes | None) -> Keypoints:
+    """ORB at full size alone, since consecutive frames hardly differ in scale."""
+    orb = cv2.ORB.create(nfeatures=500, nlevels=1)
+    found, descriptors = orb.detectAndCompute(image, mask)
+    if not found:
+        return Keypoints(np.zeros((0, 2), np.float32), np.zeros((0, 4), np.uint64))
+    return Keypoints(np.asarray(cv2.KeyPoint.convert(found), np.float32), descriptors.view(np.uint64))
+
+
+@lanewise(types.int64)
+def _hamming(first: Array, row: Value, second: Array, other_row: Value) -> Value:
+    return (first.read((row, 0), 4) ^ second.read((other_row, 0), 4)).bit_count().total()
+
+
+@pixel_kernel
+def _nearest(earlier: Keypoints, later: Keypoints, firsts: Integers, partners: Integers) -> None:
+    """`earlier` is sorted by y, and `firsts` says where each later point's search begins."""
+    for point in range(len(partners)):
+        x, y = later.points[point, 0], later.points[point, 1]
+        best = 1 << 16
+        for other in range(firsts[point], len(earlier.points)):
+            if earlier.points[other, 1] >= y + _SEARCH_PX:
+                break
+            if abs(earlier.points[other, 0] - x) < _SEARCH_PX:
+                distance = _hamming(later.descriptors, point, earlier.descriptors, other)
+                if distance < best:
+                    best, partners[point] = distance, other
+
+
+def keypoint_matches(earlier: Keypoints, later: Keypoints) -> tuple[Floats, Floats]:
+    """Each later point and the most similar earlier one within 25 pixels on both axes, the earlier first."""
+    order = np.argsort(earlier.points[:, 1], kind="stable")
+    earlier = Keypoints(earlier.points[order], earlier.descriptors[order])
+    firsts = np.searchsorted(earlier.points[:, 1], later.points[:, 1] - _SEARCH_PX, side="right")
+    partners = np.full(len(later.points), -1, np.int64)
+    _nearest(earlier, later, firsts, partners)
+    return earlier.points[partners[partners >= 0]], later.points[partners >= 0]
+
+
+@lanewise(types.int64)
+def _peak_lanes(strength: Array, y: Value, x: Value, least: Value) -> Value:
+    around = [strength[y + down, 0, x + right] for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    return ((around[4] >= reduce(maximum, around)) & (around[4] > least)).bits()
+
+
+@lanewise(types.int64)
+def _lowest_bit(bits: Value) -> Value:
+    return ((bits ^ (bits - 1)).bit_count()) - 1
+
+
+@pixel_kernel
+def _peaks(strength: Floats, width: int, least: np.float32, keys: NDArray[np.uint32], values: Floats) -> int:
+    """List the 3x3 maxima off the border. `keys` and `values` are views of one (n, 2) array."""
+    count = 0
+    for y in range(1, len(strength) - 1):
+        for x in range(0, width, LANES):
+            lanes = _peak_lanes(strength, y, MARGIN + x, least)
+            while lanes:
+                column = x + _lowest_bit(lanes)
+                lanes &= lanes - 1
+                if 0 < column < width - 1:
+                    keys[count, 0], values[count, 1] = y * width + column, strength[y, 0, MARGIN + column]
+                    count += 1
+    return count
+
+
+@pixel_kernel
+def _spread_out(places: NDArray[np.uint32], width: int, near: NDArray[np.bool_], corners: Integers) -> int:
+    """Fill `corners` with those of `places` that are not near an earlier one. `near` has a border of 2."""
+    count, reach = 0, _CORNER_DISTANCE_PX - 1
+    for place in places:
+        y, x = np.int64(place) // width, np.int64(place) % width
+        if near[y + reach, x + reach]:
+            continue
+        corners[count, 0], corners[count, 1] = x, y
+        count += 1
+        if count == len(corners):
+            break
+        for row in range(y, y + 2 * reach + 1):
+            for column in range(x, x + 2 * reach + 1):
+                near[row, column] = True
+    return count
+
+
+def strongest_corners(strength: Floats, strongest: float, width: int, mask: Bytes | None) -> Integers:
+    """Shi and Tomasi's corners (n, 2) as x and y, strongest first, from the strength used for seeding."""
+    if mask is not None:
+        strongest = pixels(strength[:, 0], width).max(where=mask > 0, initial=0)
+    # Positive floats order as their bits do, so one integer sort ranks by strength, then by place.
+    peaks = np.empty((len(strength) * width, 2), np.uint32)
+    count = _peaks(strength, width, np.float32(strongest * _CORNER_QUALITY), peaks, peaks.view(np.float32))
+    places = np.sort(peaks[:count].view("<u8").ravel())[::-1].astype(np.uint32)
+    if mask is not None:
+        places = places[mask.ravel()[places] > 0]
+    border = 2 * (_CORNER_DISTANCE_PX - 1)
+    near = np.zeros((len(strength) + border, width + border), np.bool_)
+    corners = np.empty((_MOST_CORNERS, 2), np.int64)
+    return corners[: _spread_out(places, width, near, corners)]
 
 
 def checked_boxes(people: Mapping[int, ArrayLike]) -> dict[int, Doubles]:
@@ -100,5 +210,7 @@ class View:
 
     def motion_to(self, later: "View", flow: Floats) -> Doubles:
         """The homography to the next frame, given the full-size flow to it."""
-        matches = keypoint_matches(self._keypoints, later._keypoints), flow_matches(self._corners, flow)
-        return fit_homography(*(np.concatenate(side) for side in zip(*matches, strict=True)))
+        before, after = keypoint_matches(self._keypoints, later._keypoints)
+        corners = self._corners.astype(np.float32)
+        moved = corners + flow[self._corners[:, 1], :, MARGIN + self._corners[:, 0]]
+        return fit_homography(np.concatenate([before, corners]), np.concatenate([after, moved]))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 
+from bench.core.jit import aligned
 from bench.vision.trajectories.constraints import border_weights, constrain_tile
 from bench.vision.trajectories.expansion import TERMS, expand
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, vector, where
@@ -14,7 +15,6 @@ from bench.vision.trajectories.planes import (
     MARGIN,
     Bytes,
     Floats,
-    aligned,
     convolved,
     mirror_border,
     pixel_kernel,

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bench.core.jit import aligned
 from bench.vision.trajectories.integral import DIRECTIONS, HOF, KINDS, SUMS, Integral, add_row, new_integral
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, vector, where
-from bench.vision.trajectories.planes import Bytes, Floats, Integers, aligned, pixel_kernel, summed
+from bench.vision.trajectories.planes import Bytes, Floats, Integers, pixel_kernel, summed
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import TrackSettings
 

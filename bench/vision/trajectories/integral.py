@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench.core.jit import aligned
 from bench.vision.trajectories.lanes import (
     LANES,
     VECTOR,
@@ -26,7 +27,6 @@ from bench.vision.trajectories.planes import (
     Bytes,
     Floats,
     Integers,
-    aligned,
     inlined_kernel,
     neighbours,
     zeros,

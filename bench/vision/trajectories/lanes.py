@@ -73,13 +73,13 @@ class Value:
         self.is_integer = isinstance(self.element, ir.IntType)
 
     def __abs__(self) -> "Value":
-        return self._call("fabs", self.code.type)
+        return self._call("fabs")
 
     def sqrt(self) -> "Value":
-        return self._call("sqrt", self.code.type)
+        return self._call("sqrt")
 
     def floor(self) -> "Value":
-        return self._call("floor", self.code.type)
+        return self._call("floor")
 
     def least(self) -> "Value":
         """The smallest lane of a vector without NaN."""
@@ -92,16 +92,13 @@ class Value:
     def total(self) -> "Value":
         return self._reduced(Value.__add__)
 
-    def all(self) -> "Value":
-        return self._call("vector.reduce.and", self.element)
-
     def bits(self) -> "Value":
         """A vector of comparisons as an int64, the first lane lowest."""
         packed = _builder.get().bitcast(self.code, ir.IntType(self.lanes))
         return Value(_builder.get().zext(packed, _INT64))
 
     def bit_count(self) -> "Value":
-        return self._call("ctpop", self.code.type)
+        return self._call("ctpop")
 
     def single(self) -> "Value":
         """As float32."""
@@ -142,10 +139,10 @@ class Value:
         target = ir.VectorType(element, self.lanes) if self.lanes else element
         return Value(getattr(_builder.get(), instruction)(self.code, target))
 
-    def _call(self, name: str, result: Any) -> "Value":
+    def _call(self, name: str) -> "Value":
         builder = _builder.get()
         suffix = (f"v{self.lanes}" if self.lanes else "") + self.element.intrinsic_name
-        signature = ir.FunctionType(result, [self.code.type])
+        signature = ir.FunctionType(self.code.type, [self.code.type])
         function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
         return Value(builder.call(function, [self.code]))
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bench.core.jit import kernel
+from bench.core.jit import aligned, kernel
 from bench.vision.trajectories.lanes import (
     LANES,
     VECTOR,
@@ -42,14 +42,6 @@ def pixel_kernel(function: _Function) -> _Function:
 def inlined_kernel(function: _Function) -> _Function:
     """A part of such kernels, which is compiled with them and which Python cannot call."""
     return kernel(inline="always", cache=False)(function)
-
-
-def aligned(shape: Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """Zeros that start on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def planes(*leading: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:

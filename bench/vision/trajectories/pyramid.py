@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.jit import aligned
 from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, where
 from bench.vision.trajectories.planes import (
     MARGIN,
     Bytes,
     Floats,
     Integers,
-    aligned,
     pixel_kernel,
     planes,
     zeros,

@@ -61,10 +61,12 @@ def _seed(
 
 
 class _Limits(NamedTuple):
-    least_deviation: float
-    most_deviation: float
-    most_jump: float
-    camera_motion: float
+    """The fields of `TrackSettings` that judge a track, in a form that a kernel takes."""
+
+    min_deviation_px: float
+    max_deviation_px: float
+    max_jump_px: float
+    camera_motion_px: float
 
 
 @pixel_kernel
@@ -110,7 +112,7 @@ def _accept(
     for index in range(len(leading)):
         track, deviation = first + index, max(moments[1, 2 * index], moments[1, 2 * index + 1])
         if (
-            not limits.least_deviation <= deviation <= limits.most_deviation
+            not limits.min_deviation_px <= deviation <= limits.max_deviation_px
             or ring[0, oldest - 1, track, 0] == _LOST
         ):
             continue
@@ -123,7 +125,7 @@ def _accept(
                     ring[0, there, track, axis] * scale - ring[0, here, track, axis] * scale
                 )
         length, longest = _path(shape)
-        if length == 0 or (longest > limits.most_jump and longest > _JUMP_SHARE * length):
+        if length == 0 or (longest > limits.max_jump_px and longest > _JUMP_SHARE * length):
             continue
         for column in range(4):
             leading[count, 1 + column] = moments[column // 2, 2 * index + column % 2]
@@ -132,7 +134,7 @@ def _accept(
             for column in range(len(shape)):
                 shape[column] = ring[1, (oldest + column // 2) % frames, track, column % 2] * scale
             length, longest = _path(shape)
-            if longest <= limits.camera_motion:
+            if longest <= limits.camera_motion_px:
                 continue
         for column in range(len(shape)):
             shape[column] /= length
@@ -154,13 +156,7 @@ class Tracker:
         self._ring = np.zeros((1 + stabilised, settings.length + 1, 0, 2), np.float32)
         self._head = self._tail = self._now = 0
         self._seeded = deque([0])
-        limits = (
-            settings.min_deviation_px,
-            settings.max_deviation_px,
-            settings.max_jump_px,
-            settings.camera_motion_px,
-        )
-        self._limits = _Limits(*map(float, limits))
+        self._limits = _Limits(*(float(getattr(settings, name)) for name in _Limits._fields))
 
     def seed(self, corners: Corners) -> None:
         """Start tracks in the free cells of the current frame."""

@@ -4,8 +4,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from scipy.stats import norm
 
-from bench.methods.bof.fisher import fit_fisher
-from bench.methods.bof.words import fit_words
+from bench.methods.bof.vocabulary import fit_fisher, fit_words
 
 CENTRES = np.array([[0, 0, 0, 0], [8, 0, 0, 0], [0, 8, 0, 0]])
 

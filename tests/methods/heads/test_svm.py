@@ -3,8 +3,7 @@ import pytest
 from liblinear import liblinearutil
 
 from bench.core.errors import BenchError
-from bench.methods.heads.folds import inner_folds
-from bench.methods.heads.head import HeadTraining, LabelledVectors
+from bench.methods.heads.head import HeadTraining, LabelledVectors, inner_folds
 from bench.methods.heads.svm import Svm, feature_map
 from bench.methods.heads.svm_solver import Solver
 

@@ -4,9 +4,9 @@ import pytest
 from bench.core.segment import Span
 from bench.methods.method import Example
 from bench.methods.superpixel.mining import MiningSettings, Pool, mine, score_groups
+from bench.methods.superpixel.pooling import Vocabulary
 from bench.methods.superpixel.sampling import mining_subjects, sample_pool
 from bench.methods.superpixel.similarity import weighted
-from bench.methods.superpixel.vocabulary import Vocabulary
 from bench.methods.windows import LabelledSpans
 from tests.methods.superpixel.worked import on_a_line, random_descriptors, timed
 

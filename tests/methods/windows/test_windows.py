@@ -42,7 +42,12 @@ def takes(segments=ACTIONS, **options):
 
 
 def accuracy(truth, predicted, n_frames=240):
-    return np.equal(*(frame_classes(side, n_frames, CLASSES, "Idle") for side in (truth, predicted))).mean()
+    return np.equal(
+        *(
+            frame_classes(Example(Features({}, n_frames), side, ""), CLASSES, "Idle")
+            for side in (truth, predicted)
+        )
+    ).mean()
 
 
 def test_spans_come_back_in_the_order_given_with_every_class_scored():

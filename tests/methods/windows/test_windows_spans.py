@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.core.segment import Segment, Span
+from bench.methods.method import Example, Features
 from bench.methods.windows.spans import (
     centred_window,
     frame_classes,
@@ -46,12 +47,21 @@ def test_sliding_keeps_only_the_open_windows():
 
 
 def test_parallel_actions_both_count_and_unknown_frames_have_no_class():
-    members = frame_members(PARALLEL, 8, ["Idle", "a", "b"], "Idle")
+    members = frame_members(Example(Features({}, 8), PARALLEL, "s1"), ["Idle", "a", "b"], "Idle")
     assert [np.flatnonzero(row).tolist() for row in members] == [[0], [1], [1, 2], [1], [1], [0], [], [0]]
 
 
 def test_the_shorter_of_parallel_actions_labels_the_frame():
-    assert frame_classes(PARALLEL, 8, ["Idle", "a", "b"], "Idle").tolist() == [0, 1, 2, 1, 1, 0, -1, 0]
+    assert frame_classes(Example(Features({}, 8), PARALLEL, "s1"), ["Idle", "a", "b"], "Idle").tolist() == [
+        0,
+        1,
+        2,
+        1,
+        1,
+        0,
+        -1,
+        0,
+    ]
 
 
 def test_runs():

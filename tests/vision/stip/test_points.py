@@ -7,13 +7,8 @@ import pytest
 from scipy import ndimage
 
 from bench.core.errors import BenchError
-from bench.vision.stip import (
-    StipSettings,
-    format_rows,
-    points_between,
-    space_time_interest_points,
-    text_header,
-)
+from bench.vision.stip import format_rows, points_between, space_time_interest_points, text_header
+from bench.vision.stip.settings import StipSettings
 from tests.benchmarks.stip import agreement, points_of
 
 

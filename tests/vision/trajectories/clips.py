@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from bench.vision.trajectories import dense_trajectories, row_width
+from bench.vision.trajectories import dense_trajectories
 from bench.vision.trajectories.planes import mirror_border, pixels, planes
-from bench.vision.trajectories.settings import DEFAULTS
+from bench.vision.trajectories.settings import DEFAULTS, row_width
 
 
 def texture(height, width, seed=0, sigma=2.0):

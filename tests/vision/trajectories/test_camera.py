@@ -4,9 +4,16 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories import improved_trajectories
-from bench.vision.trajectories.camera import background_mask, fit_homography, warp_back
+from bench.vision.trajectories.camera import (
+    Keypoints,
+    background_mask,
+    find_keypoints,
+    fit_homography,
+    keypoint_matches,
+    strongest_corners,
+    warp_back,
+)
 from bench.vision.trajectories.corners import Corners
-from bench.vision.trajectories.matches import Keypoints, find_keypoints, keypoint_matches, strongest_corners
 from bench.vision.trajectories.planes import pixels
 from bench.vision.trajectories.pyramid import Level
 from tests.vision.trajectories.clips import extracted, moved, padded, panning, texture

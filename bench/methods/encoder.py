@@ -1,27 +1,72 @@
-"""The simplest encoder: a span is the mean of its rows."""
+"""Encoders, which turn what was extracted in a span into one vector: their contract, and the simplest."""
 
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.segment import Span
-from bench.methods.encoders.encoder import Encoder, Floats, Rows
-from bench.methods.method import Arrays, Training
+from bench.methods.loading.parts import LearnedPart
+from bench.methods.method import Arrays, Features, Floats, Training
 from bench.methods.windows.spans import running_sums
 
 if TYPE_CHECKING:
     from bench.methods.windows.composed import ComposedMethod
-
 _SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A recording's features as a table, with a row for each frame, track, interest point or group.
+
+    Attributes
+    ----------
+    features : Features
+        What the table was made from.
+    values : (rows, width) array
+        The whole table. It may be a read-only memory map.
+    columns : dict of slice
+        Where each descriptor lies in a row, from left to right and without gaps.
+    between : callable
+        Gives the rows that belong to the frames from a start to a stop.
+    """
+
+    features: Features
+    values: Floats
+    columns: Mapping[str, slice]
+    between: Callable[[int, int], Floats]
+
+
+class Encoder(LearnedPart):
+    """Turns each span into one vector. A subclass is a dataclass, chosen with `--set encoding=file.py:Class`.
+
+    Set `supervised` if `fit` looks at labels. The decoder is then calibrated with encoders fitted anew.
+    """
+
+    shipped: ClassVar[Mapping[str, str]] = {
+        "mean": "bench.methods.encoder:Mean",
+        "words": "bench.methods.bof.bag:BagOfWords",
+        "fisher": "bench.methods.bof.bag:FisherVectors",
+        "max-n": "bench.methods.superpixel.encoder:MaxN",
+    }
+    supervised: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, training: Training, method: "ComposedMethod") -> None:
+        """Learn from the training fold. `method.rows(example.features)` is a recording's table."""
+
+    @abstractmethod
+    def encode(self, rows: Rows, spans: Sequence[Span]) -> Iterable[Floats]:
+        """One vector for each of `spans`, which are not empty and are ordered by stop, then start."""
 
 
 @dataclass
 class Mean(Encoder):
-    """Each value is in units of its deviation in training. A span without rows is the zero vector."""
+    """The mean of a span's rows, in units of each value's deviation in training; zero without rows."""
 
     def fit(self, training: Training, method: "ComposedMethod") -> None:
         step = sum(len(method.rows(example.features).values) for example in training.examples) // _SAMPLE_ROWS

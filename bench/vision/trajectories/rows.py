@@ -1,4 +1,4 @@
-"""Tracks drawn on their frames."""
+"""Extracted rows in other forms: as paths, drawn on their frames, and as the original programs' text."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from bench.core.errors import BenchError
 from bench.vision.trajectories.planes import Bytes, Floats
-from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, descriptor_columns
+from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, descriptor_columns, row_width
 
 _TRAIL, _HEAD = (0, 230, 60), (255, 40, 40)
 _FRACTION_BITS = 4
@@ -44,3 +45,14 @@ def draw_tracks(frames: Iterable[Bytes], rows: Floats, settings: TrackSettings =
         heads = [trail[[-1, -1]] for trail in trails]
         cv2.polylines(canvas, heads, False, _HEAD, 2, cv2.LINE_8, _FRACTION_BITS)
         yield canvas
+
+
+def format_rows(rows: Floats, settings: TrackSettings = DEFAULTS) -> str:
+    """A line per track and a tab after each value: the frame, then six decimals, and seven in histograms."""
+    width, histograms = row_width(settings), descriptor_columns(settings)["hog"].start
+    if rows.ndim != 2 or rows.shape[1] != width:
+        raise BenchError(
+            f"rows of shape {rows.shape} lack the {width} columns: pass the settings that made them"
+        )
+    line = "%d\t" + "%f\t" * (histograms - 1) + "%.7f\t" * (width - histograms) + "\n"
+    return "".join(line % tuple(row.tolist()) for row in rows)

@@ -1,1 +1,0 @@
-"""Encoders: from what was extracted in a span of frames to one vector."""
