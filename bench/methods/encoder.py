@@ -71,22 +71,19 @@ class Mean(Encoder):
     def fit(self, training: Training, method: "ComposedMethod") -> None:
         step = sum(len(method.rows(example.features).values) for example in training.examples) // _SAMPLE_ROWS
         tables = (method.rows(example.features) for example in training.examples)
-        sample = np.concatenate([rows.values[:: step + 1, _described(rows)].copy() for rows in tables])
-        sample = sample[np.isfinite(sample).all(axis=1)]  # `between` reports such rows, with their frame.
+        sample = np.concatenate([finite(rows.values[:: step + 1, _described(rows)]) for rows in tables])
         deviations = sample.std(axis=0, dtype=np.float64) if len(sample) else np.ones(sample.shape[1])
         self._deviations = np.where(deviations == 0, 1.0, deviations)
 
     def encode(self, rows: Rows, spans: Sequence[Span]) -> Iterator[Floats]:
+        described = _described(rows)
+        check_width(described, len(self._deviations))
+
         def sum_and_count(start: int, stop: int) -> NDArray[np.float64]:
-            values = rows.between(start, stop)[:, _described(rows)]
+            values = rows.between(start, stop)[:, described]
             return np.append(values.sum(axis=0, dtype=np.float64), len(values))
 
         for sums in running_sums(spans, sum_and_count):
-            if len(sums) - 1 != len(self._deviations):
-                raise BenchError(
-                    f"the model was trained on {len(self._deviations)} features a frame, but this recording "
-                    f"has {len(sums) - 1}: compute them as for training"
-                )
             yield (sums[:-1] / (max(sums[-1], 1) * self._deviations)).astype(np.float32)
 
     def state(self) -> Arrays:
@@ -94,6 +91,20 @@ class Mean(Encoder):
 
     def restore(self, state: Arrays) -> None:
         self._deviations = state["deviations"]
+
+
+def finite(sample: Floats) -> Floats:
+    """A copy without the rows that hold NaN or infinity. `Rows.between` reports those, with their frame."""
+    return sample[np.isfinite(sample).all(axis=1)]
+
+
+def check_width(columns: slice, trained: int) -> None:
+    """Refuse `columns` of another number than in training, which numpy might broadcast in silence."""
+    if (width := columns.stop - columns.start) != trained:
+        raise BenchError(
+            f"the model was trained on {trained} features a frame, but this recording has {width}: "
+            "compute them as for training"
+        )
 
 
 def _described(rows: Rows) -> slice:

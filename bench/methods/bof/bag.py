@@ -12,7 +12,7 @@ from bench.core.errors import BenchError
 from bench.core.segment import Span
 from bench.core.settings import Checked, PositiveInt
 from bench.methods.bof.vocabulary import Fisher, Words, fit_fisher, fit_words
-from bench.methods.encoder import Encoder, Rows
+from bench.methods.encoder import Encoder, Rows, check_width, finite
 from bench.methods.method import Arrays, Floats, Training
 from bench.methods.windows.composed import ComposedMethod
 from bench.methods.windows.spans import running_sums
@@ -56,7 +56,7 @@ class Bag(Encoder, Checked):
         columns = method.rows(training.examples[0].features).columns
         sample = self._sample(training, method)
         self._vocabularies = {
-            name: self.fit_vocabulary(np.ascontiguousarray(sample[:, columns[name]]), training.seed)
+            name: self.fit_vocabulary(finite(sample[:, columns[name]]), training.seed)
             for name in self.chosen(list(columns))
         }
 
@@ -64,6 +64,7 @@ class Bag(Encoder, Checked):
         parts, size = [], 0
         for name in self.chosen(list(rows.columns)):
             vocabulary = self._vocabularies[name]
+            check_width(rows.columns[name], vocabulary.width)
             parts.append((vocabulary, rows.columns[name], slice(size, size + vocabulary.size)))
             size += vocabulary.size
 

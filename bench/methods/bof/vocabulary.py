@@ -1,6 +1,6 @@
 """Two vocabularies that turn a set of descriptors into a vector: k-means words, and a Gaussian mixture.
 
-Each will `add` (n, d) descriptors to sums of its `size`, which add up over any split of the set, and
+Each will `add` (n, `width`) descriptors to sums of its `size`, which add up over any split of the set, and
 `normalise` the sums into the vector. That of an empty set is zero.
 """
 
@@ -34,6 +34,10 @@ class Words:
     @property
     def size(self) -> int:
         return len(self.centres)
+
+    @property
+    def width(self) -> int:
+        return int(self.centres.shape[1])
 
     @cached_property
     def _planes(self) -> Floats:
@@ -90,6 +94,10 @@ class Fisher:
     @property
     def size(self) -> int:
         return 2 * self.means.size
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
 
     @cached_property
     def _quadratic(self) -> Floats:

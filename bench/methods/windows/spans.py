@@ -79,7 +79,7 @@ def scored_segment(
 ) -> Segment:
     """`span` with a score for each class from `row`, and the label at `index`, by default the best."""
     scores = dict(zip(classes, row.tolist(), strict=True))
-    label = classes[row.argmax() if index is None else index]
+    label = classes[int(row.argmax()) if index is None else index]
     return Segment(*span, label, score=scores[label], class_scores=scores)
 
 

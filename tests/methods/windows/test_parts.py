@@ -94,6 +94,17 @@ def test_superpixel_groups_take_other_encoders_and_heads(settings):
     assert [segment.label for segment in found] == ["Idle", "act"]
 
 
+@pytest.mark.parametrize("encoding", ["mean", "words", "fisher"])
+def test_every_encoder_refuses_another_width_and_names_a_frame_with_nan(encoding):
+    method, examples = make_method("features-svm", {"encoding": encoding}), takes()
+    method.fit(Training(examples))
+    with pytest.raises(BenchError, match="trained on 4 features a frame, but this recording has 1"):
+        method.classify(Features({"values": np.ones((9, 1))}, 9), [Span(0, 9)])
+    examples[0].features.arrays["values"][30] = np.nan
+    with pytest.raises(BenchError, match=r"NaN .* for frame 30"):
+        method.fit(Training(examples))
+
+
 def test_a_presets_values_for_a_replaced_part_are_dropped_and_a_users_are_refused():
     method = make_method("dt", {"head": NEIGHBOURS, "neighbours.k": "1", "encoding": "mean"})
     segments = (bench.Segment(0, 20, "a"), bench.Segment(20, 40, "b"))
