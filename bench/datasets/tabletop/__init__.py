@@ -9,7 +9,7 @@ from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset, LazyNames
 from bench.datasets.settings import changes, updated
 from bench.datasets.tabletop.simulation.options import Options
-from bench.datasets.tabletop.simulation.person import make_person
+from bench.datasets.tabletop.simulation.person import Person
 from bench.datasets.tabletop.simulation.script import (
     NOVEL,
     TRAINED,
@@ -50,7 +50,7 @@ def cast_takes(options: Options, shifted: bool) -> Iterator[Take]:
     Of a subject's every four chains, the second and fourth hold Pouring, and the third takes two hands.
     """
     for subject in range(1, options.subjects + 1):
-        style = options.tempo, make_person(options.seed, shifted, subject).pace, options.clutter
+        style = options.tempo, Person(options.seed, shifted, subject).pace, options.clutter
         singles = itertools.product(TRAINED, range(1, options.repeats + 1))
         for label, number in [*singles, *((_CHAIN, n) for n in range(1, options.chains + 1))]:
             name = f"{label}_s{subject}_{number:02}"

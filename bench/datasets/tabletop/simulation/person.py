@@ -1,7 +1,5 @@
 """A subject: habits of movement, and a hand on an arm."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bench.datasets.tabletop.simulation.props import BANDS, Paint, any_colour
@@ -38,7 +36,6 @@ _RADII = np.array([0.015] * 4 + [0.0095] * 4 + [FINGER_M] * 4 + [0.017, 0.011, 0
 N_HAND_SOLIDS = len(_FROM)
 
 
-@dataclass(frozen=True)
 class Person:
     """`side` is -1 for the right-handed and 1 for the left-handed; `pace` stretches every action.
 
@@ -46,15 +43,21 @@ class Person:
     of its length. `rhythm` is the number of rounds or strokes in stirring and sawing.
     """
 
-    side: int
-    pace: float
-    lift_m: float
-    bow: float
-    rhythm: float
-    build: float
-    bare_arm_m: float
-    skin: Paint
-    sleeve: Paint
+    def __init__(self, seed: int, shifted: bool, subject: int) -> None:
+        rng = generator(seed, shifted, "person", subject)
+        tone = rng.random()
+        self.side = 1 if subject % 5 == 3 else -1  # Every fifth subject is left-handed.
+        self.pace = rng.uniform(0.88, 1.1)
+        self.lift_m = rng.uniform(0.025, 0.06)
+        self.bow = rng.uniform(-0.15, 0.15)
+        self.rhythm = rng.uniform(2.2, 3.4)
+        self.build = rng.uniform(0.9, 1.12)
+        self.bare_arm_m = rng.uniform(0.07, 0.26)
+        skin = Paint((0.55 + 0.42 * tone, 0.36 + 0.42 * tone, 0.25 + 0.41 * tone), grain=0.16)
+        sleeve = Paint(
+            any_colour(rng), any_colour(rng), int(rng.integers(BANDS + 1)), rng.uniform(0.03, 0.06), 0.3
+        )
+        self.paints = [skin] * (N_HAND_SOLIDS + 1) + [sleeve]
 
     def limb(self, track: Floats, shoulder: Floats, side: int) -> Floats:
         """The solids (frames, n, 16) of a hand, then forearm and sleeve, from rows of pose and opening."""
@@ -70,26 +73,3 @@ class Person:
         radii = np.concatenate([_RADII, self.build * np.array([0.025, 0.035])])
         across = rotation @ np.array([0.6, -0.6 * side, 0.5])
         return capsules_between(starts, ends, radii, across[:, None])
-
-    @property
-    def paints(self) -> list[Paint]:
-        return [self.skin] * (N_HAND_SOLIDS + 1) + [self.sleeve]
-
-
-def make_person(seed: int, shifted: bool, subject: int) -> Person:
-    """Every fifth subject is left-handed."""
-    rng = generator(seed, shifted, "person", subject)
-    tone = rng.random()
-    return Person(
-        side=1 if subject % 5 == 3 else -1,
-        pace=rng.uniform(0.88, 1.1),
-        lift_m=rng.uniform(0.025, 0.06),
-        bow=rng.uniform(-0.15, 0.15),
-        rhythm=rng.uniform(2.2, 3.4),
-        build=rng.uniform(0.9, 1.12),
-        bare_arm_m=rng.uniform(0.07, 0.26),
-        skin=Paint((0.55 + 0.42 * tone, 0.36 + 0.42 * tone, 0.25 + 0.41 * tone), grain=0.16),
-        sleeve=Paint(
-            any_colour(rng), any_colour(rng), int(rng.integers(BANDS + 1)), rng.uniform(0.03, 0.06), 0.3
-        ),
-    )

@@ -16,12 +16,12 @@ from bench.datasets.tabletop.simulation.actions import perform
 from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
 from bench.datasets.tabletop.simulation.noise import Tracker
 from bench.datasets.tabletop.simulation.options import Options, TrackerFaults
-from bench.datasets.tabletop.simulation.person import make_person
+from bench.datasets.tabletop.simulation.person import Person
 from bench.datasets.tabletop.simulation.render import Image, Indices, Renderer, View
 from bench.datasets.tabletop.simulation.script import FPS, Script, generator
 from bench.datasets.tabletop.simulation.sensor import sense_colour, sense_depth
 from bench.datasets.tabletop.simulation.stage import Stage
-from bench.datasets.tabletop.simulation.studio import Studio, intrinsics_for, make_studio
+from bench.datasets.tabletop.simulation.studio import Studio, intrinsics_for
 from bench.datasets.tabletop.simulation.world import World, assemble
 
 VERSION = 3
@@ -91,10 +91,10 @@ class Take:
 @lru_cache(maxsize=2)
 def scene_of(take: Take) -> tuple[World, Studio]:
     """Act out the take's script."""
-    person = make_person(take.options.seed, take.shifted, take.subject)
+    person = Person(take.options.seed, take.shifted, take.subject)
     stage = Stage(take.script, person, take.rng("stage"), take.shifted)
     perform(stage)
-    return assemble(stage), make_studio(take.rng("studio"), take.shifted)
+    return assemble(stage), Studio(take.rng("studio"), take.shifted)
 
 
 @lru_cache(maxsize=2)
