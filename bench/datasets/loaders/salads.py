@@ -31,17 +31,29 @@ from bench.protocols.protocol import Fold, Protocol, some_of
 _TAKE = r"(\d\d-\d)"
 
 
-@dataclass(frozen=True)
 class _Download:
     """The files found, by take (`01-1`); bundles by side and fold (`test.split1`)."""
 
-    annotations: Mapping[str, Path]
-    timestamps: Mapping[str, Path]
-    frame_labels: Mapping[str, Path]
-    videos: Mapping[str, Path]
-    depths: Mapping[str, Path]
-    features: Mapping[str, Path]
-    bundles: Mapping[str, Path]
+    def __init__(self, folder: Path, problems: Problems) -> None:
+        unpacked = [f"depth-{subject:02}-{number}" for subject in range(1, 28) for number in (1, 2)]
+        paths = list(walk(folder, leaves=unpacked))
+
+        def find(pattern: str, among: Sequence[Path] = paths) -> dict[str, Path]:
+            return find_files(among, pattern, problems)
+
+        def inside(name: str) -> list[Path]:
+            return [path for path in paths if path.parent.name.lower() == name]
+
+        # Predictions are named like label files, so these are known by their folder or by their rows.
+        texts = [path for path in paths if re.fullmatch(rf"rgb-{_TAKE}\.txt", path.name)]
+        label_files = inside("groundtruth") or [path for path in texts if _has_segment_rows(path)]
+        self.annotations = find(rf"{_TAKE}-activityAnnotation\.txt")
+        self.timestamps = find(rf"timestamps-{_TAKE}\.txt")
+        self.frame_labels = find(rf"rgb-{_TAKE}\.txt", label_files)
+        self.videos = find(rf"rgb-{_TAKE}\.(?:avi|mp4|mkv|mov)")
+        self.depths = find(rf"depth-{_TAKE}") | find(rf"depth-{_TAKE}\.zip")
+        self.features = find(rf"rgb-{_TAKE}\.npy", inside("features") or paths)
+        self.bundles = find(r"((?:train|test)\.split\d+)\.bundle")
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class SaladsSettings(DownloadSettings):
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """The 50 takes that are in the folds, with ids such as `rgb-01-1`."""
     settings, problems = updated(SaladsSettings(), options), Problems()
-    files = _find(folder, problems)
+    files = _Download(folder, problems)
     if not (files.annotations or files.frame_labels or files.timestamps):
         raise card.not_found(folder)
     timed = _use_annotations(files, settings.labels, folder)
@@ -97,30 +109,6 @@ def _protocols(lea: tuple[Fold, ...], mstcn: tuple[Fold, ...], timed: bool) -> I
             )
     rebuilt = " rebuilt from the annotations" if timed else ""
     yield replace(like_mstcn, description=f"19 classes{rebuilt}; {like_mstcn.description}", fill_gaps=timed)
-
-
-def _find(folder: Path, problems: Problems) -> _Download:
-    unpacked = [f"depth-{subject:02}-{number}" for subject in range(1, 28) for number in (1, 2)]
-    paths = list(walk(folder, leaves=unpacked))
-
-    def find(pattern: str, among: Sequence[Path] = paths) -> dict[str, Path]:
-        return find_files(among, pattern, problems)
-
-    def inside(name: str) -> list[Path]:
-        return [path for path in paths if path.parent.name.lower() == name]
-
-    # Predictions are named like label files, so these are known by their folder or by their rows.
-    texts = [path for path in paths if re.fullmatch(rf"rgb-{_TAKE}\.txt", path.name)]
-    label_files = inside("groundtruth") or [path for path in texts if _has_segment_rows(path)]
-    return _Download(
-        annotations=find(rf"{_TAKE}-activityAnnotation\.txt"),
-        timestamps=find(rf"timestamps-{_TAKE}\.txt"),
-        frame_labels=find(rf"rgb-{_TAKE}\.txt", label_files),
-        videos=find(rf"rgb-{_TAKE}\.(?:avi|mp4|mkv|mov)"),
-        depths=find(rf"depth-{_TAKE}") | find(rf"depth-{_TAKE}\.zip"),
-        features=find(rf"rgb-{_TAKE}\.npy", inside("features") or paths),
-        bundles=find(r"((?:train|test)\.split\d+)\.bundle"),
-    )
 
 
 def _has_segment_rows(path: Path) -> bool:
