@@ -71,7 +71,7 @@ def test_truth_names_hand_and_objects_by_their_ids():
 def test_the_same_seed_gives_the_same_data_whatever_the_size_and_after_pickling():
     recording = tabletop(width=64).recordings["Cutting_s2_01"]
     first = content(recording)
-    for cached in (take.scene_of, take._tracked, take._renderer):
+    for cached in (take.scene_of, take._tracker, take._renderer):
         cached.cache_clear()
     smaller = tabletop(width=64, subjects=2, repeats=1, chains=0).recordings["Cutting_s2_01"]
     assert content(pickle.loads(pickle.dumps(smaller))) == first

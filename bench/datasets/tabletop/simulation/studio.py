@@ -33,12 +33,14 @@ class Studio:
         hue = rng.uniform(0.4, 0.65) if shifted else rng.uniform(0.06, 0.12)
         brightness = rng.uniform(0.78, 0.95) if shifted else rng.uniform(0.95, 1.1)
         self.eye: Floats = np.array([0, 0, 0.04]) - distance * forward
-        self.axes = np.array([-left, -up, forward])
+        self.axes: Floats = np.array([-left, -up, forward])
         self.light: Floats = turned((rng.uniform(-math.pi, 0), -lamp_height, 0))[:, 0]
-        self.tint = brightness * (np.array([1.1, 0.98, 0.82]) if shifted else rng.uniform(0.96, 1.04, 3))
-        self.ambient = rng.uniform(0.35, 0.45) if shifted else rng.uniform(0.5, 0.6)
+        self.tint: Floats = brightness * (
+            np.array([1.1, 0.98, 0.82]) if shifted else rng.uniform(0.96, 1.04, 3)
+        )
+        self.ambient: float = rng.uniform(0.35, 0.45) if shifted else rng.uniform(0.5, 0.6)
         saturation, value = rng.uniform(0.08, 0.22), rng.uniform(0.42, 0.58)
-        self.table_colour = np.array(colorsys.hsv_to_rgb(hue, saturation, value))
+        self.table_colour: Floats = np.array(colorsys.hsv_to_rgb(hue, saturation, value))
         self.tiled = shifted
 
     def to_camera(self, points: Floats) -> Floats:
