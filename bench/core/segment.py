@@ -2,7 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 IDLE = "Idle"
 """The label of time without an action, where a protocol names no background class of its own."""
@@ -58,3 +62,9 @@ class Segment:
     @property
     def span(self) -> Span:
         return Span(self.start, self.stop)
+
+
+def constant_spans(values: NDArray[np.intp]) -> list[Span]:
+    """The stretches of equal values."""
+    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
+    return [Span(start, stop) for start, stop in pairwise(edges) if start < stop]

@@ -57,6 +57,11 @@ class DatasetRecord(_Part):
     simulated: bool
     options: dict[str, str] = {}
 
+    @property
+    def label(self) -> str:
+        words = [self.name, *(f"{key}={value}" for key, value in self.options.items())]
+        return " ".join([*words, "(simulated)"] if self.simulated else words)
+
 
 class ProtocolRecord(_Part):
     """The protocol in brief. Runs may share a column only if this `hash` and the dataset's are equal."""
@@ -179,12 +184,7 @@ class Run(_Part):
     def data_label(self) -> str:
         """The dataset's name with its options, its source if transferred, and a mark if simulated."""
         sides = [self.transfer.source, self.dataset] if self.transfer else [self.dataset]
-        return " to ".join(
-            " ".join(
-                [side.name, *(f"{k}={v}" for k, v in side.options.items()), *["(simulated)"] * side.simulated]
-            )
-            for side in sides
-        )
+        return " to ".join(side.label for side in sides)
 
     def truth(self) -> dict[str, list[Segment]]:
         """The true segments at the protocol's label level, by the keys of `recordings`."""

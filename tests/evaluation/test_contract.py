@@ -86,11 +86,11 @@ class SetOrder(Scoring):
     [
         (RandomFeatures, "extract gives the same again: 'noise' differs"),
         (ObjectFeatures, "extract gives arrays: extract gave 'things' as object"),
-        (Overruns, "1 of the checks:\n  segment gives valid segments: segment gave frames 0 to 21"),
+        (Overruns, "1 of the checks:\n  segment gives valid segments: take00: segment gave frames 0 to 21"),
         (Unseeded, "classify gives the same after training again"),
         (Adapts, "classify learns nothing from test recordings"),
         (Forgetful, "1 of the checks:\n  classify gives the same after state and restore"),
-        (NeedsTwoFrames, r"one frame: ZeroDivisionError.*test_contract.py, line"),
+        (NeedsTwoFrames, r"one frame: take00: ZeroDivisionError.*test_contract.py, line"),
     ],
 )
 def test_each_breach_is_found(method, message, tmp_path):

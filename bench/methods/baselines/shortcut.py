@@ -11,10 +11,10 @@ from pydantic import Field
 
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
-from bench.core.segment import UNKNOWN, Segment, Span
+from bench.core.segment import UNKNOWN, Segment, Span, constant_spans
 from bench.core.settings import Checked, PositiveInt
 from bench.methods.method import Arrays, Example, Features, Method, Training
-from bench.methods.windows.spans import frame_classes, runs, scored_segment
+from bench.methods.windows.spans import frame_classes, scored_segment
 
 _PIECES = 100
 
@@ -72,7 +72,7 @@ class Shortcut(Method, Checked):
         shares = self.shares(_table(features, pieces))
         found = [
             self._answer(Span(pieces[first].start, pieces[stop - 1].stop), shares[first:stop].mean(axis=0))
-            for first, stop in runs(shares.argmax(axis=1))
+            for first, stop in constant_spans(shares.argmax(axis=1))
         ]
         return [segment for segment in found if segment.label != self._forest["background"]]
 
@@ -102,7 +102,7 @@ def _graphs(recording: Recording) -> Iterator[SceneGraph]:
         yield from recording.graphs()
     elif recording.boxes:
         boxes = recording.boxes()
-        for first, stop in runs(boxes.frame):
+        for first, stop in constant_spans(boxes.frame):
             yield SceneGraph(
                 int(boxes.frame[first]), frozenset(boxes.track[first:stop].tolist()), frozenset()
             )

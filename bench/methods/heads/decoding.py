@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.jit import kernel
+from bench.core.segment import constant_spans
 from bench.methods.method import Arrays
-from bench.methods.windows.spans import runs
 from bench.metrics.run_lengths import RunLengths
 from bench.metrics.segmental import count_hits, f1_score
 
@@ -66,7 +66,7 @@ def learn_decoder(truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classe
     Margins on a classifier's own training data are too sure, and would drown the durations.
     """
     sequences = [
-        [(int(frames[run.start]), run.length) for run in runs(frames) if frames[run.start] >= 0]
+        [(int(frames[run.start]), run.length) for run in constant_spans(frames) if frames[run.start] >= 0]
         for frames in truth
     ]
     labels, lengths = np.array([segment for sequence in sequences for segment in sequence]).T
@@ -112,7 +112,7 @@ def _merit(decoder: Decoder, held_out: HeldOut) -> float:
 
 
 def _as_runs(path: NDArray[np.intp]) -> RunLengths:
-    start, stop = np.array(runs(path)).T
+    start, stop = np.array(constant_spans(path)).T
     order = np.argsort(path[start], kind="stable")
     return RunLengths(start[order], stop[order], path[start][order], len(path)).without(-1)
 

@@ -43,7 +43,7 @@ class Pool(NamedTuple):
         return Pool(self.descriptors[chosen], self.classes[chosen], self.subjects[chosen])
 
 
-class Scores(NamedTuple):
+class GroupScores(NamedTuple):
     """For each group. `closest` is its highest similarity to a group of another subject, times UNIT, or 0."""
 
     discriminability: NDArray[np.float64]
@@ -79,7 +79,7 @@ def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
     return Mined(*(column[rows] for column in columns))
 
 
-def mining_score(scores: Scores) -> NDArray[np.float64]:
+def mining_score(scores: GroupScores) -> NDArray[np.float64]:
     """Section 2.3: the sum of each group's discriminability and representativeness."""
     return scores.discriminability + scores.representativeness
 
@@ -96,7 +96,7 @@ def representativeness(represented: NDArray[np.float64], asked: NDArray[np.float
 
 def score_groups(
     groups: NDArray[np.uint16], classes: NDArray[np.intp], subjects: NDArray[np.intp], neighbours: int
-) -> Scores:
+) -> GroupScores:
     """Select each group's `neighbours` most similar groups from every other subject who performed its action.
 
     A group's scores are 0 if nobody else performed the action.
@@ -117,7 +117,7 @@ def score_groups(
             closest[rows] = np.maximum(closest[rows], values[:, 0])
         selected[askers] += count
         asked[askers] += 1
-    return Scores(discriminability(agreeing, selected), representativeness(represented, asked), closest)
+    return GroupScores(discriminability(agreeing, selected), representativeness(represented, asked), closest)
 
 
 def _distinct(

@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from bench.core.errors import BenchError
-from bench.core.segment import Segment, Span
+from bench.core.segment import Segment, Span, constant_spans
 from bench.core.settings import NonNegativeInt, PositiveInt, check_limits
 from bench.methods.heads.decoding import Decoder
 from bench.methods.heads.head import Head, HeadTraining, LabelledVectors
 from bench.methods.heads.svm import Svm
 from bench.methods.method import Arrays, Example, Features, Floats, Method, Training
 from bench.methods.windows.calibration import calibrated_decoder
-from bench.methods.windows.spans import centred_window, frame_members, runs, scored_segment, spread_sample
+from bench.methods.windows.spans import centred_window, frame_members, scored_segment, spread_sample
 
 _BATCH = 64
 _TRAINING_VALUES = 200_000_000
@@ -133,7 +133,7 @@ class WindowMethod(Method):
         path = self._viterbi.decode(scores) if self._viterbi else scores.argmax(axis=1)
         return [
             scored_segment(run, self.classes, scores[run.start : run.stop].mean(axis=0), path[run.start])
-            for run in runs(path)
+            for run in constant_spans(path)
             if self.classes[path[run.start]] != self.background
         ]
 

@@ -83,12 +83,6 @@ def scored_segment(
     return Segment(*span, label, score=scores[label], class_scores=scores)
 
 
-def runs(values: NDArray[np.intp]) -> list[Span]:
-    """The stretches of equal values."""
-    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
-    return [Span(start, stop) for start, stop in pairwise(edges) if start < stop]
-
-
 def spread_sample(members: NDArray[np.bool_], limit: int) -> NDArray[np.intp]:
     """At most `limit` rows, evenly spaced within each class; rare classes keep all theirs."""
     by_class = sorted((np.flatnonzero(column) for column in members.T), key=len)

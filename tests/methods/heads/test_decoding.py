@@ -3,8 +3,8 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
+from bench.core.segment import constant_spans
 from bench.methods.heads.decoding import best_path, calibrate, learn_decoder
-from bench.methods.windows.spans import runs
 
 
 def path_score(path, emissions, first, transitions, durations, tail):
@@ -47,20 +47,22 @@ def test_flicker_is_decoded_into_the_true_segments(decoder):
     truth = np.repeat([0, 1, 2, 0], [90, 70, 131, 110])
     margins = noisy(truth, 1)
     path = decoder.decode(margins)
-    assert len(runs(margins.argmax(axis=1))) > 100
-    assert [path[run.start] for run in runs(path)] == [0, 1, 2, 0]
+    assert len(constant_spans(margins.argmax(axis=1))) > 100
+    assert [path[run.start] for run in constant_spans(path)] == [0, 1, 2, 0]
     assert (path == truth).mean() > 0.95
 
 
 def test_durations_place_a_boundary_where_the_evidence_is_silent(decoder):
     margins = 3 * np.eye(3, dtype=np.float32)[np.repeat([0, 1, 2], [100, 60, 140])]
     margins[100:300] = -3, 0, 0
-    assert [run.length for run in runs(decoder.decode(margins))] == pytest.approx([100, 60, 140], abs=6)
+    assert [run.length for run in constant_spans(decoder.decode(margins))] == pytest.approx(
+        [100, 60, 140], abs=6
+    )
 
 
 def test_clear_evidence_beats_an_unseen_order_and_length(decoder):
     truth = np.repeat([2, 1, 0], [140, 5000, 100])
-    assert len(runs(decoder.decode(2 * np.eye(3, dtype=np.float32)[truth]))) == 3
+    assert len(constant_spans(decoder.decode(2 * np.eye(3, dtype=np.float32)[truth]))) == 3
 
 
 def test_a_single_frame(decoder):

@@ -4,14 +4,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.core.segment import Segment, Span
+from bench.core.segment import Segment, Span, constant_spans
 from bench.methods.method import Example, Features
 from bench.methods.windows.spans import (
     centred_window,
     frame_classes,
     frame_members,
     running_sums,
-    runs,
     spread_sample,
 )
 
@@ -65,8 +64,8 @@ def test_the_shorter_of_parallel_actions_labels_the_frame():
 
 
 def test_runs():
-    assert runs(np.array([3, 3, 1, 3])) == [(0, 2), (2, 3), (3, 4)]
-    assert runs(np.array([], int)) == []
+    assert constant_spans(np.array([3, 3, 1, 3])) == [(0, 2), (2, 3), (3, 4)]
+    assert constant_spans(np.array([], int)) == []
 
 
 def test_the_sample_keeps_rare_classes_whole_and_spreads_over_common_ones():
