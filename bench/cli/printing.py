@@ -58,7 +58,8 @@ def run_text(run: Run) -> str:
 def _basis(run: Run) -> str:
     method = run.method
     seen = " and ".join(method.streams) or "labels alone"
-    seen += " (given tracks)" if method.given_tracks else ""
+    if method.given_tracks:
+        seen += " (given tracks and hands)" if method.given_hands else " (given tracks)"
     notes = [
         "Simulated data" if run.dataset.simulated else "Real data",
         f"{len(run.recordings)} test recordings",

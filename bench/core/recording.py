@@ -48,6 +48,8 @@ class Recording:
     masks : Object ids of shape (height, width), 0 for the background and the table.
     clouds, boxes, graphs : A tracker's output, in frame order.
     features : One array of shape (n_frames, dimensions).
+    hands : The ids of the tracks that are hands, if the data says so.
+    hand_names : What the truth calls each of `hands`; by default its id.
 
     Examples
     --------
@@ -67,6 +69,8 @@ class Recording:
     boxes: Stream[BoxTracks] | None = None
     graphs: Stream[Iterator[SceneGraph]] | None = None
     features: Stream[NDArray[np.float32]] | None = None
+    hands: tuple[int, ...] = ()
+    hand_names: tuple[str, ...] = ()
 
     @property
     def streams(self) -> dict[StreamName, Stream[Any]]:

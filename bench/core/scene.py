@@ -32,6 +32,7 @@ class BoxTracks:
 
     `low` and `high` are opposite corners, of shape (rows, 2) in pixels or (rows, 3) in metres.
     `names` holds the identity of each track, where the tracker gives one.
+    `words` holds the ids as the file writes them, where they are not all numbers.
     """
 
     frame: NDArray[np.int64]
@@ -39,6 +40,7 @@ class BoxTracks:
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     names: Mapping[int, str] = field(default_factory=dict)
+    words: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

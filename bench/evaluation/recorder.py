@@ -4,14 +4,14 @@ import re
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from bench.core.recording import StreamName
+from bench.core.recording import Recording, StreamName
 from bench.core.segment import Segment
 from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
@@ -19,7 +19,7 @@ from bench.evaluation.scoring import confusion, mean_over_folds, per_class, scor
 from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
 from bench.features.keys import data_hash, method_digest
-from bench.features.streams import TRACKS, lacks_depth
+from bench.features.streams import TRACKS, lacks_depth, narrowed
 from bench.io.annotations.segments import write_segments
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import Preset
@@ -45,7 +45,9 @@ class Outcome:
     transfer: TransferRecord | None = None
 
 
-def method_record(preset: Preset, streams: Sequence[StreamName]) -> MethodRecord:
+def method_record(
+    preset: Preset, streams: Sequence[StreamName], recordings: Iterable[Recording]
+) -> MethodRecord:
     method = preset.build()
     return MethodRecord(
         name=preset.name,
@@ -56,6 +58,7 @@ def method_record(preset: Preset, streams: Sequence[StreamName]) -> MethodRecord
         settings=preset.changes(),
         streams=tuple(streams),
         given_tracks=bool(TRACKS.intersection(streams)),
+        given_hands=any(narrowed(recording, streams).hands for recording in recordings),
         without_depth=lacks_depth(method, streams),
     )
 

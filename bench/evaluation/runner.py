@@ -127,7 +127,7 @@ def _finish(
     if transfer and learned:
         transfer = transfer.model_copy(update={"source_streams": learned.streams})
     outcome = Outcome(
-        method_record(experiment.preset, run.features.streams),
+        method_record(experiment.preset, run.features.streams, target.own.recordings),
         target.dataset,
         target.protocol,
         [fold.predicted for fold in folds],

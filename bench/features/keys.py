@@ -88,7 +88,8 @@ def recording_digest(recording: Recording) -> str:
     """A digest of all that a recording holds, but for its id and subject."""
     streams = {name: stream_digest(stream) for name, stream in recording.streams.items()}
     camera = recording.intrinsics and astuple(recording.intrinsics)
-    return digest_of(streams, recording.n_frames, float(recording.fps), camera)
+    hands = [recording.hands, recording.hand_names] if recording.hands else []
+    return digest_of(streams, recording.n_frames, float(recording.fps), camera, *hands)
 
 
 def data_hash(dataset: Dataset, names: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """What a method is allowed to see of a recording."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bench.core.errors import BenchError
@@ -38,18 +39,20 @@ def lacks_depth(method: Method, chosen: Collection[StreamName]) -> bool:
 
 
 def narrowed(recording: Recording, chosen: Collection[StreamName]) -> Recording:
-    """The recording with the chosen streams alone. The camera goes with depth."""
+    """The recording with the chosen streams alone. The camera goes with depth, and hands with tracks."""
     streams: dict[str, Any] = {name: recording.streams[name] for name in chosen}
     camera = recording.intrinsics if "depth" in chosen else None
-    return Recording(recording.id, recording.n_frames, recording.fps, intrinsics=camera, **streams)
+    seen = Recording(recording.id, recording.n_frames, recording.fps, intrinsics=camera, **streams)
+    if not TRACKS.intersection(chosen):
+        return seen
+    names = recording.hand_names or tuple(map(str, recording.hands))
+    return replace(seen, hands=recording.hands, hand_names=names)
 
 
 def anonymous(recording: Recording) -> Recording:
     """The recording without what can tell labels: its id, its subject, its streams' paths and recipes."""
     streams: dict[str, Any] = {name: _sealed(stream) for name, stream in recording.streams.items()}
-    return Recording(
-        "recording", recording.n_frames, recording.fps, intrinsics=recording.intrinsics, **streams
-    )
+    return replace(recording, id="recording", subject=None, **streams)
 
 
 def _sealed(stream: Stream[Any]) -> Stream[Any]:

@@ -32,6 +32,21 @@ def _accuracy(data: EvaluationSet) -> float:
     return _by_convention(data, lambda correct, total: 100 * correct / total, counts)
 
 
+def _accuracy_per_hand(data: EvaluationSet) -> float:
+    """Each hand is a timeline of its own. A prediction that names no hand stands for every hand."""
+    keys = {
+        f"{hand} {number}": (key, hand)
+        for number, key in enumerate(data.truth)
+        for hand in data.protocol.hands
+    }
+    truth, predicted = (
+        {timeline: [s for s in side[key] if s.hand in (hand, None)] for timeline, (key, hand) in keys.items()}
+        for side in (data.truth, data.predicted)
+    )
+    n_frames = {timeline: data.n_frames[key] for timeline, (key, _) in keys.items()}
+    return _accuracy(EvaluationSet(data.protocol, truth, predicted, n_frames))
+
+
 def _segmental_f1(overlap_percent: int, data: EvaluationSet) -> float:
     counts = [
         (hits[OVERLAPS_PERCENT.index(overlap_percent)], len(true.code), len(guess.code))
@@ -79,6 +94,15 @@ METRICS = (
         merged=True,
         success_rate=True,
         main=lambda benchmark: benchmark.task == "classify" and not benchmark.transfer,
+        in_summary=True,
+    ),
+    Metric(
+        "accuracy_per_hand",
+        "Acc. per hand",
+        _accuracy_per_hand,
+        applies=lambda protocol: bool(protocol.hands) and _segments(protocol),
+        main=_always,
+        leads=True,
         in_summary=True,
     ),
     Metric("class_mean_accuracy", "Class-mean acc.", lambda data: data.class_means.recall, over_classes=True),

@@ -33,6 +33,7 @@ class MethodRecord(_Part):
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
     given_tracks   whether one of those streams already holds the objects
+    given_hands    whether it was also told which of them are hands
     without_depth  whether the method would have used depth, and there was none
     outside        whether the predictions were made elsewhere, so that neither streams nor cost are known
     """
@@ -45,6 +46,7 @@ class MethodRecord(_Part):
     settings: dict[str, Any] = {}
     streams: tuple[str, ...] = ()
     given_tracks: bool = False
+    given_hands: bool = False
     without_depth: bool = False
     outside: bool = False
 

@@ -12,6 +12,7 @@ def run_fields(run: Run) -> dict[str, str | int]:
         "seed": run.seed,
         "simulated": run.simulated,
         "given_tracks": run.method.given_tracks,
+        "given_hands": run.method.given_hands,
         "without_depth": run.method.without_depth,
         "protocol_hash": run.protocol.hash,
         "data_hash": run.dataset.hash,

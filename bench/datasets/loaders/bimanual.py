@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from bench.io.files import entries, natural_key, read_text, walk
 from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
 from bench.io.tracks.boxes import typical_side
 from bench.protocols.folds import held_out
+from bench.protocols.protocol import some_of
 
 _TAKE = re.compile(r"(subject_\d+)/(task_[^/]+)/(take_\d+)(/3d_objects|\.json)$")
 _PER_FRAME_FOLDERS = (
@@ -38,12 +39,18 @@ _PER_FRAME_FOLDERS = (
     "depth",
 )
 _LARGEST_OBJECT_M = 10.0
+_SIDES = ("left", "right")
+_HAND_TRACKS = (1, 2)
+_HAND_CLASSES = ("left hand", "right hand")
 
 
 @dataclass(frozen=True)
 class BimanualSettings:
+    """`hands` are the class or instance names of the left and the right hand; none has them estimated."""
+
     fps: Positive = 30.0
     box_unit_m: Positive | None = None
+    hands: tuple[str, str] | tuple[()] = _HAND_CLASSES
 
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
@@ -55,10 +62,12 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
         with problems.noting():
             n_frames = max(_frame_files(objects)) + 1
             truth[name] = _read_truth(labels, card.classes, n_frames)
-            read = partial(read_take, objects, settings.box_unit_m)
-            boxes = Stream(read, (objects,), repr(settings.box_unit_m))
+            read = partial(read_take, objects, settings.box_unit_m, settings.hands)
+            boxes = Stream(read, (objects,), repr((settings.box_unit_m, settings.hands)))
             recordings[name] = Recording(name, n_frames, settings.fps, subject, boxes=boxes)
             names[name] = partial(_track_names, boxes)
+            if settings.hands:
+                recordings[name] = replace(recordings[name], hands=_HAND_TRACKS, hand_names=_SIDES)
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
     if not recordings:
         raise card.not_found(folder)
@@ -66,7 +75,14 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     people = sorted(set(subjects.values()), key=natural_key)
     folds = tuple(held_out(person, subjects, {person}) for person in people if len(people) > 1)
     description = "each fold tests one subject" if folds else "folds need two subjects, and there is only one"
-    protocols = both_tasks(folds, description, True, OwnSettings(background=card.classes[0]), trimmed=False)
+    protocols = both_tasks(
+        folds,
+        description,
+        True,
+        OwnSettings(background=card.classes[0]),
+        trimmed=False,
+        hands=_SIDES if settings.hands else (),
+    )
     return Dataset(
         card.name, recordings, truth, protocols, object_names=LazyNames(names), options=dict(options)
     )
@@ -76,13 +92,13 @@ def _track_names(boxes: Stream[BoxTracks]) -> Mapping[int, str]:
     return boxes().names
 
 
-def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:
+def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] = _HAND_CLASSES) -> BoxTracks:
     """The boxes of a `3d_objects` folder in metres. Tracks are instances, named by their class.
 
-    Of an instance that a frame lists twice, the more certain box is kept. Without `unit_m`,
-    the boxes' size tells metres from millimetres.
+    The `hands`, left and right, are tracks 1 and 2 under any instance name. Of a track that a frame lists
+    twice, the more certain box is kept. Without `unit_m`, the boxes' size tells metres from millimetres.
     """
-    tracks: dict[str, int] = {}
+    tracks = dict(zip(hands, _HAND_TRACKS, strict=False))
     names: dict[int, str] = {}
     rows = []
     for frame, path in sorted(_frame_files(objects).items()):
@@ -90,7 +106,7 @@ def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:
             listed = sorted(_read_json(path) or [], key=lambda entry: float(entry.get("certainty") or 0))
             if len(listed) > MAX_NODES:
                 raise BenchError(f"{path} is past the limit of {MAX_NODES:,} objects.")
-            for instance, entry in sorted({str(entry["instance_name"]): entry for entry in listed}.items()):
+            for instance, entry in sorted({_identity(entry, hands): entry for entry in listed}.items()):
                 track = tracks.setdefault(instance, len(tracks) + 1)
                 names.setdefault(track, str(entry["class_name"]))
                 box = entry["bounding_box"]
@@ -99,6 +115,12 @@ def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:
             raise BenchError(
                 f"{path} is no list of objects with instance_name, class_name and bounding_box ({error})."
             ) from error
+    if hands and names.keys().isdisjoint(_HAND_TRACKS):
+        raise BenchError(
+            f"{objects} has no object called {' or '.join(map(repr, hands))}, "
+            f"only {some_of(set(names.values()), 12)}. "
+            "Name the hands with --set data.hands=[LEFT,RIGHT], or have them estimated with data.hands=[]."
+        )
     table = np.array(sorted(rows), np.float64).reshape(-1, 8)
     table = table[np.isfinite(table).all(axis=1)]
     low, high = np.minimum(table[:, 2:5], table[:, 5:]), np.maximum(table[:, 2:5], table[:, 5:])
@@ -106,6 +128,19 @@ def read_take(objects: Path, unit_m: float | None = None) -> BoxTracks:
     return BoxTracks(
         table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), low * unit_m, high * unit_m, names
     )
+
+
+def _identity(entry: Mapping[str, Any], hands: Sequence[str]) -> str:
+    """The hand that the entry is, or else its instance. `RightHand` and `hand_right` are the `right hand`."""
+    instance = str(entry["instance_name"])
+    called = _words(str(entry["class_name"])), _words(instance)
+    return next((hand for hand in hands if _words(hand) in called), instance)
+
+
+@lru_cache(maxsize=MAX_NODES)
+def _words(name: str) -> frozenset[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=left)|(?<=right)", " ", name)
+    return frozenset(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def _find_takes(folder: Path, problems: Problems) -> dict[str, tuple[str, Path, Path]]:
@@ -150,7 +185,7 @@ def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segm
     """Both hands' segments. The last boundary is the last frame or the one after it; both end the take."""
     content = _read_json(path)
     segments = []
-    for hand in ("left", "right"):
+    for hand in _SIDES:
         row = content.get(f"{hand}_hand") if isinstance(content, dict) else None
         where = f"{path}, {hand}_hand"
         if (

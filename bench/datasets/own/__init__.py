@@ -10,6 +10,7 @@ from bench.core.recording import Recording
 from bench.core.segment import Span
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.own.hands import labelled_hands, require_found
 from bench.datasets.own.layout import Finder, Layout, layout_of, recording_name
 from bench.datasets.own.protocols import Rows, both_tasks, folds_of, has_overlap, per_recording
 from bench.datasets.own.recording import build_recording
@@ -36,7 +37,9 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
     dataset = next((folder for folder in path.parents[:3] if (folder / ANNOTATIONS).is_file()), None)
     layout = _with_camera(layout_of([path]), dataset or own)
     settings = read_settings(options or {}, dataset, own)
-    return build_recording(recording_name(path), layout, settings, keep_parsed=True)[0]
+    recording = build_recording(recording_name(path), layout, settings, keep_parsed=True)[0]
+    require_found(read_settings(options or {}).hands, [recording])
+    return recording
 
 
 def annotated_spans(table: Path, recording: Recording, options: Mapping[str, str]) -> list[Span]:
@@ -84,7 +87,9 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
                 object_names[name] = names
     problems.raise_any(Dataset(card.name, recordings, truth, {}))
     trimmed = all([s.span for s in truth[name]] == [(0, r.n_frames)] for name, r in recordings.items())
-    protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed)
+    require_found(settings.hands, recordings.values())
+    hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})
+    protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands)
     return Dataset(card.name, recordings, truth, protocols, object_names=object_names, options=dict(options))
 
 

@@ -84,7 +84,12 @@ def has_overlap(truth: Mapping[str, Sequence[Segment]]) -> bool:
 
 
 def both_tasks(
-    folds: tuple[Fold, ...], description: str, overlapping: bool, settings: OwnSettings, trimmed: bool
+    folds: tuple[Fold, ...],
+    description: str,
+    overlapping: bool,
+    settings: OwnSettings,
+    trimmed: bool,
+    hands: tuple[str, ...],
 ) -> dict[str, Protocol]:
     """`classify` and `segment`. The default, which comes first, is `classify` only for `trimmed` clips."""
     common = Protocol(
@@ -98,5 +103,6 @@ def both_tasks(
         description=f"Find and label the actions; {description}.",
         background=common.background_label,
         overlapping=overlapping,
+        hands=hands,
     )
     return {protocol.name: protocol for protocol in ((classify, segment) if trimmed else (segment, classify))}

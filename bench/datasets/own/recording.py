@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
+from bench.datasets.own.hands import with_hands
 from bench.datasets.own.layout import Layout
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
@@ -66,7 +67,8 @@ def build_recording(
         recipe = repr((n_frames, settings.first_frame, settings.box_unit_m))
         streams["boxes" if part == "boxes" else "graphs"] = Stream(read, (layout[part],), recipe)
     intrinsics = read_intrinsics(layout["intrinsics"]) if "intrinsics" in layout else None
-    return Recording(name, n_frames, fps, intrinsics=intrinsics, **streams), names
+    recording = Recording(name, n_frames, fps, intrinsics=intrinsics, **streams)
+    return with_hands(recording, settings.hands, tracked.values()), names
 
 
 def _tracked_length(tracked: dict[str, Tracked], labelled_frames: int) -> int:

@@ -35,6 +35,7 @@ class OwnSettings:
     convention: Convention = "pooled"
     n_folds: Annotated[int, Field(ge=2)] = 5
     fold_seed: int = 0
+    hands: tuple[Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)], ...] = ()
 
 
 def read_settings(options: Mapping[str, str], *folders: Path | None) -> OwnSettings:

@@ -35,13 +35,25 @@ class Tracked:
         graphs = self.content if isinstance(self.content, list) else []
         return sum((a.nodes, a.edges) != (b.nodes, b.edges) for a, b in pairwise(graphs)) > len(graphs) / 2
 
+    def spellings(self) -> list[tuple[int, str]]:
+        """Each track with its id as the file writes it, and again with its name if it has one."""
+        if isinstance(self.content, BoxTracks):
+            tracks, words = set(np.unique(self.content.track).tolist()), self.content.words
+        else:
+            tracks, words = {node for graph in self.content for node in graph.nodes}, {}
+        return [(track, words.get(track, str(track))) for track in sorted(tracks)] + list(self.names.items())
+
     def cut(self, n_frames: int) -> BoxTracks | Iterator[SceneGraph]:
         """The content for a recording of this length, over which graphs without times are spread evenly."""
         if isinstance(self.content, BoxTracks):
             boxes = self.content
             kept = slice(np.searchsorted(boxes.frame, n_frames))
-            return BoxTracks(
-                boxes.frame[kept], boxes.track[kept], boxes.low[kept], boxes.high[kept], boxes.names
+            return replace(
+                boxes,
+                frame=boxes.frame[kept],
+                track=boxes.track[kept],
+                low=boxes.low[kept],
+                high=boxes.high[kept],
             )
         graphs = self.content
         if self.timed:

@@ -65,7 +65,7 @@ def fit(
         with one_thread(), blamed("fit"):
             fitted = training.fitted()
     record = ModelRecord(
-        method=method_record(preset, features.streams),
+        method=method_record(preset, features.streams, recordings),
         source_hash=plugins.code_digest(fitted)[:12],
         dataset=dataset_record(data, names),
         protocol=chosen.name,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -60,10 +61,10 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
     blank = [code for cell, code in codes.items() if not cell.strip()]
     _refuse(path, rows, np.isin(rows[:, 1], blank), "the track is blank. Name the object in every row.")
     first_names = {code: tidied(name) for code, name in reversed(named) if name.strip()}
-    ids, names = _track_ids(path, list(codes), first_names)
+    ids, names, words = _track_ids(path, list(codes), first_names)
     rows[:, 1] = ids[rows[:, 1].astype(np.int64)]
     rows[:, 2] -= first_frame
-    return _tracks(path, rows, names, unit_m)
+    return replace(_tracks(path, rows, names, unit_m), words=words)
 
 
 def _corner_columns(table: TableFile) -> list[str]:
@@ -121,17 +122,18 @@ def _numbers(
 
 def _track_ids(
     path: Path, cells: list[str], names: dict[int, str]
-) -> tuple[NDArray[np.int64], dict[int, str]]:
-    """The id of each distinct cell, and the names by id."""
-    texts = [tidied(cell) for cell in cells]
+) -> tuple[NDArray[np.int64], dict[int, str], dict[int, str]]:
+    """The id of each distinct cell; the names by id; and the cells by id, unless all are numbers."""
+    texts, words = [tidied(cell) for cell in cells], {}
     if all(re.fullmatch(r"(\d{1,9}(\.0)?)?", text) for text in texts):
         ids = [int(float(text or 0)) for text in texts]
     else:
         check_distinct(texts, "tracks", path)
         numbered = {text: number for number, text in enumerate(dict.fromkeys(texts), 1)}
         ids = [numbered[text] for text in texts]
+        words = dict(zip(ids, texts, strict=True))
         names = {code: text for code, text in enumerate(texts) if text} | names
-    return np.array(ids), {ids[code]: name for code, name in sorted(names.items())}
+    return np.array(ids), {ids[code]: name for code, name in sorted(names.items())}, words
 
 
 def _tracks(path: Path, rows: NDArray[np.float64], names: dict[int, str], unit_m: float | None) -> BoxTracks:

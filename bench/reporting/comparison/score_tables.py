@@ -17,6 +17,7 @@ _MOST_SCORES_ACROSS = 6
 _BOUNDARIES = "‡"
 _MARKS = {
     "given_tracks": ("†", "given tracks: the objects had already been found"),
+    "given_hands": ("‖", "given hands: the data said which tracks are hands"),
     "without_depth": ("§", "ran without the depth that it would use"),
     "outside": ("¶", "predicted elsewhere"),
 }

@@ -26,6 +26,7 @@ _SIGNS = {
     "±": r"$\pm$",
     "†": r"$^\dagger$",
     "‡": r"$^\ddagger$",
+    "‖": r"$^\|$",
     "§": r"$^\S$",
     "¶": r"$^\P$",
     **{letter: letter for letter in "ßæÆœŒøØłŁ…°µ"},

@@ -13,7 +13,8 @@ _FIELDS = (
     *("score", "sd_folds", "sd_seeds", "ci_low", "ci_high", "n_folds", "n_seeds", "unit", "n_units"),
     *("against", "difference", "p", "p_holm", "verdict"),
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
-    *("given_boundaries", "given_tracks", "without_depth", "outside", "column", "protocol_hash", "data_hash"),
+    *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
+    *("column", "protocol_hash", "data_hash"),
     *("published", "source"),
 )
 

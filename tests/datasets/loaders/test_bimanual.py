@@ -23,7 +23,11 @@ def takes(folder, scale=1, labels=LABELS):
         take = f"subject_{subject}/task_1_k_cooking/take_0"
         put(folder / "truth" / f"{take}.json", json.dumps(labels))
         for frame in range(4):
-            listed = [entry("hand", frame / 10, scale), entry("hand", 2, scale, 0.2), entry("bowl", 1, scale)]
+            listed = [
+                entry("RightHand", frame / 10, scale),
+                entry("RightHand", 2, scale, 0.2),
+                entry("bowl", 1, scale),
+            ]
             content = json.dumps(listed[: 2 if frame == 1 else 3])
             put(folder / "derived" / take / "3d_objects" / f"frame_{frame}.json", content)
     return f"bimanual={folder}"
@@ -33,8 +37,8 @@ def takes(folder, scale=1, labels=LABELS):
 def test_a_take_in_metres_or_millimetres(tmp_path, scale):
     dataset = open_dataset(takes(tmp_path, scale))
     boxes = dataset.recordings[TAKE].boxes()
-    assert dataset.object_names[TAKE] == boxes.names == {1: "bowl", 2: "hand"}
-    assert boxes.frame[boxes.track == 1].tolist() == [0, 2, 3]
+    assert dataset.object_names[TAKE] == boxes.names == {3: "bowl", 2: "RightHand"}
+    assert boxes.frame[boxes.track == 3].tolist() == [0, 2, 3]
     assert np.allclose(boxes.low[boxes.track == 2, 0], [0, 0.1, 0.2, 0.3])
     assert dataset.truth[TAKE] == (
         Segment(0, 1, "idle", hand="left"),
@@ -74,3 +78,13 @@ def test_a_real_take(real_data, tmp_path):
     ((name, recording),) = dataset.recordings.items()
     assert {"left hand", "right hand"} < set(dataset.object_names[name].values())
     assert sum(segment.span.length for segment in dataset.truth[name]) == 2 * recording.n_frames
+
+
+def test_the_hands_are_known_or_asked_for(tmp_path):
+    spec = takes(tmp_path)
+    recording = open_dataset(spec).recordings[TAKE]
+    assert (recording.hands, recording.hand_names) == ((1, 2), ("left", "right"))
+    assert open_dataset(spec, {"hands": "[bowl_1,other]"}).recordings[TAKE].boxes().names[1] == "bowl"
+    assert open_dataset(spec, {"hands": "[]"}).recordings[TAKE].hands == ()
+    with pytest.raises(BenchError, match=r"only RightHand, bowl.*data\.hands"):
+        open_dataset(spec, {"hands": "[links,rechts]"}).recordings[TAKE].boxes()
