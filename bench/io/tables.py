@@ -55,18 +55,18 @@ class Row:
             return inner
         return tidied(cell)
 
-    def frame(self, column: str) -> int:
+    def frame(self, column: str, remedy: str = "") -> int:
         """The cell as a frame number. `12.0` is 12; `1.000` could be 1 or 1000 and is refused."""
         cell = self.text(column)
         if (frame := _whole_number(_ungrouped(cell))) is None:
             raise BenchError(
                 f"{self.where}: {column} is {cell!r}, which is no frame number. Give a whole number from 0, "
-                "in frames rather than time, without a thousands separator or an exponent."
+                f"in frames rather than time, without a thousands separator or an exponent.{remedy}"
             )
         if frame > MAX_FRAME:
             raise BenchError(
                 f"{self.where}: {column} is {frame}, past the limit of {MAX_FRAME:,} frames. "
-                "Give frame numbers, not timestamps."
+                f"Give frame numbers, not timestamps.{remedy}"
             )
         return frame
 
@@ -137,10 +137,12 @@ class TableFile:
             ) from error
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> TableFile:
+def read_table(
+    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None, remedy: str = ""
+) -> TableFile:
     """Find the first line that names all `required` columns, under any separator.
 
-    Headers are compared in lower case with `_` for spaces and hyphens, then renamed through `aliases`.
+    Headers are compared by their `header_name`, and renamed through `aliases`.
     """
     nearest: list[str] = []
     for number, line in enumerate(islice(_lines(path), _TITLE_LINES), 1):
@@ -157,7 +159,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
     found = f" Its columns are {', '.join(filter(None, nearest))[:200]}." if nearest else ""
     raise BenchError(
         f"{path} has no column {missing}.{found} It needs a header row with {', '.join(required)}, "
-        "separated by commas, semicolons or tabs."
+        f"separated by commas, semicolons or tabs.{remedy}"
     )
 
 
@@ -179,7 +181,12 @@ def _headers(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
-    return [re.sub(r"[\s-]+", "_", tidied(cell).lstrip("#").strip().lower()) for cell in cells]
+    return list(map(header_name, cells))
+
+
+def header_name(header: str) -> str:
+    """A header as columns are compared: in lower case, with `_` for spaces and hyphens."""
+    return re.sub(r"[\s-]+", "_", tidied(header).lstrip("#").strip().lower())
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -5,7 +5,7 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.io.annotations.checks import read_checked, within_recording
-from bench.io.annotations.segments import read_annotations, read_segments, write_segments
+from bench.io.annotations.segments import TableFormat, read_annotations, read_segments, write_segments
 from bench.io.atomic import replacing
 from tests.io.samples import put
 
@@ -41,9 +41,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("", "no column recording, label"),
         (CLEAN.replace("label", "action"), "no column label"),
-        (CLEAN.replace("start,stop", "begin,end"), "'begin' but none called 'start'"),
-        (CLEAN.replace("stop", "length"), "both of the columns"),
-        (CLEAN.replace("label", "label,Subjects"), "'subjects' but none called 'subject'"),
+        (CLEAN.replace("start,stop", "begin,end"), 'columns.start = "begin" and columns.stop = "end"'),
+        (CLEAN.replace("stop", "length"), 'columns.stop = "length"'),
+        ("recording,start,label\na,0,cut\n", "both of the columns"),
         (CLEAN.replace("label", "label,Label"), "two columns"),
         (CLEAN.replace("1200", "1.000"), "line 3: stop is '1.000'"),
         (CLEAN.replace("1200", "1.2E+03"), "line 3: stop is"),
@@ -68,8 +68,8 @@ def test_reading_can_go_on_after_a_fault(tmp_path):
 
 
 def test_rows_without_frames_cover_the_recording(tmp_path):
-    rows = read_checked(put(tmp_path / "a.csv", "recording,label\na,cut\n"), None)
-    assert within_recording(rows["a"], 9, trim=False) == [Segment(0, 9, "cut")]
+    rows = read_checked(put(tmp_path / "a.csv", "recording,label\na,cut\n"), TableFormat())
+    assert within_recording(rows["a"], 9) == [Segment(0, 9, "cut")]
 
 
 def test_text_never_becomes_a_formula(tmp_path):

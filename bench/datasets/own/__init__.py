@@ -16,7 +16,8 @@ from bench.datasets.own.protocols import Rows, both_tasks, folds_of, has_overlap
 from bench.datasets.own.recording import build_recording
 from bench.datasets.own.settings import ANNOTATIONS, SETTINGS, annotation_settings, read_settings
 from bench.datasets.problems import Problems
-from bench.io.annotations.checks import check_distinct, counted_from_zero, read_checked, within_recording
+from bench.io.annotations.checks import check_distinct, in_frames, read_checked, within_recording
+from bench.io.annotations.timing import Clock, few_frames
 from bench.io.files import entries
 
 
@@ -45,11 +46,16 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
 def annotated_spans(table: Path, recording: Recording, options: Mapping[str, str]) -> list[Span]:
     """The spans that a table gives for one recording, read and checked like a dataset's annotations."""
     settings = annotation_settings(table, options)
-    rows = read_checked(table, settings.stop_inclusive)
+    rows = read_checked(table, settings)
     if recording.id not in rows:
         raise BenchError(f"{table} has no row for the recording {recording.id!r}.")
-    counted = counted_from_zero(rows[recording.id], settings.first_frame)
-    return [s.span for s in within_recording(counted, recording.n_frames, settings.align == "trim")]
+    counted = in_frames(rows[recording.id], settings, Clock(recording.n_frames, recording.fps))
+    return [
+        s.span
+        for s in within_recording(
+            counted, recording.n_frames, few_frames(recording.n_frames) if settings.align == "trim" else 0
+        )
+    ]
 
 
 def annotations_in(folder: Path) -> Path | None:
@@ -63,7 +69,7 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
         remedy = card.obtain.strip() or "It needs the columns recording and label (docs/own-data.md)."
         raise BenchError(f"{folder} has no {ANNOTATIONS}. {remedy}")
     settings, problems = read_settings(options, folder), Problems()
-    if not (rows := read_checked(path, settings.stop_inclusive, problems.add)):
+    if not (rows := read_checked(path, settings, problems.add)):
         problems.raise_any()
     subjects = per_recording(rows, "subject", problems)
     labels = {row.segment.label for found in rows.values() for row in found if row.segment}
@@ -76,12 +82,17 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
         with problems.noting():
             own = next(filter(Path.is_dir, paths), None)
             local = read_settings(options, folder, own) if own and (own / SETTINGS).is_file() else settings
-            counted = counted_from_zero(rows[name], local.first_frame, problems.add)
+            counted = in_frames(rows[name], local, None, problems.add)
             stops = [row.segment.stop for row in counted if row.segment and not row.whole]
             layout = _with_camera(layout_of(paths), folder)
             recording, names = build_recording(name, layout, local, max(stops, default=0))
             recordings[name] = replace(recording, subject=subjects.get(name))
-            segments = within_recording(counted, recording.n_frames, local.align == "trim", problems.add)
+            segments = within_recording(
+                counted,
+                recording.n_frames,
+                few_frames(recording.n_frames) if local.align == "trim" else 0,
+                problems.add,
+            )
             truth[name] = tuple(sorted(segments, key=lambda s: (s.span, s.label, s.hand or "")))
             if names:
                 object_names[name] = names

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bench.core.settings import NonNegativeInt, Positive
+from bench.core.settings import Positive
 from bench.datasets.settings import updated
+from bench.io.annotations.segments import TableFormat
 from bench.io.files import read_toml
 from bench.protocols.protocol import Convention
 
@@ -18,15 +19,13 @@ _ALIASES = {"rate": "fps", "frame_rate": "fps", "depth_unit": "depth_unit_m"}
 
 
 @dataclass(frozen=True)
-class OwnSettings:
+class OwnSettings(TableFormat):
     """docs/own-data.md explains each. None leaves the choice to the files."""
 
     fps: Positive | None = None
     depth_unit_m: Positive | None = None
     box_unit_m: Positive | None = None
     cloud_unit_m: Positive | None = None
-    first_frame: NonNegativeInt = 0
-    stop_inclusive: bool | None = None
     align: Literal["exact", "trim"] = "exact"
     numbering_gaps: bool = False
     spread_key_frames: bool | None = None

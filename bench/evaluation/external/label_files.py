@@ -9,8 +9,9 @@ from typing import Literal
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.datasets.problems import Problems
-from bench.io.annotations.checks import counted_from_zero, read_checked
+from bench.io.annotations.checks import in_frames, read_checked
 from bench.io.annotations.frame_labels import read_frame_labels
+from bench.io.annotations.segments import TableFormat
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text, walk
 from bench.protocols.protocol import some_of
@@ -92,9 +93,10 @@ def _is_table(path: Path) -> bool:
 
 def _read_table(path: Path, stop_inclusive: bool | None, first_frame: int) -> LabelFiles:
     problems = Problems()
-    rows = read_checked(path, stop_inclusive, problems.add, _STATE_IT)
+    stated = TableFormat(first_frame=first_frame, stop_inclusive=stop_inclusive)
+    rows = read_checked(path, stated, problems.add, _STATE_IT, with_folds=False)
     segments = {
-        name: [row.segment for row in counted_from_zero(found, first_frame, problems.add) if row.segment]
+        name: [row.segment for row in in_frames(found, stated, None, problems.add) if row.segment]
         for name, found in rows.items()
     }
     problems.raise_any()

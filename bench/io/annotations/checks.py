@@ -1,31 +1,37 @@
 """The checks that every table of annotations or predictions passes, whichever verb reads it.
 
-`read_checked` needs only the table. `counted_from_zero` and `within_recording` then take one
-recording's rows, since its first frame and its length may be known only later.
+`read_checked` needs only the table. `in_frames` and `within_recording` then take one
+recording's rows, since its clock may be known only later.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from bench.core.segment import Segment
-from bench.io.annotations.segments import Annotation, read_annotations
+from bench.io.annotations.segments import Annotation, TableFormat, read_annotations
 from bench.io.annotations.spelling import plain_spelling
+from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, other_unit, units_per_second
 from bench.io.tables import Report, refuse
 
 _STATE_IT = "Set stop_inclusive = true if so, and false if not, in dataset.toml or as --set data.KEY=VALUE."
 
 
 def read_checked(
-    path: Path, stop_inclusive: bool | None, report: Report = refuse, how_to_state: str = _STATE_IT
+    path: Path,
+    stated: TableFormat,
+    report: Report = refuse,
+    how_to_state: str = _STATE_IT,
+    with_folds: bool = True,
 ) -> dict[str, list[Annotation]]:
     """Each recording's rows, in file order.
 
-    If `stop_inclusive` is None, stops that look like last frames are reported, with `how_to_state` it.
+    Unless `stop_inclusive` is stated, stops that look like last frames are reported, with `how_to_state` it.
+    Predictions are not read `with_folds`, since none of their columns could be the subject or the split.
     """
-    rows = read_annotations(path, report, bool(stop_inclusive))
+    rows = read_annotations(path, report, stated, with_folds)
     if not rows:
         report(f"{path} has no rows that can be used. Give one per action, with its recording and label.")
     for name, found in rows.items():
@@ -36,7 +42,7 @@ def read_checked(
                 report(f"{where}: start and stop are blank, but not in all rows of {name}. Fill them in.")
             if segment and any(map(math.isnan, (segment.score or 0, *segment.class_scores.values()))):
                 report(f"{where}: a score is NaN, which has no rank. Give a number, or leave it blank.")
-    if stop_inclusive is None and _stops_look_inclusive(rows.values()):
+    if stated.stop_inclusive is None and _stops_look_inclusive(rows.values()):
         report(
             f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
             f"than the one after it. {how_to_state}"
@@ -46,10 +52,8 @@ def read_checked(
 
 def _stops_look_inclusive(recordings: Iterable[Sequence[Annotation]]) -> bool:
     """Whether rows mostly start one frame after the stop before them, and never at it."""
-    spans = (
-        sorted(annotation.segment.span for annotation in rows if annotation.segment) for rows in recordings
-    )
-    gaps = [after.start - before.stop for ordered in spans for before, after in pairwise(ordered)]
+    spans = (sorted(row.times for row in rows if row.segment and row.times) for rows in recordings)
+    gaps = [start - stop for ordered in spans for (_, stop), (start, _) in pairwise(ordered)]
     return 0 not in gaps and gaps.count(1) >= max(2, len(gaps) / 2)
 
 
@@ -64,40 +68,93 @@ def check_distinct(names: Iterable[str], kind: str, where: object, report: Repor
             )
 
 
-def counted_from_zero(
-    rows: Iterable[Annotation], first_frame: int, report: Report = refuse
+def in_frames(
+    rows: Sequence[Annotation], stated: TableFormat, clock: Clock | None, report: Report = refuse
 ) -> list[Annotation]:
-    """The rows with frames counted from 0, where the table counts them from `first_frame`."""
-    counted = []
+    """One recording's rows in its frames, counted from 0. A table in frames needs no `clock`."""
+    per_second = units_per_second(stated.time_unit)
+    first = 0 if stated.time_unit in ("seconds", "milliseconds") else stated.first_frame
+    placed = []
     for annotation in rows:
         segment, where = annotation.segment, annotation.row.where
-        if segment is None or annotation.whole:
-            counted.append(annotation)
-        elif segment.start < first_frame:
-            report(f"{where}: start lies before first_frame, which is {first_frame}. Correct one of the two.")
-        else:
-            moved = replace(segment, start=segment.start - first_frame, stop=segment.stop - first_frame)
-            counted.append(replace(annotation, segment=moved))
-    return counted
+        if segment is None or annotation.times is None:
+            placed.append(annotation)
+            continue
+        start, stop = (time - first for time in annotation.times)
+        if start < 0:
+            report(f"{where}: start lies before first_frame, which is {first}. Correct one of the two.")
+            continue
+        if per_second:
+            start, stop = _on_clock(start, stop, per_second, clock or Clock(0, None))
+        if stop <= start:
+            report(f"{where}: in {stated.time_unit}, the row holds no frame. Correct it, time_unit or fps.")
+            continue
+        placed.append(replace(annotation, segment=replace(segment, start=int(start), stop=int(stop))))
+    stops = [row.segment.stop for row in placed if row.segment and row.times]
+    if per_second and stops and not (clock and (clock.fps or max(stops) == clock.n_frames)):
+        report(
+            f"{rows[0].row.path} is in {stated.time_unit}, but nothing gives the frame rate of "
+            f"{rows[0].recording}. Set fps in dataset.toml, or as --set data.fps={ASSUMED_FPS:g}."
+        )
+        return []
+    return placed
+
+
+def _on_clock(start: float, stop: float, per_second: float, clock: Clock) -> tuple[int, int]:
+    """The span in frames. A stop that was rounded up past the end of the recording is its end."""
+    rounding_s = max(0.1, 1 / per_second if float(stop).is_integer() else 0)
+    stop_s = stop / per_second
+    first, last, unrounded = clock.frames_at([start / per_second, stop_s, stop_s - rounding_s]).tolist()
+    return first, clock.n_frames if unrounded < clock.n_frames < last else last
+
+
+def check_unit(
+    path: Path,
+    segments: Mapping[str, Sequence[Segment]],
+    clocks: Mapping[str, Clock],
+    report: Report = refuse,
+) -> None:
+    """Report a table that does not state its `time_unit`, and whose times seem not to be frames."""
+    extents = [
+        Extent.of(name, clocks[name], (segment.span for segment in found))
+        for name, found in segments.items()
+        if found
+    ]
+    if reason := other_unit(extents):
+        report(
+            f'{path}: the rows {reason}. State their unit: time_unit = "seconds", "milliseconds" or a rate '
+            'such as "25 fps", or "frames" if the actions do end there. It goes in dataset.toml, or after '
+            "--set data."
+        )
 
 
 def within_recording(
-    rows: Iterable[Annotation], n_frames: int, trim: bool, report: Report = refuse
+    rows: Iterable[Annotation], n_frames: int, trim_frames: int = 0, report: Report = refuse
 ) -> list[Segment]:
-    """The true segments of a recording of `n_frames`, each once. With `trim`, they are cut at its end."""
+    """The true segments of a recording of `n_frames`, each once. Up to `trim_frames` are cut at its end."""
     lines: dict[Segment, int] = {}
+    lost: dict[str, Annotation] = {}
     for annotation in rows:
         segment, row = annotation.segment, annotation.row
         if segment is None:
             continue
         stop = n_frames if annotation.whole else segment.stop
-        if stop > n_frames and not trim:
+        if stop > n_frames + trim_frames:
+            few = stop <= n_frames + few_frames(n_frames)
+            remedy = 'first_frame or align = "trim"' if few else "time_unit, fps or feature_stride"
             report(
                 f"{row.where}: the row needs {stop} frames, but {annotation.recording} has {n_frames}. "
-                'Correct it, or set first_frame or align = "trim" in dataset.toml.'
+                f"Correct it, or set {remedy} in dataset.toml."
             )
-        elif segment.start < n_frames:
+        elif segment.start >= n_frames:
+            lost[segment.label] = annotation
+        else:
             segment = replace(segment, stop=min(stop, n_frames))
             if lines.setdefault(segment, row.line) != row.line:
                 report(f"{row.where} repeats line {lines[segment]}. Remove one of them.")
+    for label in sorted(lost.keys() - {segment.label for segment in lines}):
+        report(
+            f"{lost[label].row.where}: trimming would cut all of {label!r} from {lost[label].recording}, "
+            f"which has {n_frames} frames. Correct the row, or remove it."
+        )
     return list(lines)

@@ -3,60 +3,72 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.io.tables import Report, Row, TableFile, read_table, refuse, write_csv
+from bench.core.settings import NonNegativeInt
+from bench.io.annotations.columns import Columns, doubtful_columns, mapped_table
+from bench.io.annotations.timing import TimeUnit, units_per_second
+from bench.io.tables import Report, Row, refuse, write_csv
 
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
-_FRAMES_NOTE = " It counts frames from 0, and stop is the frame after the last."
-_ALIASES = {
-    "recording_id": "recording",
-    "start_frame": "start",
-    "stop_frame": "stop",
-    "subject_id": "subject",
-    "participant": "subject",
-    "participant_id": "subject",
-}
-# Passing over one of these would silently drop the timing, or split a subject between folds.
-_LOOKALIKES = {
-    "start": re.compile(r"(.*_)?(start|begin|onset)(_?(frame|time|sec).*|_.*|\(.*)?|from|first(_?frame)?"),
-    "stop": re.compile(r"(.*_)?(stop|end|offset)(_?(frame|time|sec).*|_.*|\(.*)?|to|last(_?frame)?"),
-    "subject": re.compile(r"(subj|participant|person|actor|performer).*"),
-    "fold": re.compile(r"(.*_)?folds?(_.*)?"),
-    "split": re.compile(r"(.*_)?splits?(_.*)?|subset|partition"),
-}
+_OTHER_UNIT = ' For times, set time_unit = "seconds" or "milliseconds".'
+_LATEST_TIME = 1e12
+
+
+@dataclass(frozen=True)
+class TableFormat:
+    """What a user can state of a table. docs/own-data.md explains each. None is not stated."""
+
+    columns: Columns = field(default_factory=Columns)
+    time_unit: TimeUnit | None = None
+    first_frame: NonNegativeInt = 0
+    stop_inclusive: bool | None = None
 
 
 @dataclass(frozen=True)
 class Annotation:
-    """One row. If it is `whole`, it gave no frames, and its segment's are a stand-in: 0 to 1.
+    """One row. `times` are its start and stop in the table's unit, or None if it covers its recording.
 
+    The frames of `segment` are a stand-in, 0 to 1, unless the row gives frames or has passed `in_frames`.
     `segment` is None in the row that stands for a recording without any: no label, frames 0 to 0.
     """
 
     recording: str
     segment: Segment | None
-    whole: bool
+    times: tuple[float, float] | None
     row: Row
+
+    @property
+    def whole(self) -> bool:
+        return self.times is None
 
 
 def read_annotations(
-    path: Path, report: Report = refuse, stop_inclusive: bool = False
+    path: Path, report: Report = refuse, stated: TableFormat = TableFormat(), with_folds: bool = False
 ) -> dict[str, list[Annotation]]:
-    """Each recording's rows in file order. Faulty rows go to `report` and are left out."""
-    table = read_table(path, ("recording", "label"), _ALIASES)
-    _check_columns(table)
+    """Each recording's rows in file order. Faulty rows go to `report` and are left out.
+
+    `with_folds` says that the table is truth, in which a column could be the subject or the split.
+    """
+    table, rows = mapped_table(path, stated.columns, report)
+    for doubt in doubtful_columns(table, rows, with_folds):
+        report(doubt)
+    if ("start" in table.columns) != ("stop" in table.columns):
+        raise BenchError(
+            f"{path}, line {table.header_line}: give both of the columns start and stop, or neither. "
+            'Other headers can be stated, as in columns.stop = "end".'
+        )
+    times = (row.text(column) for row in rows for column in ("start", "stop"))
+    decimal_comma = any(re.fullmatch(r"0,\d+|\d+,(\d\d?|\d{4,})", time) for time in times)
     annotations: dict[str, list[Annotation]] = {}
-    for row in table.rows(report):
-        if all(row.text(column).lower() == column for column in _COLUMNS if column in row.cells):
-            continue  # The header again, where files were joined.
+    for row in rows:
         try:
-            annotation = _annotation(row, stop_inclusive)
+            annotation = _annotation(row, stated, decimal_comma)
             annotations.setdefault(annotation.recording, []).append(annotation)
         except BenchError as error:
             report(str(error))
@@ -94,44 +106,48 @@ def _cells(segment: Segment) -> dict[str, object]:
     }
 
 
-def _check_columns(table: TableFile) -> None:
-    where = f"{table.path}, line {table.header_line}"
-    for wanted, pattern in _LOOKALIKES.items():
-        lookalike = next(filter(pattern.fullmatch, table.columns), None)
-        if lookalike and wanted not in table.columns:
-            note = _FRAMES_NOTE if wanted in _COLUMNS else ""
+def _times(row: Row, stated: TableFormat, decimal_comma: bool) -> tuple[float, float]:
+    start: float
+    stop: float
+    if units_per_second(stated.time_unit) is None:
+        start, stop = row.frame("start", _OTHER_UNIT), row.frame("stop", _OTHER_UNIT)
+    else:
+        start, stop = row.number("start", decimal_comma), row.number("stop", decimal_comma)
+        if not (0 <= start < _LATEST_TIME and 0 <= stop < _LATEST_TIME):
+            raise BenchError(f"{row.where}: give start and stop as times since the recording began.")
+        if stated.stop_inclusive and not stop.is_integer():
             raise BenchError(
-                f"{where}: there is a column {lookalike!r} but none called {wanted!r}. Rename it to "
-                f"{wanted!r} if that is what it holds, and to something unlike it if not.{note}"
+                f"{row.where}: stop is not whole, so stop_inclusive cannot add 1 to it. Unset it."
             )
-    if ("start" in table.columns) != ("stop" in table.columns):
-        raise BenchError(f"{where}: give both of the columns start and stop, or neither.")
+    return start, stop + bool(stated.stop_inclusive)
 
 
-def _annotation(row: Row, stop_inclusive: bool) -> Annotation:
+def _annotation(row: Row, stated: TableFormat, decimal_comma: bool) -> Annotation:
     if not row.text("recording"):
         raise BenchError(f"{row.where}: the recording is blank. Name it in every row.")
     recording = row.text("recording")
-    whole = not (row.text("start") or row.text("stop"))
-    start, stop = (0, 1) if whole else (row.frame("start"), row.frame("stop") + stop_inclusive)
+    times = _times(row, stated, decimal_comma) if row.text("start") or row.text("stop") else None
+    start, stop = times or (0, 1)
     if not row.text("label"):
-        if stop == 0:
-            return Annotation(recording, None, False, row)
+        if times and stop == bool(stated.stop_inclusive):
+            return Annotation(recording, None, times, row)
         raise BenchError(f"{row.where}: the label is blank. Give one, or remove the row.")
     if stop <= start:
         raise BenchError(
             f"{row.where}: start {start} and stop {stop} hold no frame. stop is the frame after the last."
         )
+    if units_per_second(stated.time_unit):
+        start, stop = 0, 1
     segment = Segment(
-        start,
-        stop,
+        int(start),
+        int(stop),
         row.text("label"),
         score=row.number("score") if row.text("score") else None,
         hand=row.text("hand") if row.cells.get("hand") else None,
         primary=row.text("primary") if row.cells.get("primary") else None,
         **_lists(row),
     )
-    return Annotation(recording, segment, whole, row)
+    return Annotation(recording, segment, times, row)
 
 
 def _lists(row: Row) -> dict[str, Any]:

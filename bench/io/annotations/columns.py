@@ -1,0 +1,222 @@
+"""Which column of a table is which, and whether one that is not understood can be passed over."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from bench.core.errors import BenchError
+from bench.io.annotations.spelling import plain_spelling
+from bench.io.tables import Report, Row, TableFile, header_name, read_table
+
+_ALIASES = {
+    "recording_id": "recording",
+    "start_frame": "start",
+    "stop_frame": "stop",
+    "subject_id": "subject",
+    "participant": "subject",
+    "participant_id": "subject",
+}
+_IGNORED = "ignored "  # No header holds a space.
+_TIME = re.compile(r"\+?\d[\d:;., ]*(e\+?\d+)? ?(m?s|sec)?")
+_RANGE = re.compile(r"[\[(]?\d[\d:.]*( ?(-|\N{EN DASH}|-->|to|\.\.) ?|, )\d[\d:.]*[\])]?")
+_SIDE = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out")
+_MARK = re.compile(r"[01x]|y(es)?|no?|true|false")
+# Names settle only what values cannot: a person who performs one class, or clips that are all cut alike.
+_PERSON = re.compile(r"(subj|participant|person|actor|performer|user|volunteer|operator).*")
+_BOUNDARY = re.compile(
+    r"(.*_)?(start|begin|onset|stop|end|offset)(_?(frame|time|sec).*|_.*|\(.*)?|from|to|in|out|(first|last)(_?frame)?"
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The setting `columns`: the table's own header for each column, and the headers to `ignore`."""
+
+    recording: str = ""
+    start: str = ""
+    stop: str = ""
+    label: str = ""
+    subject: str = ""
+    fold: str = ""
+    split: str = ""
+    hand: str = ""
+    primary: str = ""
+    secondary: str = ""
+    score: str = ""
+    ignore: Annotated[tuple[str, ...], BeforeValidator(lambda given: _listed(given))] = ()
+
+
+_MEANINGS = tuple(field.name for field in fields(Columns) if field.name != "ignore")
+_UNDERSTOOD = {*_MEANINGS, "key_frames", "class_scores"}
+
+
+def _listed(given: object) -> object:
+    return [given] if isinstance(given, str) and not given.startswith("[") else given
+
+
+def mapped_table(path: Path, columns: Columns, report: Report) -> tuple[TableFile, list[Row]]:
+    """The table and its rows, with the columns under the names that they have in the own-data format."""
+    stated = {meaning: header for meaning in _MEANINGS if (header := getattr(columns, meaning))}
+    displaced = [name for name in (*_ALIASES, *_MEANINGS) if _ALIASES.get(name, name) in stated]
+    aliases = _ALIASES | {name: _IGNORED + name for name in (*displaced, *map(header_name, columns.ignore))}
+    aliases |= {header_name(header): meaning for meaning, header in stated.items()}
+    table = read_table(
+        path, ("recording", "label"), aliases, ' Other headers can be stated, as in columns.label = "action".'
+    )
+    for meaning in sorted(stated.keys() - set(table.columns)):
+        raise BenchError(
+            f"columns.{meaning} is {stated[meaning]!r}, but {path} has no such column, or it has another "
+            "meaning already. Correct the setting."
+        )
+
+    def is_header(row: Row) -> bool:  # It comes again where files were joined.
+        names = [header_name(row.cells[column]) for column in ("recording", "label")]
+        return [aliases.get(name, name) for name in names] == ["recording", "label"]
+
+    return table, [row for row in table.rows(report) if not is_header(row)]
+
+
+def doubtful_columns(table: TableFile, rows: Sequence[Row], with_folds: bool) -> Iterator[str]:
+    """A message for each column that is not understood and could hold the timing, the subject or the split.
+
+    Passing over it would label whole recordings, or put one person on both sides of a fold.
+    Subjects and splits are looked for only `with_folds`.
+    """
+    filled = {name for name in table.columns if any(row.cells[name] for row in rows)}
+    unknown = [
+        _Column(name, rows)
+        for name in dict.fromkeys(table.columns)
+        if name in filled - _UNDERSTOOD and not name.startswith(_IGNORED)
+    ]
+    timing = (
+        [] if {"start", "stop"} <= filled else _timing(unknown, one_given=bool({"start", "stop"} & filled))
+    )
+    if timing:
+        names = [column.name for column in timing]
+        absent = [meaning for meaning in ("start", "stop") if meaning not in filled]
+        remedy = " and ".join(f'columns.{a} = "{name}"' for a, name in zip(absent, names, strict=False))
+        yield _message(table, names, "the timing", f"{remedy} (with time_unit, if these are not frames)")
+    for column in unknown if with_folds else ():
+        if column in timing or not column.groups_recordings:
+            continue
+        if not {"fold", "split"} & filled and column.could_be_split("subject" in filled):
+            meaning = "split" if column.names_sides else "fold"
+            yield _message(table, [column.name], f"the {meaning}", f'columns.{meaning} = "{column.name}"')
+        elif "subject" not in filled and column.could_be_subject:
+            meaning = "the subject or the fold"
+            yield _message(
+                table, [column.name], meaning, f'columns.subject = "{column.name}" or columns.fold'
+            )
+
+
+def _message(table: TableFile, names: Sequence[str], meaning: str, remedy: str) -> str:
+    quoted = ", ".join(f'"{name}"' for name in names)
+    return (
+        f"{table.path}: what is under {quoted} could be {meaning}, but is not understood. If it is, set "
+        f"{remedy}. If not, set columns.ignore = [{quoted}]. Both go in dataset.toml, or after --set data."
+    )
+
+
+class _Column:
+    """A column that is not understood, with what its values say of it."""
+
+    def __init__(self, name: str, rows: Sequence[Row]) -> None:
+        self.name, self._rows = name, rows
+        self._cells = [plain_spelling(row.text(name)) for row in rows]
+        self.values = set(self._cells) - {""}
+
+    def by(self, column: str) -> Mapping[str, set[str]]:
+        """The values that go with each value of another column."""
+        found = defaultdict(set)
+        for row, cell in zip(self._rows, self._cells, strict=True):
+            found[row.text(column)] |= {cell} - {""}
+        return found
+
+    def follows(self, column: str) -> bool:
+        """Whether another column decides this one, as the label decides a class's number."""
+        return all(len(values) <= 1 for values in self.by(column).values())
+
+    def matches(self, pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(pattern.fullmatch(value) is not None for value in self.values) > len(self.values)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the values number the rows, of the whole table or of each recording."""
+        unique = len(self.values) == len(self._rows)
+        runs = [self.values] if unique else self.by("recording").values()
+        return sum(map(len, runs)) == len(self._rows) and all(_is_run(run, unique) for run in runs)
+
+    @property
+    def is_share(self) -> bool:
+        return all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?", value) for value in self.values)
+
+    @cached_property
+    def _per_recording(self) -> list[set[str]]:
+        return list(self.by("recording").values())
+
+    @property
+    def groups_recordings(self) -> bool:
+        """Whether most recordings have one value or none, some share it, and not all do."""
+        single = [min(values, default="") for values in self._per_recording if len(values) <= 1]
+        return (
+            len(single) >= 0.8 * len(self._per_recording)
+            and len(set(single)) > 1
+            and (len(set(single)) < len(single) or self.names_sides)
+        )
+
+    @property
+    def names_sides(self) -> bool:
+        return self.matches(_SIDE)
+
+    def could_be_split(self, has_subjects: bool) -> bool:
+        """Train and test; or, beside subjects, a few numbered groups that keep each subject whole."""
+        if self.names_sides:
+            return True
+        if not has_subjects or not self.follows("subject") or len(self.values) == len(self.by("subject")):
+            return False
+        numbers = {re.sub(r"^\D+(?=\d)", "", value) for value in self.values}
+        lettered = self.values == set(ascii_lowercase[: len(self.values)])
+        return _is_run(numbers) or lettered or self.matches(_MARK)
+
+    @property
+    def could_be_subject(self) -> bool:
+        """Anything but notes, measurements and what the label decides."""
+        sentences = [value for value in self.values if len(re.findall(r"[^\W\d]{2,}(?:\W+|$)", value)) >= 3]
+        if _PERSON.fullmatch(self.name) and 2 * len(sentences) <= len(self.values):
+            return True
+        notes = 4 * len(sentences) >= len(self.values) or 2 * self._per_recording.count(set()) > len(
+            self._per_recording
+        )
+        measured = self.matches(re.compile(r"-?\d+[.,]\d*[1-9]\d*"))
+        marks = self.matches(_MARK) and len(self.values) == 1
+        return marks or not (notes or measured or self.follows("label"))
+
+
+def _is_run(values: set[str], from_anywhere: bool = False) -> bool:
+    """Whether the values are whole numbers that count up by one, from 0 or 1 unless `from_anywhere`."""
+    if not values or not all(value.isdecimal() and len(value) < 19 for value in values):
+        return False
+    numbers = sorted(map(int, values))
+    return numbers[-1] - numbers[0] < len(numbers) and (from_anywhere or numbers[0] <= 1)
+
+
+def _timing(unknown: Sequence[_Column], one_given: bool) -> list[_Column]:
+    """The columns that could say when each row's action happens, in a table that lacks start or stop."""
+    times = [column for column in unknown if column.matches(_TIME)]
+    if named := [column for column in times if _BOUNDARY.fullmatch(column.name)]:
+        return named
+    varying = [c for c in times if len(c.values) > 1 and not c.is_share and not c.counts_rows]
+    if within := [column for column in varying if one_given or not column.follows("recording")]:
+        return within
+    free = [column for column in varying if not column.follows("label")]
+    pair = [column for column in times if column in free or column.values == {"0"}]
+    if free and len(pair) > 1:
+        return pair
+    return [column for column in unknown if column.matches(_RANGE)]

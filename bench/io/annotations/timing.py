@@ -1,0 +1,160 @@
+"""A recording's clock, the units in which files give times, and the signs that a unit is not frames."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import AfterValidator
+
+from bench.core.segment import Span
+
+ASSUMED_FPS = 30.0
+_PER_SECOND = {"frames": None, "seconds": 1.0, "milliseconds": 1000.0}
+_SHORT_NAMES = {"frame": "frames", "s": "seconds", "sec": "seconds", "second": "seconds"}
+_SHORT_NAMES |= {"ms": "milliseconds", "millisecond": "milliseconds"}
+# One common rate over another, such as 25 / 30, and every n-th frame.
+_RATE_RATIOS = (24 / 25, 5 / 6, 4 / 5, 2 / 3, 3 / 5, 5 / 12, 2 / 5, *(1 / n for n in (2, 3, 4, 5, 6, 8, 10)))
+_ROUNDING_FRAMES = 1.5
+_EARLY_FRAMES = 5
+
+
+def _proper_unit(text: str) -> str:
+    unit = text.strip().lower()
+    if (unit := _SHORT_NAMES.get(unit, unit)) in _PER_SECOND:
+        return unit
+    if (rate := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(?:fps|hz)", unit)) and float(rate[1]):
+        return f"{rate[1]} fps"
+    raise ValueError('write "frames", "seconds", "milliseconds", or a rate such as "25 fps"')
+
+
+TimeUnit = Annotated[str, AfterValidator(_proper_unit)]
+"""`frames`, `seconds`, `milliseconds`, or frames that were counted at another rate, as in `25 fps`."""
+
+
+def units_per_second(unit: str | None) -> float | None:
+    """How many of a `TimeUnit` make a second. None stands for the recording's own frames."""
+    unit = unit or "frames"
+    return _PER_SECOND[unit] if unit in _PER_SECOND else float(unit.removesuffix(" fps"))
+
+
+def few_frames(n_frames: int) -> int:
+    """How many frames a recording's end can lose without a doubt: a tenth of them, from 2 to 30."""
+    return min(max(n_frames // 10, 2), 30)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When a recording's frames begin.
+
+    Parameters
+    ----------
+    fps : Frames per second, or None if neither a file nor a setting gives the rate.
+    times_s : Each frame's start in seconds from the first, of shape (n_frames,). None at a constant rate.
+    """
+
+    n_frames: int
+    fps: float | None
+    times_s: NDArray[np.float64] | None = None
+
+    def frames_at(self, times_s: ArrayLike) -> NDArray[np.int64]:
+        """The frames that begin nearest to these times. Past the end, the count goes on at the same rate.
+
+        Examples
+        --------
+        >>> Clock(100, 25).frames_at([0.0, 1.5, 5.0]).tolist()
+        [0, 38, 125]
+        """
+        times_s, fps = np.asarray(times_s, np.float64), self.fps or ASSUMED_FPS
+        if self.times_s is None:
+            frames = times_s * fps
+        else:
+            past_last = np.maximum(times_s - self.times_s[-1], 0) * fps
+            frames = np.interp(times_s, self.times_s, np.arange(len(self.times_s))) + past_last
+        return np.floor(frames + 0.5).astype(np.int64)
+
+
+class Extent(NamedTuple):
+    """How far a recording's labels or tracks reach, when their numbers are taken for frames."""
+
+    name: str
+    clock: Clock
+    stop: int
+    n_spans: int
+    gapless: bool
+
+    @classmethod
+    def of(cls, name: str, clock: Clock, spans: Iterable[Span]) -> "Extent":
+        """The extent of one or more spans."""
+        ordered = sorted(spans)
+        gapless = ordered[0].start <= 1 and all(b.start <= a.stop for a, b in pairwise(ordered))
+        return cls(name, clock, max(span.stop for span in ordered), len(ordered), gapless)
+
+    @property
+    def share(self) -> float:
+        return self.stop / self.clock.n_frames
+
+    def ends_at(self, share: float) -> bool:
+        return abs(self.stop - share * self.clock.n_frames) <= _ROUNDING_FRAMES + 0.002 * self.stop
+
+    @property
+    def ends_early(self) -> bool:
+        return self.clock.n_frames - self.stop > _EARLY_FRAMES
+
+    @property
+    def fits_seconds(self) -> bool:
+        """Whether the numbers, taken for seconds, reach into the recording's second half and not past it."""
+        fps = self.clock.fps or ASSUMED_FPS
+        duration_s = self.clock.n_frames / fps
+        return fps >= 4 and self.ends_early and duration_s / 2 <= self.stop <= duration_s + 1
+
+    @property
+    def fits_another_rate(self) -> bool:
+        return self.gapless and self.ends_early and any(map(self.ends_at, _RATE_RATIOS))
+
+
+def other_unit(extents: Sequence[Extent]) -> str | None:
+    """Why times that end too early seem not to be frames, as the middle of a sentence; else None.
+
+    Actions may well end before their recordings do, but not all at the same share of them, nor all
+    within the first few frames.
+    """
+    in_seconds = [extent for extent in extents if extent.fits_seconds]
+    if len(in_seconds) <= len(extents) / 2:
+        in_seconds = [extent for extent in in_seconds if extent.n_spans >= 3]
+    if in_seconds:
+        return f"{_reach(in_seconds[0])}, as if they were in seconds"
+    if slower := _at_another_rate(extents):
+        typical = sorted(slower, key=lambda extent: extent.share)[len(slower) // 2]
+        fps = typical.share * (typical.clock.fps or ASSUMED_FPS)
+        others = f", and as early in {len(slower) - 1} more" if len(slower) > 1 else ""
+        return f"{_reach(typical)}{others}, as if they were counted at about {fps:.3g} fps"
+    return None
+
+
+def _at_another_rate(extents: Sequence[Extent]) -> Sequence[Extent]:
+    early = [extent for extent in extents if extent.ends_early]
+    if sum(extent.n_spans for extent in early) < 2:
+        return []
+    shares = [extent.share for extent in early]
+    matching = [extent for extent in early if extent.fits_another_rate]
+    if len(early) < len(
+        extents
+    ):  # The others are labelled to their ends, and these could be of another camera.
+        return matching if len(matching) == len(early) and all(e.n_spans > 1 for e in early) else []
+    lengths = [extent.clock.n_frames for extent in early]
+    in_proportion = all(extent.gapless and extent.ends_at(median(shares)) for extent in early)
+    if len(matching) == len(early) or (in_proportion and max(lengths) > 1.2 * min(lengths)):
+        return early
+    first_halves = all(extent.share <= 0.5 or extent.ends_at(0.5) for extent in early)
+    alike = median(shares) >= 0.75 * max(shares)
+    enough = len(early) >= 3 and sum(extent.n_spans for extent in early) >= 2 * len(early)
+    return early if first_halves and alike and enough else []
+
+
+def _reach(extent: Extent) -> str:
+    return f"end at {extent.stop} in {extent.name}, which has {extent.clock.n_frames} frames"
