@@ -9,7 +9,7 @@ from bench.cli.options import reserved_stdout
 from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
 from bench.records.run import Run
-from bench.reporting.fields import run_fields
+from bench.reporting.fields import fold_notes, run_fields
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import percent
 
@@ -23,6 +23,7 @@ def run_object(run: Run) -> dict[str, Any]:
         **run_fields(run),
         **{key: whole["method"][key] for key in ("settings", "streams")},
         "options": run.dataset.options,
+        "untrained": run.protocol.untrained,
         **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer")},
     }
 
@@ -37,7 +38,7 @@ def run_text(run: Run) -> str:
     for metric, value in run.metrics.items():
         rows.append([metric, percent(value), *(percent(scores.get(metric)) for scores in folds.values())])
     lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]
-    lines += ["", text_table(rows), ""]
+    lines += [*fold_notes(run), "", text_table(rows), ""]
     if transfer := run.transfer:
         classes = [[label, transfer.labels[label], str(count)] for label, count in transfer.support.items()]
         lines += [text_table([["target class", "scored as", "support"], *classes], 2), ""]

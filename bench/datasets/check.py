@@ -9,11 +9,11 @@ from tqdm import tqdm
 
 from bench.core.errors import BenchError
 from bench.core.recording import PER_FRAME_STREAMS, Recording, StreamName
-from bench.core.segment import UNKNOWN
+from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import DatasetError, Problems
 from bench.datasets.registry import open_dataset
-from bench.protocols.protocol import Protocol, check_protocol, relabelled, some_of
+from bench.protocols.protocol import Protocol, check_protocol, relabelled, some_of, untrained_classes
 
 _USUAL_DEPTH_M = (0.2, 3.0)
 
@@ -87,9 +87,13 @@ def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bo
     if lacking := [recording.id for recording in recordings if recording.depth and not recording.intrinsics]:
         notes.append(f"Depth without intrinsics in {some_of(lacking)}: a Kinect's field of view is assumed.")
     statuses = {name: _status(protocol, dataset) for name, protocol in dataset.protocols.items()}
-    for protocol in dataset.protocols.values():
-        if statuses[protocol.name].refusal is None:
-            notes += _untrained(protocol, dataset)
+    runnable = [protocol for name, protocol in dataset.protocols.items() if statuses[name].refusal is None]
+    for protocol in runnable:
+        for fold, classes in untrained_classes(protocol, dataset.truth).items():
+            notes.append(f"{protocol.name}, fold {fold}: tested but never trained on: {some_of(classes)}.")
+    for protocol in {tuple(protocol.folds): protocol for protocol in runnable}.values():
+        for message in copies_across_folds(dataset, protocol):
+            problems.add(message)
     return CheckReport(
         dataset.name,
         dataset.simulated,
@@ -137,16 +141,6 @@ def _refusal(protocol: Protocol, dataset: Dataset) -> str | None:
     except BenchError as error:
         return f"{error} ({protocol.description})"
     return None
-
-
-def _untrained(protocol: Protocol, dataset: Dataset) -> Iterator[str]:
-    labels = {name: {s.label for s in relabelled(protocol, found)} for name, found in dataset.truth.items()}
-    for fold in protocol.folds:
-        trained, tested = (
-            {x for name in side for x in labels.get(name, ())} for side in (fold.train, fold.test)
-        )
-        if unseen := tested - trained - {protocol.background or "", UNKNOWN}:
-            yield f"{protocol.name}, fold {fold.name}: tested but never trained on: {some_of(unseen)}."
 
 
 def _class_counts(dataset: Dataset) -> dict[str, ClassCount]:

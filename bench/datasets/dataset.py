@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bench.core.recording import Recording
+from bench.core.recording import Recording, StreamName
 from bench.core.segment import Segment
 from bench.protocols.protocol import Protocol
 
@@ -18,6 +18,7 @@ class Dataset:
     protocols : By name; the first is the default. One that names absent recordings is refused only when used.
     object_names : Each recording's node ids with their names. They are truth for scoring roles, never input.
     options : The loader's settings that differ from its defaults.
+    may_repeat : The streams that different takes can have in common. Copies of any other are refused.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Dataset:
     simulated: bool = False
     object_names: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     options: Mapping[str, str] = field(default_factory=dict)
+    may_repeat: Sequence[StreamName] = ()
 
 
 class LazyNames(Mapping[str, Mapping[int, str]]):

@@ -2,14 +2,17 @@
 
 import pkgutil
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.paths import data_root
+from bench.core.recording import StreamName
 from bench.datasets.card import Card, card_names, read_card
 from bench.datasets.consistency import consistent
 from bench.datasets.dataset import Dataset
 from bench.datasets.plugin import open_plugin
+from bench.datasets.settings import updated
 
 
 def locate(spec: str) -> tuple[Card, Path | None]:
@@ -52,6 +55,19 @@ def open_dataset(spec: str | Path, options: Mapping[str, str] | None = None) -> 
     32
     """
     spec, options = str(spec.absolute()) if isinstance(spec, Path) else spec, options or {}
+    dataset = _load(spec, {key: value for key, value in options.items() if key != "may_repeat"})
+    if "may_repeat" not in options:
+        return dataset
+    stated = updated(_ForAnyLoader(), {"may_repeat": options["may_repeat"]})
+    return replace(dataset, may_repeat=stated.may_repeat)
+
+
+@dataclass(frozen=True)
+class _ForAnyLoader:
+    may_repeat: tuple[StreamName, ...] = ()
+
+
+def _load(spec: str, options: Mapping[str, str]) -> Dataset:
     file, _, function = spec.rpartition(":")
     if file.endswith(".py"):
         return open_plugin(Path(file).expanduser().resolve(), function, options)

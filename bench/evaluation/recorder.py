@@ -24,7 +24,7 @@ from bench.io.annotations.segments import write_segments
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import Preset
 from bench.metrics.evaluation_set import Labelling
-from bench.protocols.protocol import Protocol, protocol_hash, relabelled
+from bench.protocols.protocol import Protocol, protocol_hash, relabelled, untrained_classes
 from bench.records import run as record
 from bench.records.checkpoints import FoldResult
 from bench.records.provenance import provenance
@@ -176,6 +176,7 @@ def _scored(
             convention=protocol.convention,
             background=protocol.background_label,
             description=protocol.description,
+            untrained={} if outcome.transfer else untrained_classes(protocol, outcome.dataset.truth),
         ),
         seed=outcome.seed,
         metrics=mean_over_folds(folds.values()),

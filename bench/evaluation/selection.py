@@ -1,13 +1,13 @@
 """Choosing a dataset's protocol, and refusing one that cannot be run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
+from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.datasets.registry import open_dataset
-from bench.features.keys import stream_digest
 from bench.protocols.protocol import Protocol, check_protocol, some_of
 
 DatasetSpec = str | Path | Dataset
@@ -85,19 +85,10 @@ def runnable_protocol(dataset: Dataset, name: str | None) -> Protocol:
         raise BenchError(f"{dataset.name}: protocol '{protocol.name}' has no folds. {protocol.description}")
     require_present(dataset, protocol, recordings_in(protocol))
     check_protocol(protocol, {name: recording.subject for name, recording in dataset.recordings.items()})
-    videos = video_digests(dataset, recordings_in(protocol))
-    for fold in protocol.folds:
-        trained = {videos[name]: name for name in fold.train if name in videos}
-        if twin := next((name for name in fold.test if videos.get(name) in trained), None):
-            raise BenchError(
-                f"{dataset.name}: {trained[videos[twin]]} and {twin} are the same video, "
-                "on both sides of fold "
-                f"{fold.name}. Remove one, or give both the same subject."
-            )
+    refuse_copies(copies_across_folds(dataset, protocol))
     return protocol
 
 
-def video_digests(dataset: Dataset, names: Iterable[str]) -> dict[str, str]:
-    """The content of colour streams from files. Unlike graphs, two are never equal by chance."""
-    streams = {name: dataset.recordings[name].colour for name in names}
-    return {name: stream_digest(stream) for name, stream in streams.items() if stream and stream.sources}
+def refuse_copies(found: Sequence[str]) -> None:
+    if found:
+        raise BenchError(f"{found[0]} There are {len(found)} such cases." if found[1:] else found[0])

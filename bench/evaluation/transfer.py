@@ -7,12 +7,13 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN
+from bench.datasets.copies import copies_across_datasets
 from bench.datasets.dataset import Dataset
 from bench.evaluation.experiment import Subset, Target
 from bench.evaluation.label_maps import label_map
 from bench.evaluation.recorder import dataset_record
 from bench.evaluation.scoring import per_class
-from bench.evaluation.selection import named_protocol, recordings_in, require_present, video_digests
+from bench.evaluation.selection import named_protocol, recordings_in, refuse_copies, require_present
 from bench.features.keys import recording_digest
 from bench.protocols.protocol import Fold, relabelled, some_of
 from bench.records.run import TransferRecord
@@ -73,14 +74,15 @@ def target_of(source: Subset, dataset: Dataset, protocol_name: str | None, map_f
 
 def _refuse_shared(source: Subset, dataset: Dataset, names: Sequence[str]) -> None:
     trained = source.dataset
-    videos = set(video_digests(trained, source.names).values())
-    shared = {name for name, digest in video_digests(dataset, names).items() if digest in videos}
+    refuse_copies(copies_across_datasets((trained, source.names), (dataset, names)))
+    # A simulator gives the same names to the other people that other settings make.
+    if dataset.name != trained.name or (dataset.simulated and dataset.options != trained.options):
+        return
+    subjects = {recording.subject for recording in source.recordings} - {None}
+    shared = {name for name in names if dataset.recordings[name].subject in subjects}
     for name in set(names) & set(source.names):
         if recording_digest(dataset.recordings[name]) == recording_digest(trained.recordings[name]):
             shared.add(name)
-    if dataset.name == trained.name and dataset.options == trained.options:
-        subjects = {trained.recordings[name].subject for name in source.names} - {None}
-        shared |= {name for name in names if dataset.recordings[name].subject in subjects}
     if shared:
         raise BenchError(
             f"{some_of(shared)} of {dataset.name}, or their subjects, are among the training recordings of "

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from bench.core.errors import BenchError
-from bench.core.segment import IDLE, Segment, Task
+from bench.core.segment import IDLE, UNKNOWN, Segment, Task
 
 Convention = Literal["per-video", "pooled"]
 
@@ -123,3 +123,15 @@ def relabelled(protocol: Protocol, segments: Iterable[Segment]) -> tuple[Segment
         filled = [replace(now, stop=max(now.stop, then.start)) for now, then in pairwise(ordered)]
         segments = filled + ordered[-1:]
     return renamed(segments, protocol.relabel)
+
+
+def untrained_classes(protocol: Protocol, truth: Mapping[str, Iterable[Segment]]) -> dict[str, list[str]]:
+    """By fold, the classes that it tests and does not train on. Folds without any are left out."""
+    labels = {name: {s.label for s in relabelled(protocol, found)} for name, found in truth.items()}
+    untrained = {}
+    for fold in protocol.folds:
+        known = {UNKNOWN, *(label for name in fold.train for label in labels[name])}
+        known |= {protocol.background_label} if protocol.task == "segment" else set()
+        if unseen := {label for name in fold.test for label in labels[name]} - known:
+            untrained[fold.name] = sorted(unseen)
+    return untrained

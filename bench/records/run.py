@@ -66,7 +66,10 @@ class DatasetRecord(_Part):
 
 
 class ProtocolRecord(_Part):
-    """The protocol in brief. Runs may share a column only if this `hash` and the dataset's are equal."""
+    """The protocol in brief. Runs may share a column only if this `hash` and the dataset's are equal.
+
+    `untrained` are, by fold, the classes that it tests and never trains on, so that no method can name them.
+    """
 
     name: str
     hash: str
@@ -74,6 +77,7 @@ class ProtocolRecord(_Part):
     convention: str
     background: str
     description: str = ""
+    untrained: dict[str, list[str]] = {}
 
 
 class Tested(_Part):
@@ -174,6 +178,11 @@ class Run(_Part):
     def simulated(self) -> bool:
         """Whether the method was trained or tested on simulated data."""
         return self.dataset.simulated or bool(self.transfer and self.transfer.source.simulated)
+
+    @property
+    def kept_apart(self) -> str:
+        """What training and test never share: "datasets", "subjects", or no more than "recordings"."""
+        return "datasets" if self.transfer else f"{self.unit}s"
 
     @property
     def label(self) -> str:

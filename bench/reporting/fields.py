@@ -1,6 +1,13 @@
-"""What says which run this is, under the same names in JSON, CSV and MLflow."""
+"""What says which run this is, under the same names in JSON, CSV and MLflow, and in words."""
 
+from bench.protocols.protocol import some_of
 from bench.records.run import Run
+
+_KEPT_APART = {
+    "datasets": "Training and test are different datasets.",
+    "subjects": "Folds keep subjects apart.",
+    "recordings": "Folds keep recordings apart. No subjects are named, so one person can be on both sides.",
+}
 
 
 def run_fields(run: Run) -> dict[str, str | int]:
@@ -9,6 +16,7 @@ def run_fields(run: Run) -> dict[str, str | int]:
         "dataset": run.dataset.name,
         "protocol": run.protocol.name,
         "task": run.protocol.task,
+        "kept_apart": run.kept_apart,
         "seed": run.seed,
         "simulated": run.simulated,
         "given_tracks": run.method.given_tracks,
@@ -17,3 +25,12 @@ def run_fields(run: Run) -> dict[str, str | int]:
         "protocol_hash": run.protocol.hash,
         "data_hash": run.dataset.hash,
     }
+
+
+def fold_notes(run: Run) -> list[str]:
+    """Sentences on what the run's folds keep apart, and on what they cannot have learned."""
+    notes = [_KEPT_APART[run.kept_apart]]
+    if untrained := run.protocol.untrained:
+        listed = "; ".join(f"{some_of(classes)} in fold {fold}" for fold, classes in untrained.items())
+        notes.append(f"Tested but never trained on, and so counted as errors: {listed}.")
+    return notes

@@ -16,7 +16,7 @@ def small(task="classify", **changes):
     def recording(k):
         values = Stream(lambda: np.full((40, 1), k, np.float32), recipe=f"cut {k}")
         return Recording(
-            f"cut{k}", 40, subject=f"p{k}", features=values, graphs=Stream(lambda: iter(()), recipe="-")
+            f"cut{k}", 40, subject=f"p{k}", features=values, graphs=Stream(lambda: iter(()), recipe=f"{k}")
         )
 
     names = [f"cut{k}" for k in range(3)]
@@ -155,15 +155,6 @@ def test_missing_recordings_are_named_with_the_protocols_that_remain(run):
     whole = Protocol("whole", "classify", (Fold("1", ("cut0",), ("cut8", "cut9")),))
     with pytest.raises(BenchError, match=r"cut8, cut9.*--protocol p\b"):
         run("majority", replace(dataset, protocols={"whole": whole, **dataset.protocols}))
-
-
-def test_one_video_on_both_sides_is_refused(run, tmp_path):
-    dataset, recordings = small(), {}
-    for name, recording in dataset.recordings.items():
-        (tmp_path / name).write_bytes(b"other" if name == "cut1" else b"same")
-        recordings[name] = replace(recording, colour=Stream(list, (tmp_path / name,)))
-    with pytest.raises(BenchError, match="cut2 and cut0 are the same video"):
-        run("majority", replace(dataset, recordings=recordings))
 
 
 def test_a_grid_shares_features_and_outlives_a_failing_run(tmp_path):

@@ -101,7 +101,15 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     require_found(settings.hands, recordings.values())
     hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})
     protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands)
-    return Dataset(card.name, recordings, truth, protocols, object_names=object_names, options=dict(options))
+    return Dataset(
+        card.name,
+        recordings,
+        truth,
+        protocols,
+        object_names=object_names,
+        options=dict(options),
+        may_repeat=settings.may_repeat,
+    )
 
 
 def _with_camera(layout: Layout, folder: Path) -> Layout:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from bench.core.recording import StreamName
 from bench.core.settings import Positive
 from bench.datasets.settings import updated
 from bench.io.annotations.segments import TableFormat
@@ -34,6 +35,7 @@ class OwnSettings(TableFormat):
     convention: Convention = "pooled"
     n_folds: Annotated[int, Field(ge=2)] = 5
     fold_seed: int = 0
+    may_repeat: tuple[StreamName, ...] = ()
     hands: tuple[Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)], ...] = ()
 
 

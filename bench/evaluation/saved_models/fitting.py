@@ -1,11 +1,13 @@
 """Fitting a model to keep, and using it on one recording."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
+from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.evaluation.experiment import Subset, check_seed
 from bench.evaluation.export import check_outputs, check_preview, write_preview
@@ -19,6 +21,7 @@ from bench.evaluation.selection import (
     opened,
     opened_recording,
     recordings_in,
+    refuse_copies,
     require_present,
     split_settings,
 )
@@ -87,7 +90,9 @@ def _training_names(dataset: Dataset, protocol: Protocol, fold: str | None, ever
     if fold is not None and (everything or fold not in folds):
         raise BenchError(f"Give either --all, or a --fold of protocol '{protocol.name}': {', '.join(folds)}.")
     if fold is not None or (len(folds) == 1 and not everything):
-        names = sorted(folds[fold or next(iter(folds))].train)
+        chosen = folds[fold or next(iter(folds))]
+        refuse_copies(copies_across_folds(dataset, replace(protocol, folds=(chosen,))))
+        names = sorted(chosen.train)
     else:
         names = recordings_in(protocol) or sorted(dataset.recordings)
     require_present(dataset, protocol, names)

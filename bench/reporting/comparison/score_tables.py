@@ -7,6 +7,7 @@ from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column, PairedTests
 from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.statistics import units_needed
+from bench.reporting.fields import fold_notes
 from bench.reporting.formats.tables import Table
 from bench.reporting.wording import NOTHING, amount, counted, percent
 
@@ -90,6 +91,8 @@ def _overview_notes(columns: Sequence[Column], metrics: Sequence[Metric], spread
     for column in columns:
         if column.example.transfer:
             yield f"Chance accuracy on {column.title}: {column.example.transfer.chance:.1f}."
+        if column.example.protocol.untrained:
+            yield f"On {column.title}, classes that a fold never trains on count as errors."
 
 
 def _cell(result: MethodResult | None, metric: Metric) -> str:
@@ -138,6 +141,7 @@ def detail_table(column: Column, metric: Metric, against: str | None) -> Table:
     first = ranked[0][0]
     unit = first.unit(metric)
     notes = [f"Intervals are over {counted(len(first.by_unit(metric)), unit)}.", *_test_notes(tests, unit)]
+    notes += fold_notes(column.example)
     notes.append("Peak MB is the whole process's; Added MB is the most that one step added to it.")
     if transfer := column.example.transfer:
         notes.append(

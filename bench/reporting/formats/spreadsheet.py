@@ -8,13 +8,13 @@ from bench.reporting.comparison.columns import Column
 from bench.reporting.comparison.published import published_figures
 from bench.reporting.fields import run_fields
 
-_FIELDS = (
+FIELDS = (
     *("kind", "data", "dataset", "protocol", "trained_on", "method", "metric"),
     *("score", "sd_folds", "sd_seeds", "ci_low", "ci_high", "n_folds", "n_seeds", "unit", "n_units"),
     *("against", "difference", "p", "p_holm", "verdict"),
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
     *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
-    *("column", "protocol_hash", "data_hash"),
+    *("kept_apart", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
     *("published", "source"),
 )
 
@@ -41,7 +41,7 @@ def as_csv(
             for figure in figures
             if figure.metric in names or not names
         ]
-    return csv_text(_FIELDS, rows, ".6g", line_end="\n")
+    return csv_text(FIELDS, rows, ".6g", line_end="\n")
 
 
 def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_Row]:
@@ -68,7 +68,9 @@ def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_
             **result.cost,
             "given_boundaries": run.protocol.task == "classify",
             "outside": run.method.outside,
+            "chance": run.transfer.chance if run.transfer else None,
             "column": column.title,
+            "code_hash": run.provenance.code_hash,
         }
         if tests and (found := tests.differences.get(result.method)):
             row |= zip(
