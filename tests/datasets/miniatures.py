@@ -52,8 +52,10 @@ def frame_numbers(frames):
     return [round(frame[:8].mean() / 10) for frame in frames]
 
 
-def pgm(value):
-    return b"P5\n16 12\n65535\n" + np.full((12, 16), value, ">u2").tobytes()
+def pgm(value, mark=0):
+    depth = np.full((12, 16), value, ">u2")
+    depth[-1, -1] += mark
+    return b"P5\n16 12\n65535\n" + depth.tobytes()
 
 
 def original_salads(folder, takes=TAKES):
@@ -64,11 +66,11 @@ def original_salads(folder, takes=TAKES):
     rows = "".join(
         f"{FIRST_US + a * STEP_US} {FIRST_US + b * STEP_US} {name}\r\n" for a, b, name in ACTIVITIES
     )
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for frame in set(range(1, 13)) - {3, 5}:
-            archive.writestr(f"depth/d{frame}.pgm", pgm(1000 + frame))
     for mark, take in enumerate(takes):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for frame in set(range(1, 13)) - {3, 5}:
+                archive.writestr(f"depth/d{frame}.pgm", pgm(1000 + frame, mark))
         video(folder / "rgb" / f"rgb-{take}.avi", 12, mark)
         write(folder / "depth" / f"depth-{take}.zip", packed.getvalue())
         write(folder / "timestamps" / f"timestamps-{take}.txt", stamps)
@@ -79,9 +81,9 @@ def original_salads(folder, takes=TAKES):
 
 def mstcn_salads(folder, takes=TAKES):
     """Features of shape (3, 12) that hold their frame's number. The bundles deal subjects out in turn."""
-    stored = io.BytesIO()
-    np.save(stored, np.tile(np.arange(12.0), (3, 1)))
-    for take in takes:
+    for mark, take in enumerate(takes):
+        stored = io.BytesIO()
+        np.save(stored, np.arange(12.0) + np.array([[0], [0], [mark]]))
         write(folder / "groundTruth" / f"rgb-{take}.txt", "\n".join(FRAME_LABELS) + "\n")
         write(folder / "features" / f"rgb-{take}.npy", stored.getvalue())
     for fold in range(5):
@@ -104,12 +106,12 @@ def mpii(folder):
     write(folder / "detectionGroundtruth-1-0.csv", table)
     for subject, name in MPII_VIDEOS.items():
         video(folder / "videos" / f"{name}.avi", 12, subject)
-    boxes = "".join(
-        f'{track} {frame} 2 {frame + 5} 8 {frame} {int((track, frame) == (1, 1))} 0 1 "object"\n'
-        for track in (0, 1)
-        for frame in range(12)
-    )
-    for name in (MPII_VIDEOS[8], MPII_VIDEOS[11]):
+    for mark, name in enumerate((MPII_VIDEOS[8], MPII_VIDEOS[11])):
+        boxes = "".join(
+            f'{track} {frame} 2 {frame + 5} {8 + mark} {frame} {int((track, frame) == (1, 1))} 0 1 "object"\n'
+            for track in (0, 1)
+            for frame in range(12)
+        )
         write(folder / "tracks" / f"output-{name}.txt", boxes)
         write(folder / "tracks" / f"track_label_{name}.txt", "0 l_hand\n1 cutting board\n")
     return folder
