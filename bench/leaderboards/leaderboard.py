@@ -15,13 +15,28 @@ from bench.evaluation.runner import require_suited, run_all
 from bench.features.keys import method_digest
 from bench.features.workers import Workers
 from bench.io.atomic import replacing
+from bench.io.tables import Row
+from bench.leaderboards.page import measured_tables, published_tables
 from bench.leaderboards.plan import MethodPlan, Plan, read_plan
+from bench.leaderboards.rows import merged, parse_rows, read_rows, rows_text
 from bench.methods.loading.registry import Preset
 from bench.records.provenance import provenance
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
-from bench.reporting.comparison.comparison import Comparison, compare
-from bench.reporting.comparison.published import published_tables
-from bench.reporting.formats.tables import Table, as_markdown, markdown_text
+from bench.reporting.comparison.comparison import compare
+from bench.reporting.formats.tables import Table, as_markdown
+
+_CSV = "leaderboard.csv"
+_CELL_FIELDS = ("method", "trained_on", "dataset", "protocol")
+_INTRODUCTION = """# Leaderboard
+
+Made by `bench leaderboard`, with seed 0. `leaderboard.csv` holds every metric. A score on simulated data is no
+evidence of accuracy on real video.
+
+A row stays until it is computed again, and *Code* is the digest of the code that made it. Each method is
+tested against the best of those that were computed with it, by Wilcoxon's signed-rank test with Holm's
+correction for all their pairs. CPU time covers all folds. Peak memory is that of a process which makes many
+runs, so it is an upper bound. Added memory is the most that one step added to it.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +46,12 @@ class Cell:
     method: MethodPlan
     title: str
     target: Target
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What the cell's rows have in `_CELL_FIELDS`."""
+        source = self.target.source.dataset.name if self.target.source else ""
+        return self.method.label, source, self.target.dataset.name, self.target.protocol.name
 
 
 @dataclass
@@ -62,40 +83,31 @@ class Leaderboard:
                     board.due.append(Cell(method, title, target))
         return board
 
-    def markdown(self) -> str:
-        comparison, now = compare(self.runs), provenance()
-        transfers = [column for column in comparison.columns if column.example.transfer]
-        apart = [*([column] for column in comparison.columns if not column.example.transfer), transfers]
+    def write(self, results: Path, earlier: Sequence[Row]) -> None:
+        """Write both files. The `earlier` rows stay, where no run of this board replaces them."""
+        table = results / _CSV
+        rows = merged(earlier, parse_rows(compare(self.runs).render("csv"), table) if self.runs else [])
+        scores, details = measured_tables(rows)
         parts = {
-            "Scores": [table for part in apart for table in Comparison(part).overview()],
-            "Intervals, tests and cost": [
-                t for column in comparison.columns for t in comparison.details(column)
-            ],
-            "Published figures": published_tables(comparison.columns),
-            "Left out": [table for table in self._absences() if table.rows],
+            "Scores": scores,
+            "Intervals, tests and cost": details,
+            "Published figures": published_tables(rows),
+            "Left out": [absent for absent in self._absences(rows) if absent.rows],
         }
-        about = (
-            f"{len(self.runs)} runs with seed 0, made by `bench leaderboard` with code {now.code_hash} on "
-            f"{markdown_text(now.machine)}. A score on simulated data is no evidence of "
-            "accuracy on real video. "
-            "CPU time covers all folds. Peak memory is that of a process which makes many runs, "
-            "so it is an upper bound. `leaderboard.csv` holds every metric."
-        )
         sections = [f"## {title}\n\n{as_markdown(tables, 3)}" for title, tables in parts.items() if tables]
-        return "\n".join([f"# Leaderboard\n\n{about}\n", *sections])
-
-    def write(self, results: Path) -> None:
-        texts = {"leaderboard.md": self.markdown(), "leaderboard.csv": compare(self.runs).render("csv")}
-        for name, text in texts.items():
-            with replacing(results / name) as temporary:
+        texts = {table: rows_text(rows), table.with_suffix(".md"): "\n".join([_INTRODUCTION, *sections])}
+        for path, text in texts.items():
+            with replacing(path) as temporary:
                 temporary.write_text(text, "utf-8")
 
-    def _absences(self) -> Iterator[Table]:
+    def _absences(self, shown: Sequence[Row]) -> Iterator[Table]:
         due = defaultdict(list)
+        have = {tuple(row.text(name) for name in _CELL_FIELDS) for row in shown}
         for cell in self.due:
-            due[cell.title].append(cell.method.label)
+            if cell.names not in have:
+                due[cell.title].append(cell.method.label)
         rows = [[column, ", ".join(methods)] for column, methods in due.items()]
-        yield Table("No finished run with this code", ["Data", "Methods"], rows, 2)
+        yield Table("No finished run", ["Data", "Methods"], rows, 2)
         rows = [[column, ", ".join(methods), why] for (column, why), methods in sorted(self.left_out.items())]
         yield Table("The data cannot serve the method", ["Data", "Methods", "Why"], rows, 3)
 
@@ -113,7 +125,18 @@ def leaderboard(
 ) -> Leaderboard:
     """Make the runs that `results` lacks, and write the leaderboard there, even if some fail.
 
-    With `only`, just those methods are run now; with `minutes`, no run begins after that long.
+    Rows that are not computed again stay as they are.
+
+    Parameters
+    ----------
+    plan : path, optional
+        Your own list of methods and datasets.
+    only : sequence of str
+        Run just these methods now. A name may hold `*`.
+    minutes : float
+        No run begins after this long.
+    progress : callable
+        Called with a line of text before each run. The other parameters are those of `bench.run`.
     """
     deadline = time.monotonic() + 60 * minutes
     execution = Execution(Workers(jobs, scheduler), Path(results), figures)
@@ -122,6 +145,7 @@ def leaderboard(
     chosen = {pattern: [label for label in labels if fnmatchcase(label, pattern)] for pattern in only or "*"}
     if unknown := [pattern for pattern, found in chosen.items() if not found]:
         raise BenchError(f"The leaderboard has no method {unknown[0]!r}. Choose from: {', '.join(labels)}.")
+    earlier = read_rows(execution.results / _CSV)
     board = Leaderboard.of(wanted, read_runs(results=results))
     steps = [cell for cell in board.due if any(cell.method.label in found for found in chosen.values())]
     progress(f"{len(board.runs)} runs are finished and {len(steps)} are to be made.")
@@ -137,9 +161,9 @@ def leaderboard(
             except BenchError as error:
                 errors.append(str(error))
     finally:
-        if board.runs:
-            board.write(execution.results)
-    if errors or not board.runs:
+        if board.runs or earlier:
+            board.write(execution.results, earlier)
+    if errors or not (board.runs or earlier):
         raise BenchError("\n".join(errors) or "No run is finished, so no leaderboard was written.")
     return board
 

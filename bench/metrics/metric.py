@@ -1,7 +1,7 @@
 """The record of a metric: all that scoring, tables, tests and pictures know of it."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,12 @@ class Benchmark(NamedTuple):
     task: Task
     transfer: bool
     scores: Collection[str]
+
+    def main(self, metrics: Iterable["Metric"]) -> list["Metric"]:
+        """Those of the metrics that are usually reported here, the leading one first."""
+        return sorted(
+            (metric for metric in metrics if metric.main(self)), key=lambda metric: not metric.leads
+        )
 
 
 @dataclass(frozen=True)

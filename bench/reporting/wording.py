@@ -14,6 +14,10 @@ def amount(value: float | None) -> str:
     return "<0.01" if value < 0.005 else f"{value:.{0 if value >= 10 else 1 if value >= 1 else 2}f}"
 
 
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 

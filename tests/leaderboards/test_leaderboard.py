@@ -52,7 +52,7 @@ def test_what_is_left_out_is_said(make, tmp_path):
     text = (tmp_path / "results" / "leaderboard.md").read_text("utf-8")
     assert "| home, classify | dt | home has only features |" in text
     assert r"| maniac, dev | all | \$BENCH_DATA holds no maniac |" in text
-    assert "### Transfer on real data" in text
+    assert "### Real data: home to away, classify" in text
     assert str(tmp_path) not in text + (tmp_path / "results" / "leaderboard.csv").read_text("utf-8")
 
 
@@ -60,7 +60,7 @@ def test_a_failure_does_not_lose_the_rest(make, tmp_path):
     (tmp_path / "fail-fit-1").touch()
     with pytest.raises(BenchError, match="as asked"):
         make()
-    assert "No finished run with this code" in (tmp_path / "results" / "leaderboard.md").read_text("utf-8")
+    assert "No finished run" in (tmp_path / "results" / "leaderboard.md").read_text("utf-8")
 
 
 def test_the_shipped_plan_holds_every_preset_and_valid_settings():
@@ -75,3 +75,35 @@ def test_mistakes_in_a_plan(make, tmp_path):
     (tmp_path / "plan.toml").write_text('methods = []\ncolumns = [{ dataset = "home" }]')
     with pytest.raises(BenchError, match="columns 1 protocol: Field required"):
         make()
+
+
+def test_rows_that_are_not_computed_again_stay(make, tmp_path):
+    make()
+    table, page = (tmp_path / "results" / f"leaderboard.{suffix}" for suffix in ("csv", "md"))
+    before, shown = table.read_text("utf-8"), page.read_text("utf-8")
+    shutil.rmtree(tmp_path / "results" / "runs")
+    make(minutes=0)
+    assert (table.read_text("utf-8"), page.read_text("utf-8")) == (before, shown)
+    make(only=["majority"])
+    lines = table.read_text("utf-8").splitlines()
+    assert len(lines) == len(before.splitlines())
+    assert {line for line in before.splitlines() if ",majority," not in line} <= set(lines)
+    assert "No finished run" not in page.read_text("utf-8")
+
+
+def test_rows_of_other_data_stand_apart(make, tmp_path):
+    make()
+    shutil.rmtree(tmp_path / "data" / "home")
+    toys.write_dataset(tmp_path / "data" / "home", seed=2)
+    make(only=["majority"])
+    assert (tmp_path / "results" / "leaderboard.md").read_text("utf-8").count(
+        "data: home, classify (data "
+    ) == 2
+
+
+def test_another_table_of_that_name_is_not_replaced(make, tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results" / "leaderboard.csv").write_text("team,points")
+    with pytest.raises(BenchError, match="not as bench leaderboard writes it"):
+        make()
+    assert (tmp_path / "results" / "leaderboard.csv").read_text() == "team,points"

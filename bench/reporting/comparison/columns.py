@@ -61,8 +61,7 @@ class Column:
     def main_metrics(self) -> list[Metric]:
         """The metrics that are usually reported under this protocol, the leading one first."""
         run, names = self.example, [metric.name for metric in self.metrics]
-        benchmark = Benchmark(run.dataset.name, run.protocol.task, bool(run.transfer), names)
-        return sorted((m for m in self.metrics if m.main(benchmark)), key=lambda metric: not metric.leads)
+        return Benchmark(run.dataset.name, run.protocol.task, bool(run.transfer), names).main(self.metrics)
 
     def ranked(self, metric: Metric) -> list[tuple[MethodResult, float]]:
         """The results that have the metric and their scores, the best first."""

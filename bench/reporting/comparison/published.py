@@ -1,6 +1,6 @@
 """The papers' figures for the datasets of a comparison. They stand in tables of their own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bench.datasets.card import Published, card_names, read_card
 from bench.metrics.registry import metric_named
@@ -24,10 +24,14 @@ def published_figures(columns: Sequence[Column]) -> dict[str, list[Published]]:
 
 
 def published_tables(columns: Sequence[Column]) -> list[Table]:
+    return tables_of_published(published_figures(columns))
+
+
+def tables_of_published(figures: Mapping[str, Sequence[Published]]) -> list[Table]:
     """A table for each dataset and published protocol."""
     return [
         _table(dataset, protocol, [row for row in rows if row.protocol == protocol])
-        for dataset, rows in published_figures(columns).items()
+        for dataset, rows in figures.items()
         for protocol in _each(row.protocol for row in rows)
     ]
 

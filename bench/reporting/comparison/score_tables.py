@@ -9,14 +9,14 @@ from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.statistics import units_needed
 from bench.reporting.fields import fold_notes
 from bench.reporting.formats.tables import Table
-from bench.reporting.wording import NOTHING, amount, counted, percent
+from bench.reporting.wording import NOTHING, amount, counted, p_value, percent
 
 ColumnMetrics = tuple[Column, Sequence[Metric]]
 """A column and the metrics to show of it."""
 
 _MOST_SCORES_ACROSS = 6
 _BOUNDARIES = "‡"
-_MARKS = {
+MARKS = {
     "given_tracks": ("†", "given tracks: the objects had already been found"),
     "given_hands": ("‖", "given hands: the data said which tracks are hands"),
     "without_depth": ("§", "ran without the depth that it would use"),
@@ -103,7 +103,7 @@ def _cell(result: MethodResult | None, metric: Metric) -> str:
 
 
 def _marks(result: MethodResult) -> str:
-    return "".join(sign for name, (sign, _) in _MARKS.items() if getattr(result.runs[0].method, name))
+    return "".join(sign for name, (sign, _) in MARKS.items() if getattr(result.runs[0].method, name))
 
 
 def _marked_title(column: Column) -> str:
@@ -112,7 +112,7 @@ def _marked_title(column: Column) -> str:
 
 def _legend(columns: Sequence[Column]) -> list[str]:
     used = "".join(_marks(result) for column in columns for result in column.results.values())
-    legend = [f"{sign} {meaning}." for sign, meaning in _MARKS.values() if sign in used]
+    legend = [f"{sign} {meaning}." for sign, meaning in MARKS.values() if sign in used]
     if any(column.example.protocol.task == "classify" for column in columns):
         legend.insert(0, f"{_BOUNDARIES} given boundaries: the true spans were classified.")
     return legend
@@ -161,8 +161,7 @@ def detail_table(column: Column, metric: Metric, against: str | None) -> Table:
 def _test_cells(tests: PairedTests, method: str) -> dict[str, str]:
     if not (found := tests.differences.get(method)):
         return {"Diff.": NOTHING, "p": NOTHING, "Verdict": "reference"}
-    p = "<0.001" if found.adjusted_p < 0.001 else f"{found.adjusted_p:.3f}"
-    return {"Diff.": f"{found.mean:+.1f}", "p": p, "Verdict": found.verdict}
+    return {"Diff.": f"{found.mean:+.1f}", "p": p_value(found.adjusted_p), "Verdict": found.verdict}
 
 
 def _test_notes(tests: PairedTests | None, unit: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ FIELDS = (
     *("against", "difference", "p", "p_holm", "verdict"),
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
     *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
-    *("kept_apart", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
+    *("kept_apart", "untrained", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
     *("published", "source"),
 )
 
@@ -68,6 +68,7 @@ def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_
             **result.cost,
             "given_boundaries": run.protocol.task == "classify",
             "outside": run.method.outside,
+            "untrained": ", ".join(sorted(set().union(*run.protocol.untrained.values()))),
             "chance": run.transfer.chance if run.transfer else None,
             "column": column.title,
             "code_hash": run.provenance.code_hash,
