@@ -1,12 +1,9 @@
 """What several verbs share: their options, and the reading of `--set`."""
 
-import os
 import re
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
@@ -76,17 +73,3 @@ def read_settings(assignments: Iterable[str] | None) -> dict[str, str]:
             f"--set gives {several[0]} several values, and only run and transfer sweep. A list is [a,b]."
         )
     return {key: values[0] for key, values in sweep.items()}
-
-
-@contextmanager
-def reserved_stdout() -> Iterator[TextIO]:
-    """Standard output for the caller alone. What methods and workers print goes to standard error."""
-    sys.stdout.flush()
-    given, kept = sys.stdout, os.dup(1)
-    with os.fdopen(kept, "w", encoding=given.encoding, errors="backslashreplace", buffering=1) as original:
-        os.dup2(2, 1)
-        try:
-            with redirect_stdout(sys.stderr):
-                yield original if given is sys.__stdout__ else given
-        finally:
-            os.dup2(kept, 1)

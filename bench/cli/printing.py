@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from bench.cli.options import reserved_stdout
+from bench.cli.stdout import reserved_stdout
 from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
 from bench.records.run import Run

@@ -2,24 +2,33 @@
 
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
+from bench.evaluation.outputs.guard import Input, guard_output, not_earlier
+from bench.evaluation.outputs.kinds import FEATURES, FEATURES_OR_TEXT, PREVIEW
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
 from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
 from bench.features.extraction import Extracted, MethodFactory, extracted
 from bench.features.streams import anonymous, choose_streams, narrowed
 from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
+from bench.io.media.images import read_array
+from bench.io.media.video import PREVIEW_COMMENT, write_video
 from bench.methods.loading.registry import MethodSpec, find_preset, make_method
 from bench.methods.method import Arrays, Features, Method, Shown
 
 _TEXT_ROWS = 2048
+_HEADER_BYTES = 128
+# An .npy has no place for a comment, so the files of `extract` are known by a space in their header.
+_USUAL_END, _MARKED_END = b"), }", b") ,}"
 
 
 def extract(
@@ -37,16 +46,18 @@ def extract(
         raise BenchError("Say where the features go: --out FILE.npy, .npz or .txt, or --preview FILE.mp4.")
     suffix = Path(out).suffix.lower() if out else ""
     has_text = hasattr(method, "format_rows")
-    if out and suffix not in (".npy", ".npz") and not (has_text and suffix == ".txt"):
-        text = ", or .txt for the original program's text" if has_text else ""
-        raise BenchError(f"{out} must end in .npy or .npz{text}.")
-    recording = opened_recording(recording, options)
-    check_outputs([out, preview], [recording])
-    check_preview(method, preview)
+    source, recording = recording, opened_recording(recording, options)
+    inputs = [source, recording]
+    guard_output(out, FEATURES_OR_TEXT if has_text else FEATURES, inputs)
+    check_preview(method, preview, inputs)
     seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
-        chunks = chunks_of(method.extract(seen))
-        stored = write_arrays(Path(scratch), chunks if suffix in ("", ".npz") else _single(chunks))
+        chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
+        if suffix not in ("", ".npz"):
+            chunks = _single(chunks)
+        if suffix == ".npy":
+            chunks = _like_earlier(chunks, Path(target), has_text)
+        stored = write_arrays(Path(scratch), chunks)
         arrays = StoredArrays(Path(scratch), stored)
         try:
             if preview:
@@ -83,6 +94,24 @@ def _single(chunks: Iterable[Arrays]) -> Iterator[Arrays]:
         )
 
 
+def _like_earlier(chunks: Iterator[Arrays], out: Path, has_own_rows: bool) -> Iterator[Arrays]:
+    """The chunks, unless `out` holds someone else's array.
+
+    The first release did not mark its files. One of those is known by beginning with the same values or,
+    if the method `has_own_rows` that no other features have, by their width.
+    """
+    first = next(chunks)
+    if out.exists() and out.stat().st_size:
+        with out.open("rb") as file:
+            is_marked = _MARKED_END in file.read(_HEADER_BYTES)
+        if not is_marked:
+            array, earlier = np.atleast_1d(*first.values(), read_array(out))
+            is_alike = (earlier.dtype, earlier.shape[1:]) == (array.dtype, array.shape[1:])
+            if not (is_alike and (has_own_rows or earlier[: len(array)].tobytes() == array.tobytes())):
+                raise not_earlier(out, FEATURES)
+    return chain([first], chunks)
+
+
 def _export(
     method: Method, recording: Recording, folder: Path, stored: Mapping[str, Stored], out: Path
 ) -> None:
@@ -94,7 +123,10 @@ def _export(
             return
         ((name, array),) = stored.items()
         if out.suffix.lower() == ".npy":
-            (folder / array.file).rename(temporary)
+            with (folder / array.file).rename(temporary).open("rb+") as npy:
+                header = npy.read(array.offset)
+                npy.seek(0)
+                npy.write(header.replace(_USUAL_END, _MARKED_END))
             return
         with temporary.open("w", encoding="utf-8") as file:
             _write_text(file, method, recording, lambda: StoredArrays(folder, stored)[name])
@@ -108,37 +140,16 @@ def _write_text(file: TextIO, method: Any, recording: Recording, rows: Callable[
         file.write(method.format_rows(rows()[first : first + _TEXT_ROWS]))
 
 
-def check_outputs(
-    outputs: Iterable[Path | str | None], recordings: Sequence[Recording], *inputs: Path | str
-) -> None:
-    """Refuse, before any work, an output that would replace an input, a folder or another output."""
-    sources = [
-        source
-        for recording in recordings
-        for stream in recording.streams.values()
-        for source in stream.sources
-    ]
-    taken = {Path(path).resolve() for path in (*sources, *inputs)}
-    for path in (Path(output) for output in outputs if output):
-        if path.is_dir():
-            raise BenchError(f"{path} is a folder. Give the name of a file to write.")
-        if path.resolve() in taken or (path.name.lower() == "annotations.csv" and path.exists()):
-            raise BenchError(
-                f"{path} is an input, or is named twice, and would be overwritten. Give another name."
-            )
-        taken.add(path.resolve())
-
-
-def check_preview(method: Method, preview: Path | str | None) -> None:
+def check_preview(method: Method, preview: Path | str | None, inputs: Iterable[Input]) -> None:
+    """Refuse a preview that the method cannot draw, or that may not be written there."""
+    guard_output(preview, PREVIEW, inputs)
     if preview and type(method).preview is Method.preview:
         raise BenchError(f"{type(method).__name__} draws no preview. Leave out --preview.")
 
 
 def write_preview(method: Method, shown: Shown, path: Path) -> None:
-    from bench.io.media.video import write_video
-
     with blamed("preview"):
-        write_video(path, method.preview(shown), shown.recording.fps)
+        write_video(path, method.preview(shown), shown.recording.fps, PREVIEW_COMMENT)
 
 
 def extract_dataset(

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from bench.cli import comparing, options
+from bench.core.errors import BenchError
 from bench.reporting.formats.tables import Format
 
-_BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
+_BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
 def command(
@@ -27,10 +28,16 @@ def command(
     results: options.Results = options.RESULTS,
 ) -> None:
     """Tabulate methods against datasets, with intervals, paired tests and cost."""
+    from bench.evaluation.outputs.guard import guard_output
+    from bench.evaluation.outputs.kinds import COMPARISON
     from bench.io.atomic import replacing
 
+    guard_output(out, COMPARISON)
+    by_suffix = _BY_SUFFIX.get(out.suffix.lower()) if out else None
+    if form and by_suffix and form != by_suffix:
+        raise BenchError(f"{out} is named as {by_suffix}, but --format is {form}. Change one of the two.")
     comparison = comparing.chosen(runs, results, methods, datasets, protocols, metrics, against, all_versions)
-    text = comparison.render(form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "text"), brief)
+    text = comparison.render(form or by_suffix or "text", brief)
     if out:
         with replacing(out) as temporary:
             temporary.write_text(text, "utf-8")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import options
+from bench.cli.stdout import reserved_stdout
 
 
 def command(
@@ -42,14 +43,15 @@ def command(
 
     from bench.cli.printing import segments_text
     from bench.datasets.own import annotated_spans
-    from bench.evaluation.export import check_outputs
+    from bench.evaluation.outputs.guard import guard_output
+    from bench.evaluation.outputs.kinds import PREDICTION
     from bench.evaluation.saved_models.file import load_model
     from bench.evaluation.saved_models.fitting import predict
     from bench.evaluation.selection import opened_recording, split_settings
 
     parameters, loading = split_settings(options.read_settings(settings))
-    check_outputs([out, preview], [], model, *filter(None, [spans]))
-    with options.reserved_stdout() as output:
+    guard_output(out, PREDICTION, [source, spans])
+    with reserved_stdout() as output:
         fitted, recording = load_model(model, method, parameters), opened_recording(source, loading)
         asked = annotated_spans(spans, recording, loading) if spans else None
         segments = predict(fitted, recording, out=out, spans=asked, whole=whole, preview=preview)

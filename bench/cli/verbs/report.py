@@ -23,7 +23,10 @@ def command(
     mlflow: Annotated[bool, typer.Option(help="Add the page to its runs in MLflow.")] = True,
 ) -> None:
     """Write one HTML page with tables, pictures and the worst errors."""
+    from bench.evaluation.outputs.guard import guard_output
+    from bench.evaluation.outputs.kinds import REPORT
     from bench.reporting.html.report import write_report
 
+    guard_output(out, REPORT)
     comparison = comparing.chosen(runs, results, methods, datasets, protocols, metrics, against, all_versions)
     print(write_report(comparison, out, results=results, mlflow=mlflow))

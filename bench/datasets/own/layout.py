@@ -9,30 +9,30 @@ from bench.core.errors import BenchError
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES
-from bench.io.media.video import VIDEO_SUFFIXES
+from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 
 Layout = dict[str, Path]
 """Paths by part: the stream names, with `chain` for a SEC.dat, and `intrinsics`."""
 
-_FOLDERS = {"rgb": "colour", "color": "colour"} | {
+FOLDERS = {"rgb": "colour", "color": "colour"} | {
     name: name for name in ("colour", "depth", "masks", "clouds")
 }
-_FILES = {
+FILES = {
     "boxes.csv": "boxes",
     "graphml.xml": "graphs",
     "sec.dat": "chain",
     "features.npy": "features",
     "intrinsics.txt": "intrinsics",
 }
-_SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
-_SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
+SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
+SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
 _EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat or features.npy"
 
 
 def recording_name(path: Path) -> str:
     """The id of a recording given alone: `take/GraphML.xml` and `take/rgb` are both `take`."""
     stem = path.name if path.is_dir() else path.stem
-    generic = path.name.lower() in _FILES or stem.lower() in _FOLDERS
+    generic = path.name.lower() in FILES or stem.lower() in FOLDERS
     return path.parent.name if generic and path.parent.name else stem
 
 
@@ -40,13 +40,13 @@ def layout_of(paths: Iterable[Path]) -> Layout:
     """The parts of the recording that these files and folders make up."""
     layout: Layout = {}
     for path in paths:
-        parts = parts_in(path) if path.is_dir() else {_SUFFIXES.get(path.suffix.lower(), "colour"): path}
+        parts = parts_in(path) if path.is_dir() else {SUFFIXES.get(path.suffix.lower(), "colour"): path}
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
         if not parts.keys() - {"intrinsics"}:
             if not entries(path, IMAGE_SUFFIXES):
                 raise BenchError(f"{path} holds no recording. It needs pictures, {_EXPECTED}.")
-            parts[_FOLDERS.get(path.name.lower(), "colour")] = path
+            parts[FOLDERS.get(path.name.lower(), "colour")] = path
         for part, found in parts.items():
             _put(layout, part, found)
     if "graphs" in layout:
@@ -60,8 +60,10 @@ def parts_in(folder: Path) -> Layout:
     videos = []
     for path in entries(folder):
         is_video = path.suffix.lower() in VIDEO_SUFFIXES
-        named = _FOLDERS.get(path.stem.lower() if is_video else path.name.lower())
-        if part := _FILES.get(path.name.lower()):
+        if is_video and is_preview(path):
+            continue
+        named = FOLDERS.get(path.stem.lower() if is_video else path.name.lower())
+        if part := FILES.get(path.name.lower()):
             _put(layout, part, path)
         elif is_video and named not in (None, "colour"):
             raise BenchError(
@@ -111,7 +113,7 @@ class Finder:
                 if path.is_dir():
                     names = [path.name]
                 else:
-                    names = [path.name, path.stem] if path.suffix.lower() in _SUFFIXES else []
+                    names = [path.name, path.stem] if path.suffix.lower() in SUFFIXES else []
                 for name in names:
                     listing[tidied(name)].append(path)
         return self._listings[folder]

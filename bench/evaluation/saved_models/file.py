@@ -14,6 +14,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
 from bench.core.settings import parts_of
+from bench.evaluation.outputs.guard import guard_output
+from bench.evaluation.outputs.kinds import MODEL
 from bench.evaluation.saved_models.migrations import migrated_method, migrated_state
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
@@ -53,6 +55,8 @@ class Model:
     record: ModelRecord
 
     def save(self, path: Path | str) -> None:
+        """Write the model to a new file, or over an earlier model."""
+        guard_output(path, MODEL)
         with blamed("state"):
             state = checked_arrays(self.method.state(), "state")
         with replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:

@@ -10,8 +10,10 @@ from bench.core.segment import UNKNOWN, Segment, Span
 from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.evaluation.experiment import Subset, check_seed
-from bench.evaluation.export import check_outputs, check_preview, write_preview
+from bench.evaluation.export import check_preview, write_preview
 from bench.evaluation.folds import TrainingSet
+from bench.evaluation.outputs.guard import guard_output
+from bench.evaluation.outputs.kinds import MODEL, PREDICTION
 from bench.evaluation.prediction import predict_checked, require_task
 from bench.evaluation.recorder import dataset_record, method_record
 from bench.evaluation.saved_models.file import Model, ModelRecord, load_model
@@ -62,7 +64,7 @@ def fit(
     chosen = named_protocol(data, protocol)
     names = _training_names(data, chosen, fold, everything)
     recordings, factory = [data.recordings[name] for name in names], MethodFactory.of(preset)
-    check_outputs([out], recordings)
+    guard_output(out, MODEL, recordings)
     with extracted(factory, recordings, workers) as features:
         training = TrainingSet.of(factory, Subset(data, chosen, tuple(names)), features, check_seed(seed))
         with one_thread(), blamed("fit"):
@@ -115,15 +117,14 @@ def predict(
     """
     parameters, options = split_settings(settings)
     if not isinstance(model, Model):
-        check_outputs([out, preview], [], model)
         model = load_model(model, settings=parameters)
     elif parameters:
         raise BenchError(
             f"The model is already open, so {min(parameters)} cannot apply. Give it to load_model."
         )
-    recording = opened_recording(recording, options)
-    check_outputs([out, preview], [recording])
-    check_preview(model.method, preview)
+    source, recording = recording, opened_recording(recording, options)
+    guard_output(out, PREDICTION, [source, recording])
+    check_preview(model.method, preview, [source, recording])
     if whole and spans is not None:
         raise BenchError("Give either spans or the whole recording to classify, not both.")
     asked = (
@@ -140,7 +141,7 @@ def predict(
         features = features_of(model.method, recording)
         segments = predict_checked(model.method, features, asked, labels)
     if out:
-        write_segments(Path(out), {recording.id: segments})
+        write_segments(Path(out), {recording.id: segments}, always=["score"])
     if preview:
         write_preview(model.method, Shown(recording, features, tuple(segments)), Path(preview))
     return segments

@@ -81,14 +81,17 @@ def read_segments(path: Path) -> dict[str, list[Segment]]:
     return {name: [row.segment for row in rows if row.segment] for name, rows in annotations.items()}
 
 
-def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]]) -> None:
-    """Write a table that `read_segments` reads back unchanged. Columns that no segment fills are left out."""
+def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]], always: Sequence[str] = ()) -> None:
+    """Write a table that `read_segments` reads back unchanged.
+
+    Columns that no segment fills are left out, except those in `always`.
+    """
     rows = [
         {"recording": recording, **cells}
         for recording, found in segments.items()
         for cells in [_cells(segment) for segment in found] or [{"start": 0, "stop": 0}]
     ]
-    details = [name for name in _DETAILS if any(row.get(name) is not None for row in rows)]
+    details = [name for name in _DETAILS if name in always or any(row.get(name) is not None for row in rows)]
     write_csv(path, [*_COLUMNS, *details], rows)
 
 

@@ -28,6 +28,8 @@ VIDEO_SUFFIXES = frozenset(
 _CONTAINERS = "avi,mov,matroska,mpegts,gif,yuv4mpegpipe"
 # Found, so that a message can name them, but not read: FFmpeg steps over their damage in silence.
 _UNCHECKED_SUFFIXES = (".mpg", ".mpeg", ".wmv", ".flv", ".ogv")
+CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".avi": "mpeg4", ".webm": "libvpx-vp9"}
+PREVIEW_COMMENT = "bench preview"
 _UNCODED_BYTES = 20
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
@@ -71,16 +73,16 @@ def read_video(path: Path) -> Iterator[NDArray[np.uint8]]:
         raise _damaged(path, f"only {count} of its {info.n_frames} frames decode")
 
 
-def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float) -> None:
+def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, comment: str = "") -> None:
     """Encode RGB frames for viewing, in the container that the suffix names. Odd sizes are padded."""
-    codecs = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".avi": "mpeg4", ".webm": "libvpx-vp9"}
-    if (codec := codecs.get(path.suffix.lower())) is None:
-        raise BenchError(f"{path} does not name a video. End the name in one of {', '.join(codecs)}.")
+    if (codec := CODECS.get(path.suffix.lower())) is None:
+        raise BenchError(f"{path} does not name a video. End the name in one of {', '.join(CODECS)}.")
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         raise BenchError(f"{path} was not written: there are no frames.")
     height, width = first.shape[:2]
     with replacing(path) as temporary, av.open(str(temporary), "w") as container:
+        container.metadata.update({"comment": comment} if comment else {})
         stream = container.add_stream(codec, rate=Fraction(fps).limit_denominator(1001))
         assert isinstance(stream, VideoStream)
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
@@ -90,6 +92,15 @@ def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float) -> 
             even = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, format="rgb24")))
         container.mux(stream.encode())
+
+
+def is_preview(path: Path) -> bool:
+    """Whether a file is a video that `--preview` wrote."""
+    try:
+        with _opened(path) as (container, _):
+            return PREVIEW_COMMENT in container.metadata.values()
+    except BenchError:
+        return False
 
 
 def _damaged(path: Path, reason: str) -> BenchError:

@@ -11,6 +11,8 @@ import jinja2
 from matplotlib.figure import Figure
 
 from bench.core.errors import BenchError
+from bench.evaluation.outputs.guard import guard_output
+from bench.evaluation.outputs.kinds import REPORT
 from bench.io.atomic import replacing
 from bench.io.files import reading
 from bench.io.tables import read_table
@@ -62,8 +64,9 @@ def write_report(
     >>> write_report(compare(methods=["sec*"]), "sec.html", mlflow=False).name
     'sec.html'
     """
-    comparison = runs if isinstance(runs, Comparison) else compare(runs, results=results)
     path = Path(out) if out else Path(results, "report.html")
+    guard_output(path, REPORT)
+    comparison = runs if isinstance(runs, Comparison) else compare(runs, results=results)
     with replacing(path) as temporary:
         temporary.write_text(_page(comparison), "utf-8")
     if mlflow:

@@ -1,0 +1,69 @@
+"""Whether a file, which need not exist yet, would be read as part of a dataset or a recording."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from bench.core.errors import BenchError
+from bench.datasets.own import annotations_in
+from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES, layout_of, parts_in
+from bench.datasets.own.settings import ANNOTATIONS
+from bench.io.annotations.spelling import tidied
+from bench.io.files import entries, read_text
+from bench.io.media.images import IMAGE_SUFFIXES
+from bench.io.tables import read_table
+
+
+def owner_of(path: Path, sources: Collection[Path]) -> str | None:
+    """What an absolute `path` belongs to, in words, or None.
+
+    `sources` are the files and folders that are known to be read, without links.
+    """
+    folder, name = path.parent, path.name.lower()
+    if path in sources or not set(path.parents).isdisjoint(sources):
+        return "this command's input"
+    if name == ANNOTATIONS and path.exists():
+        return f"the dataset {folder}"
+    if path.suffix.lower() in SUFFIXES and (dataset := _dataset_naming(path)):
+        return f"the dataset {dataset}"
+    with suppress(BenchError):
+        if _holds_frames(folder) or (name in FILES and _is_recording(folder, path)):
+            return f"the recording in {folder}"
+    return None
+
+
+def _holds_frames(folder: Path) -> bool:
+    """Whether a folder is a stream. Every file in it counts in the data's hash."""
+    if folder.name.lower() in FOLDERS and (entries(folder, IMAGE_SUFFIXES) or _dataset_naming(folder.parent)):
+        return True
+    return bool(_dataset_naming(folder)) and folder in layout_of([folder]).values()
+
+
+def _is_recording(folder: Path, but_for: Path) -> bool:
+    """A video alone does not show it, since any folder may hold one."""
+    if _dataset_naming(folder):
+        return True
+    return any(
+        path != but_for and (path.name.lower() in FILES or path.stem.lower() in FOLDERS)
+        for path in parts_in(folder).values()
+    )
+
+
+def _dataset_naming(path: Path) -> Path | None:
+    """The folder of a dataset whose annotations name `path` as a recording, with or without its suffix."""
+    for folder in path.parents:
+        with suppress(BenchError):
+            if table := annotations_in(folder):
+                relative = PurePosixPath(tidied(path.relative_to(folder).as_posix()))
+                if not _names_in(table).isdisjoint({relative, relative.with_suffix("")}):
+                    return folder
+    return None
+
+
+def _names_in(table: Path) -> set[PurePosixPath]:
+    try:
+        names = [row.text("recording") for row in read_table(table, ["recording"])]
+    except BenchError:  # The column has another header, so any cell may be a name.
+        names = re.split(r'[,;\t|"\n]', read_text(table))
+    return {PurePosixPath(tidied(name).replace("\\", "/")) for name in names}

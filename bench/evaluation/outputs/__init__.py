@@ -1,0 +1,1 @@
+"""The files that `--out` and `--preview` name: their kinds, and the guard that every verb passes."""
