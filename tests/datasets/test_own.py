@@ -85,7 +85,7 @@ def test_one_file_is_a_recording(tmp_path, part, stream, n_frames):
 def test_streams_of_unequal_length_are_refused_unless_trimmed(tmp_path):
     (full_recording(tmp_path) / "depth" / "2.png").unlink()
     (tmp_path / "SEC.dat").unlink()
-    with pytest.raises(BenchError, match=r"3 in .*clouds, 2 in .*depth"):
+    with pytest.raises(BenchError, match=r"2 in .*depth, .*3 in .*clouds.* align"):
         open_recording(tmp_path)
     trimmed = open_recording(tmp_path, {"align": "trim"})
     assert trimmed.n_frames == len(list(trimmed.colour())) == len(trimmed.features()) == 2
@@ -207,10 +207,11 @@ def test_a_wrong_setting_names_its_file(tmp_path):
 def test_spans_to_classify_are_read_like_the_datasets_annotations(tmp_path):
     table = TIMED + "a,1,10,x\na,11,20,y\na,21,100,x\n"
     dataset = own(tmp_path, table, "first_frame = 1\nstop_inclusive = true")
-    spans = annotated_spans(tmp_path / "annotations.csv", dataset.recordings["a"], {})
+    spans = annotated_spans(tmp_path / "annotations.csv", tmp_path / "a.npy", {})
     assert spans == [segment.span for segment in dataset.truth["a"]] == [(0, 10), (10, 20), (20, 100)]
+    assert annotated_spans(put(tmp_path / "other.csv", table), tmp_path / "a.npy", {}) == spans
     with pytest.raises(BenchError, match="stop_inclusive"):
-        annotated_spans(put(tmp_path / "other.csv", table), dataset.recordings["a"], {})
+        annotated_spans(put(tmp_path / "elsewhere" / "other.csv", table), tmp_path / "a.npy", {})
 
 
 def test_all_problems_come_at_once(tmp_path):

@@ -53,7 +53,7 @@ def command(
     guard_output(out, PREDICTION, [source, spans])
     with reserved_stdout() as output:
         fitted, recording = load_model(model, method, parameters), opened_recording(source, loading)
-        asked = annotated_spans(spans, recording, loading) if spans else None
+        asked = annotated_spans(spans, source, loading) if spans else None
         segments = predict(fitted, recording, out=out, spans=asked, whole=whole, preview=preview)
         trained = fitted.record.dataset
         if as_json:

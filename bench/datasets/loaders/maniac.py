@@ -80,12 +80,16 @@ def _read_demo(name: str, path: Path, settings: OwnSettings) -> _Demo:
     label = name.rpartition("_")[0]
     file = graphml.read_file(path)
     first, stop = file.graphs[0].frame, file.graphs[-1].frame + 1
-    layout = {part: found for part, found in parts_in(path.parent).items() if part not in ("graphs", "chain")}
+    layout = {
+        part: found
+        for part, found in parts_in(path.parent, settings.ignore_files).items()
+        if part not in ("graphs", "chain")
+    }
     if not layout.keys() - {"intrinsics"}:
         graphs = Stream(partial(iter, file.graphs), (path,))
         return Recording(name, stop, graphs=graphs), Segment(first, stop, label), file.names
     settings = replace(settings, first_frame=first)
-    recording, _ = build_recording(name, layout | {"graphs": path}, settings)
+    recording = build_recording(name, layout | {"graphs": path}, settings).recording
     return recording, Segment(0, recording.n_frames, label), file.names
 
 
@@ -93,7 +97,7 @@ def _read_chained(paths: list[Path], card: Card, options: Mapping[str, str]) -> 
     tables = [path for path in paths if path.name.lower() == ANNOTATIONS]
     if len(tables) > 1:
         raise BenchError(f"{tables[0]} and {tables[1]} could both list the long sequences. Keep one of them.")
-    return own.load(card, tables[0].parent, options) if tables else None
+    return own.load_open_set(card, tables[0].parent, options) if tables else None
 
 
 def _protocols(classes: tuple[str, ...], chained: Dataset) -> dict[str, Protocol]:

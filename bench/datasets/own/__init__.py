@@ -2,132 +2,179 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from bench.core.errors import BenchError
-from bench.core.recording import Recording
+from bench.core.recording import STREAM_NAMES, Recording
 from bench.core.segment import Span
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.own.folder import (
+    N_SAMPLED,
+    OwnFolder,
+    check_track_units,
+    check_units,
+    labelled_frames,
+    true_segments,
+)
 from bench.datasets.own.hands import labelled_hands, require_found
-from bench.datasets.own.layout import Finder, Layout, layout_of, recording_name
-from bench.datasets.own.protocols import Rows, both_tasks, folds_of, has_overlap, per_recording
-from bench.datasets.own.recording import build_recording
-from bench.datasets.own.settings import ANNOTATIONS, SETTINGS, annotation_settings, read_settings
+from bench.datasets.own.labels import unknown_relabelled, with_background
+from bench.datasets.own.layout import layout_of, recording_name
+from bench.datasets.own.protocols import both_tasks, folds_of, has_overlap, per_recording
+from bench.datasets.own.recording import Built, build_recording
+from bench.datasets.own.settings import (
+    ANNOTATIONS,
+    SettingsFiles,
+    annotation_settings,
+    named_in,
+    read_settings,
+)
 from bench.datasets.problems import Problems
-from bench.io.annotations.checks import check_distinct, in_frames, read_checked, within_recording
-from bench.io.annotations.timing import Clock, few_frames
-from bench.io.files import entries
+from bench.io.annotations.checks import check_distinct, read_checked
+
+_DEEPEST_UNLISTED = 3
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
     """Open one recording in the own-data format, without labels.
+
+    One that its dataset lists has the name, settings, rate and length that it has there.
 
     Parameters
     ----------
     path : A video, a folder of images, a recording's folder, GraphML.xml, SEC.dat, boxes.csv or a `.npy`.
     options : Settings as text, such as `{"fps": "25"}`. They override the recording's and dataset's files.
     """
-    path = Path(os.path.normpath(Path(path).expanduser().absolute()))
-    if not path.exists():
-        raise BenchError(f"{path} does not exist. Give a video, a recording's folder or one of its files.")
-    if path.name.lower() == ANNOTATIONS or (path.is_dir() and annotations_in(path)):
-        raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
-    own = path if path.is_dir() else path.parent
-    dataset = next((folder for folder in path.parents[:3] if (folder / ANNOTATIONS).is_file()), None)
-    layout = _with_camera(layout_of([path]), dataset or own)
-    settings = read_settings(options or {}, dataset, own)
-    recording = build_recording(recording_name(path), layout, settings, keep_parsed=True)[0]
+    recording = _open_alone(_absolute(path), options or {}).recording
     require_found(read_settings(options or {}).hands, [recording])
     return recording
 
 
-def annotated_spans(table: Path, recording: Recording, options: Mapping[str, str]) -> list[Span]:
-    """The spans that a table gives for one recording, read and checked like a dataset's annotations."""
-    settings = annotation_settings(table, options)
-    rows = read_checked(table, settings)
-    if recording.id not in rows:
-        raise BenchError(f"{table} has no row for the recording {recording.id!r}.")
-    counted = in_frames(rows[recording.id], settings, Clock(recording.n_frames, recording.fps))
-    return [
-        s.span
-        for s in within_recording(
-            counted, recording.n_frames, few_frames(recording.n_frames) if settings.align == "trim" else 0
-        )
-    ]
+def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -> list[Span]:
+    """The spans that a table gives for the recording at `path`, read and checked as in a dataset."""
+    table, path = _absolute(table), _absolute(path)
+    if table.name.lower() == ANNOTATIONS and (name := (own := OwnFolder(table, options)).name_of(path)):
+        _, truth = own.read({name, *own.present(N_SAMPLED)})
+        own.problems.raise_any()
+        return [segment.span for segment in truth[name]]
+    stated = annotation_settings(table, options)
+    if table.name.lower() != ANNOTATIONS and table.parent in path.parents:
+        stated = read_settings(options, table.parent)
+    rows, problems = read_checked(table, stated), Problems()
+    names = (_open_alone(path, options).recording.id, recording_name(path), path.name)
+    if not (name := next(filter(rows.__contains__, names), None)):
+        raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
+    built = _open_alone(path, options, labelled_frames(rows[name], stated))
+    as_table = {key: getattr(stated, key) for key in ("first_frame", "align", "trim_frames")}
+    built = replace(built, settings=replace(built.settings, time_unit=stated.time_unit, **as_table))
+    segments = true_segments(rows[name], built, problems)
+    check_units(table, {name: built}, {name: segments}, problems)
+    problems.raise_any()
+    return [segment.span for segment in segments]
 
 
-def annotations_in(folder: Path) -> Path | None:
-    """The folder's annotation file, whatever the case of its name."""
-    return next((path for path in entries(folder, {".csv"}) if path.name.lower() == ANNOTATIONS), None)
+def listed_truth(path: Path, options: Mapping[str, str]) -> Dataset | None:
+    """The dataset whose folder or annotations `path` is, if its recordings are there."""
+    table = named_in(path, ANNOTATIONS) if path.is_dir() else path
+    if not (table and table.name.lower() == ANNOTATIONS and table.is_file()):
+        return None
+    own = OwnFolder(_absolute(table), options)
+    return _dataset(own.table.parent.name, own, options) if own.present(1) else None
 
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """Open a folder in the own-data format, reading no pixels beyond each video's first frame."""
-    if (path := annotations_in(folder)) is None:
+    return _dataset(card.name, _folder_of(card, folder, options), options)
+
+
+def load_open_set(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
+    """As `load`, for a published dataset in which `Unknown` marks the actions of no trained class."""
+    own = _folder_of(card, folder, options)
+    own.settings = replace(own.settings, unknown=own.settings.unknown or "untrained")
+    return _dataset(card.name, own, options)
+
+
+def _folder_of(card: Card, folder: Path, options: Mapping[str, str]) -> OwnFolder:
+    if (table := named_in(folder, ANNOTATIONS)) is None:
         remedy = card.obtain.strip() or "It needs the columns recording and label (docs/own-data.md)."
         raise BenchError(f"{folder} has no {ANNOTATIONS}. {remedy}")
-    settings, problems = read_settings(options, folder), Problems()
-    if not (rows := read_checked(path, settings, problems.add)):
+    return OwnFolder(table, options)
+
+
+def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> Dataset:
+    rows, settings, problems = own.rows, own.settings, own.problems
+    if not rows:
         problems.raise_any()
     subjects = per_recording(rows, "subject", problems)
     labels = {row.segment.label for found in rows.values() for row in found if row.segment}
-    check_distinct(labels | {settings.background}, "labels", path, problems.add)
-    check_distinct(subjects.values(), "subjects", path, problems.add)
+    check_distinct(labels | {settings.background}, "labels", own.table, problems.add)
+    check_distinct(subjects.values(), "subjects", own.table, problems.add)
     folds, description = folds_of(rows, subjects, settings, problems)
-
-    recordings, truth, object_names = {}, {}, {}
-    for name, paths in _locate(folder, rows, problems).items():
-        with problems.noting():
-            own = next(filter(Path.is_dir, paths), None)
-            local = read_settings(options, folder, own) if own and (own / SETTINGS).is_file() else settings
-            counted = in_frames(rows[name], local, None, problems.add)
-            stops = [row.segment.stop for row in counted if row.segment and not row.whole]
-            layout = _with_camera(layout_of(paths), folder)
-            recording, names = build_recording(name, layout, local, max(stops, default=0))
-            recordings[name] = replace(recording, subject=subjects.get(name))
-            segments = within_recording(
-                counted,
-                recording.n_frames,
-                few_frames(recording.n_frames) if local.align == "trim" else 0,
-                problems.add,
-            )
-            truth[name] = tuple(sorted(segments, key=lambda s: (s.span, s.label, s.hand or "")))
-            if names:
-                object_names[name] = names
-    problems.raise_any(Dataset(card.name, recordings, truth, {}))
+    built, truth = own.read(rows)
+    recordings = {name: replace(found.recording, subject=subjects.get(name)) for name, found in built.items()}
     trimmed = all([s.span for s in truth[name]] == [(0, r.n_frames)] for name, r in recordings.items())
+    with problems.noting():
+        settings = settings if trimmed else with_background(settings, labels, own.table)
+    with problems.noting():
+        relabel = unknown_relabelled(settings, labels, own.table)
+    problems.raise_any(Dataset(dataset_name, recordings, truth, {}))
     require_found(settings.hands, recordings.values())
     hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})
-    protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands)
+    protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands, relabel)
+    names = {name: found.object_names for name, found in built.items() if found.object_names}
     return Dataset(
-        card.name,
+        dataset_name,
         recordings,
         truth,
         protocols,
-        object_names=object_names,
+        object_names=names,
         options=dict(options),
         may_repeat=settings.may_repeat,
     )
 
 
-def _with_camera(layout: Layout, folder: Path) -> Layout:
-    """One `intrinsics.txt` beside the annotations serves every recording that has none."""
-    shared = folder / "intrinsics.txt"
-    return {"intrinsics": shared} | layout if shared.is_file() else layout
+def _absolute(path: Path | str) -> Path:
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
-def _locate(folder: Path, rows: Rows, problems: Problems) -> dict[str, list[Path]]:
-    finder = Finder(folder)
-    located: dict[str, list[Path]] = {}
-    owners: dict[Path, str] = {}
-    for name in sorted(rows):
-        try:
-            located[name] = finder.find(name)
-        except BenchError as error:
-            problems.add(f"{rows[name][0].row.where}: {error}")
-        for path in located.get(name, ()):
-            if (other := owners.setdefault(path.resolve(), name)) != name:
-                problems.add(f"{rows[name][0].row.where}: {name} and {other} are both {path}. Use one name.")
-    return located
+def _open_alone(path: Path, options: Mapping[str, str], labelled: int = 0) -> Built:
+    """The recording at `path`. If its dataset does not list it, graphs may run on to frame `labelled`."""
+    if not path.exists():
+        raise BenchError(f"{path} does not exist. Give a video, a recording's folder or one of its files.")
+    if path.name.lower() == ANNOTATIONS or (path.is_dir() and named_in(path, ANNOTATIONS)):
+        raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
+    folder = path if path.is_dir() else path.parent
+    table = next(filter(None, (named_in(parent, ANNOTATIONS) for parent in path.parents)), None)
+    own = None
+    with suppress(BenchError):  # A table that cannot be read lists nothing. The settings are read below.
+        own = OwnFolder(table, options) if table else None
+    if own and (name := own.name_of(path)):
+        built = _part_of(own, name, path)
+    else:
+        if table and table.parent in path.parents[:_DEEPEST_UNLISTED]:
+            top, files = table.parent, SettingsFiles(options)
+            files.of_dataset(top)
+            settings = files.below(top, folder)
+        else:
+            is_part = recording_name(path) == path.parent.name
+            top = path.parent if is_part else folder
+            above = path.parent.parent if is_part else path.parent
+            settings = read_settings(options, *dict.fromkeys((above, top, folder)))
+        layout = layout_of([path], settings.ignore_files, top)
+        if own and "features" in layout:
+            settings = own.oriented(settings)
+        built = build_recording(recording_name(path), layout, settings, labelled, keep_parsed=True)
+    check_track_units([built])
+    return built
+
+
+def _part_of(own: OwnFolder, name: str, path: Path) -> Built:
+    """A listed recording, with only the streams that are at `path`."""
+    given = layout_of([path], own.parts(name)[1].ignore_files)
+    built = own.build(name, given, keep_parsed=True)
+    kept = {"graphs" if part == "chain" else part for part in given}
+    others: dict[str, Any] = dict.fromkeys(set(STREAM_NAMES) - kept)
+    return replace(built, recording=replace(built.recording, **others))

@@ -1,15 +1,18 @@
 """Which file or folder holds which of a recording's streams."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
+from bench.datasets.own.settings import SETTINGS
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
+from bench.io.tracks import secdat
 
 Layout = dict[str, Path]
 """Paths by part: the stream names, with `chain` for a SEC.dat, and `intrinsics`."""
@@ -26,6 +29,16 @@ FILES = {
 }
 SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
 SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
+# A recording runs without these parts too, so one that was misnamed would change the scores in silence.
+_NEAR_NAMES = {
+    "depth/": re.compile(r"depths?([ _-]?(maps?|images?|frames?))?"),
+    "masks/": re.compile(r"masks?|segmentations?"),
+    "clouds/": re.compile(r"(point[ _-]?)?clouds?|pcds?"),
+    "boxes.csv": re.compile(r"b?box(es)?(\.csv)?\.(csv|tsv|txt|xlsx)"),
+    "GraphML.xml": re.compile(r"graph(s|ml)?(\.xml)?\.(xml|graphml|txt)"),
+    "SEC.dat": re.compile(r"sec(\.dat)?\.(dat|txt|csv)"),
+    "intrinsics.txt": re.compile(r"((camera[ _-]?)?intrinsics?|cam_k)(\.txt)?\.(txt|csv|json|ya?ml|npy)"),
+}
 _EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat or features.npy"
 
 
@@ -36,11 +49,17 @@ def recording_name(path: Path) -> str:
     return path.parent.name if generic and path.parent.name else stem
 
 
-def layout_of(paths: Iterable[Path]) -> Layout:
-    """The parts of the recording that these files and folders make up."""
+def layout_of(paths: Sequence[Path], ignored: Collection[str] = (), dataset: Path | None = None) -> Layout:
+    """The parts of the recording that these files and folders make up, without the names `ignored`.
+
+    Given the folder of its `dataset`, an `intrinsics.txt` there serves a recording that has none, and
+    misnamed parts are refused.
+    """
     layout: Layout = {}
     for path in paths:
-        parts = parts_in(path) if path.is_dir() else {SUFFIXES.get(path.suffix.lower(), "colour"): path}
+        parts = (
+            parts_in(path, ignored) if path.is_dir() else {SUFFIXES.get(path.suffix.lower(), "colour"): path}
+        )
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
         if not parts.keys() - {"intrinsics"}:
@@ -49,16 +68,50 @@ def layout_of(paths: Iterable[Path]) -> Layout:
             parts[FOLDERS.get(path.name.lower(), "colour")] = path
         for part, found in parts.items():
             _put(layout, part, found)
+    if dataset:
+        layout |= _shared_camera(layout, dataset, ignored)
+        _refuse_unread(layout, [path for path in paths if path.is_dir()], dataset, ignored)
     if "graphs" in layout:
         layout.pop("chain", None)
     return layout
 
 
-def parts_in(folder: Path) -> Layout:
+def _shared_camera(layout: Layout, dataset: Path, ignored: Collection[str]) -> Layout:
+    shared = dataset / "intrinsics.txt"
+    wanted = "intrinsics" not in layout and shared.name not in ignored
+    return {"intrinsics": shared} if wanted and shared.is_file() else {}
+
+
+def _refuse_unread(layout: Layout, folders: Sequence[Path], dataset: Path, ignored: Collection[str]) -> None:
+    """Refuse a file that seems to be a part of the recording, but would be passed over."""
+    # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
+    if "graphs" in layout and "chain" in layout and secdat.has_frames(layout["chain"]):
+        raise BenchError(
+            f"{layout['graphs']} and {layout['chain']} both give the contacts. Name the one that is not to "
+            f'be read, as in ignore_files = ["{layout["chain"].name}"] in dataset.toml.'
+        )
+    inside = [path for folder in folders for path in _entries(folder, ignored)]
+    for name, pattern in _NEAR_NAMES.items():
+        part = FILES.get(name.lower(), name.removesuffix("/"))
+        if part in layout or (part == "intrinsics" and "depth" not in layout):
+            continue
+        for path in inside + (_entries(dataset, ignored) if part == "intrinsics" else []):
+            if pattern.fullmatch(path.name.lower()):
+                raise BenchError(
+                    f"{path} is not read under that name. Give it as {name} (docs/own-data.md), or set "
+                    f'ignore_files = ["{path.name}"] in dataset.toml.'
+                )
+
+
+def _entries(folder: Path, ignored: Collection[str]) -> list[Path]:
+    return [path for path in entries(folder) if path.name not in ignored]
+
+
+def parts_in(folder: Path, ignored: Collection[str] = ()) -> Layout:
     """The parts in a recording's folder. A video is the colour stream, unless that has its proper name."""
     layout: Layout = {}
     videos = []
-    for path in entries(folder):
+    for path in _entries(folder, ignored):
         is_video = path.suffix.lower() in VIDEO_SUFFIXES
         if is_video and is_preview(path):
             continue
@@ -71,6 +124,8 @@ def parts_in(folder: Path) -> Layout:
             )
         elif named and (is_video or path.is_dir()):
             _put(layout, named, path)
+            if (misplaced := path / SETTINGS).is_file():
+                raise BenchError(f"{misplaced} is not read there. Move it to {folder}.")
         elif is_video:
             videos.append(path)
     for video in [] if "colour" in layout else videos:

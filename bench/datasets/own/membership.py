@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
-from bench.datasets.own import annotations_in
 from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES, layout_of, parts_in
-from bench.datasets.own.settings import ANNOTATIONS
+from bench.datasets.own.settings import ANNOTATIONS, named_in
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text
 from bench.io.media.images import IMAGE_SUFFIXES
@@ -54,7 +53,7 @@ def _dataset_naming(path: Path) -> Path | None:
     """The folder of a dataset whose annotations name `path` as a recording, with or without its suffix."""
     for folder in path.parents:
         with suppress(BenchError):
-            if table := annotations_in(folder):
+            if table := named_in(folder, ANNOTATIONS):
                 relative = PurePosixPath(tidied(path.relative_to(folder).as_posix()))
                 if not _names_in(table).isdisjoint({relative, relative.with_suffix("")}):
                     return folder

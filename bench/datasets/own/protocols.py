@@ -90,10 +90,13 @@ def both_tasks(
     settings: OwnSettings,
     trimmed: bool,
     hands: tuple[str, ...],
+    relabel: Mapping[str, str] | None = None,
 ) -> dict[str, Protocol]:
     """`classify` and `segment`. The default, which comes first, is `classify` only for `trimmed` clips."""
+    relabel = relabel or {}
+    background = relabel.get(settings.background, settings.background) or None
     common = Protocol(
-        "", "classify", folds, background=settings.background or None, convention=settings.convention
+        "", "classify", folds, relabel=relabel, background=background, convention=settings.convention
     )
     classify = replace(common, name="classify", description=f"Label the annotated spans; {description}.")
     segment = replace(

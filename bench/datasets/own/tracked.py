@@ -6,10 +6,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.datasets.own.settings import OwnSettings
+from bench.io.annotations.timing import Clock, Extent, units_per_second
+from bench.io.limits import MAX_FRAME
 from bench.io.tracks import graphml, secdat
 from bench.io.tracks.boxes import read_boxes
 
@@ -43,26 +46,69 @@ class Tracked:
             tracks, words = {node for graph in self.content for node in graph.nodes}, {}
         return [(track, words.get(track, str(track))) for track in sorted(tracks)] + list(self.names.items())
 
+    def extent(self, name: str, clock: Clock) -> Extent:
+        """How far into the recording the file reaches."""
+        if isinstance(self.content, list):
+            return Extent(name, clock, self.end, len(self.content), gapless=False)
+        n_seen = len(np.unique(self.content.frame))
+        return Extent(name, clock, self.end, n_seen, gapless=n_seen >= self.end - 1)
+
     def cut(self, n_frames: int) -> BoxTracks | Iterator[SceneGraph]:
         """The content for a recording of this length, over which graphs without times are spread evenly."""
         if isinstance(self.content, BoxTracks):
             boxes = self.content
             kept = slice(np.searchsorted(boxes.frame, n_frames))
-            return replace(
-                boxes,
-                frame=boxes.frame[kept],
-                track=boxes.track[kept],
-                low=boxes.low[kept],
-                high=boxes.high[kept],
-            )
+            return _rows(boxes, kept, boxes.frame[kept])
         graphs = self.content
         if self.timed:
             return (graph for graph in graphs if graph.frame < n_frames)
         return (replace(graph, frame=graph.frame * n_frames // len(graphs)) for graph in graphs)
 
 
-def parse_tracked(part: str, path: Path, settings: OwnSettings) -> Tracked:
-    """Read the file that holds one of `TRACKED_PARTS`."""
+def parse_tracked(part: str, path: Path, settings: OwnSettings, clock: Clock) -> Tracked:
+    """Read the file that holds one of `TRACKED_PARTS`, and put its times on the recording's clock."""
+    if settings.track_time_unit in ("seconds", "milliseconds"):
+        settings = replace(settings, first_frame=0)
+    parsed = _parsed(part, path, settings)
+    if not (parsed.timed and (per_second := units_per_second(settings.track_time_unit))):
+        return parsed
+    if clock.fps is None:
+        raise BenchError(
+            f"{path} is in {settings.track_time_unit}, but nothing gives the frame rate. Set fps."
+        )
+    if isinstance(parsed.content, BoxTracks):
+        return replace(parsed, content=_held_boxes(parsed.content, per_second, clock, path))
+    frames = clock.frames_at([graph.frame / per_second for graph in parsed.content]).tolist()
+    by_frame = dict(zip(frames, parsed.content, strict=True))
+    return replace(parsed, content=[replace(graph, frame=frame) for frame, graph in by_frame.items()])
+
+
+def _held_boxes(boxes: BoxTracks, per_second: float, clock: Clock, path: Path) -> BoxTracks:
+    """Each frame gets the boxes of the tracker's latest step. A step without rows stays empty."""
+    times, first_rows, n_rows = np.unique(boxes.frame, return_index=True, return_counts=True)
+    steps = np.diff(times)
+    usual = np.median(steps) if len(steps) else 1
+    ends = times + np.r_[np.where(steps > 1.5 * usual, usual, steps), usual]
+    starts, stops = clock.frames_at(times / per_second), clock.frames_at(ends / per_second)
+    if clock.n_frames > starts[-1]:
+        stops = np.minimum(stops, clock.n_frames)
+    if not starts[0] < stops[-1] <= min(MAX_FRAME, 2 * clock.n_frames or MAX_FRAME):
+        raise BenchError(f"{path} would end at frame {stops[-1]}. Correct track_time_unit or fps.")
+    frames = _ranges(starts, stops - starts)
+    shown = np.repeat(np.arange(len(times)), stops - starts)
+    return _rows(boxes, _ranges(first_rows[shown], n_rows[shown]), np.repeat(frames, n_rows[shown]))
+
+
+def _ranges(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The ranges with these starts and lengths, joined."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def _rows(boxes: BoxTracks, rows: slice | NDArray[np.int64], frame: NDArray[np.int64]) -> BoxTracks:
+    return replace(boxes, frame=frame, track=boxes.track[rows], low=boxes.low[rows], high=boxes.high[rows])
+
+
+def _parsed(part: str, path: Path, settings: OwnSettings) -> Tracked:
     if part == "boxes":
         boxes = read_boxes(path, settings.box_unit_m, settings.first_frame)
         return Tracked(boxes, boxes.names)

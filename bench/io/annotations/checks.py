@@ -5,17 +5,22 @@ recording's rows, since its clock may be known only later.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from bench.core.segment import Segment
+from bench.core.segment import IDLE, Segment
 from bench.io.annotations.segments import Annotation, TableFormat, read_annotations
 from bench.io.annotations.spelling import plain_spelling
 from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, other_unit, units_per_second
 from bench.io.tables import Report, refuse
 
+_NO_ACTION = re.compile(
+    r"back ?ground( class)?|b[ck]?g|idle|sil(ence)?|none|null|nil|nothing|n ?a|nan|blank|unlabell?ed|"
+    r"no[nt]? ?(action|activity|gesture|label|event)|doing nothing"
+)
 _STATE_IT = "Set stop_inclusive = true if so, and false if not, in dataset.toml or as --set data.KEY=VALUE."
 
 
@@ -68,12 +73,21 @@ def check_distinct(names: Iterable[str], kind: str, where: object, report: Repor
             )
 
 
+def undeclared_background(labels: Collection[str], stated: str | None) -> str | None:
+    """A label such as `SIL` that names time without an action, unless the `stated` background settles it."""
+    if stated == IDLE or stated in labels:
+        return None
+    words = {label: re.sub(r"[\W_]+", " ", label.casefold()).strip() for label in labels}
+    alike = [label for label in labels if _NO_ACTION.fullmatch(words[label]) and (stated or label != IDLE)]
+    return min(alike, default=None)
+
+
 def in_frames(
     rows: Sequence[Annotation], stated: TableFormat, clock: Clock | None, report: Report = refuse
 ) -> list[Annotation]:
     """One recording's rows in its frames, counted from 0. A table in frames needs no `clock`."""
     per_second = units_per_second(stated.time_unit)
-    first = 0 if stated.time_unit in ("seconds", "milliseconds") else stated.first_frame
+    first = stated.first_number
     placed = []
     for annotation in rows:
         segment, where = annotation.segment, annotation.row.where

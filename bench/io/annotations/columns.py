@@ -134,7 +134,7 @@ class _Column:
 
     def by(self, column: str) -> Mapping[str, set[str]]:
         """The values that go with each value of another column."""
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for row, cell in zip(self._rows, self._cells, strict=True):
             found[row.text(column)] |= {cell} - {""}
         return found

@@ -29,6 +29,11 @@ class TableFormat:
     first_frame: NonNegativeInt = 0
     stop_inclusive: bool | None = None
 
+    @property
+    def first_number(self) -> int:
+        """What the table calls the start of a recording. Only a count of frames can begin above 0."""
+        return 0 if self.time_unit in ("seconds", "milliseconds") else self.first_frame
+
 
 @dataclass(frozen=True)
 class Annotation:

@@ -75,7 +75,7 @@ class Clock:
         else:
             past_last = np.maximum(times_s - self.times_s[-1], 0) * fps
             frames = np.interp(times_s, self.times_s, np.arange(len(self.times_s))) + past_last
-        return np.floor(frames + 0.5).astype(np.int64)
+        return np.asarray(np.floor(frames + 0.5), np.int64)
 
 
 class Extent(NamedTuple):
@@ -138,7 +138,7 @@ def other_unit(extents: Sequence[Extent]) -> str | None:
 
 def _at_another_rate(extents: Sequence[Extent]) -> Sequence[Extent]:
     early = [extent for extent in extents if extent.ends_early]
-    if sum(extent.n_spans for extent in early) < 2:
+    if len(early) < 3 and all(extent.n_spans < 2 for extent in early):
         return []
     shares = [extent.share for extent in early]
     matching = [extent for extent in early if extent.fits_another_rate]

@@ -31,7 +31,7 @@ def frame_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> lis
             f"{folder} mixes files named like {first} and like {second}, so the order of frames is unclear. "
             "Keep one series of numbered files in it."
         )
-    if all(re.fullmatch(r"\D*\d{9,}\.\d+", file.stem) for file in files):  # Seconds: .5 comes after .25.
+    if all(re.fullmatch(r"(\D*\d{8})?\d+\.\d+", file.stem) for file in files):  # Seconds: .5 comes after .25.
         files.sort(key=lambda file: float(re.sub(r"^\D*", "", file.stem)))
     return files
 

@@ -56,6 +56,11 @@ def read_file(path: Path) -> GraphFile:
     return GraphFile(graphs, names={}, timed=frames is not None)
 
 
+def has_frames(path: Path) -> bool:
+    """Whether the table has a row of frame numbers."""
+    return re.search(r"(?im)^[ \t]*frames?\b", read_text(path, _MAX_BYTES)) is not None
+
+
 def _whole(cell: str) -> bool:
     return cell.isdecimal() and len(cell) < 19
 

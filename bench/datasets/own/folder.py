@@ -1,0 +1,153 @@
+"""A folder in the own-data format. Every verb opens its recordings here, and so reads them alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from bench.core.errors import BenchError
+from bench.core.segment import Segment
+from bench.datasets.own.features import are_transposed, check_widths, stored_rows
+from bench.datasets.own.frames import frames_of
+from bench.datasets.own.layout import Finder, Layout, layout_of
+from bench.datasets.own.recording import Built, build_recording
+from bench.datasets.own.settings import OwnSettings, SettingsFiles
+from bench.datasets.problems import Problems
+from bench.io.annotations.checks import check_unit, in_frames, read_checked, within_recording
+from bench.io.annotations.segments import Annotation
+from bench.io.annotations.spelling import tidied
+from bench.io.annotations.timing import Clock, other_unit, units_per_second
+
+N_SAMPLED = 8
+
+
+class OwnFolder:
+    """The folder of the annotations `table`. Faults that leave the rest readable go to `problems`."""
+
+    def __init__(self, table: Path, options: Mapping[str, str]) -> None:
+        self.table, self.problems = table, Problems()
+        self._files = SettingsFiles(options)
+        self.settings = self._files.of_dataset(table.parent)
+        self.rows = read_checked(table, self.settings, self.problems.add)
+        self._finder = Finder(table.parent)
+
+    def name_of(self, path: Path) -> str | None:
+        """The table's name for the recording that a file or folder is, or is a part of."""
+        for candidate in (path, path.parent):
+            for name in self.rows:
+                last = PurePosixPath(name.replace("\\", "/")).name
+                if last in (tidied(candidate.name), tidied(candidate.stem)) and candidate in self._found(
+                    name
+                ):
+                    return name
+        return None
+
+    def read(self, names: Iterable[str]) -> tuple[dict[str, Built], dict[str, tuple[Segment, ...]]]:
+        """Those of the recordings that open, and their true segments."""
+        built, truth, widths = {}, {}, {}
+        owners: dict[Path, str] = {}
+        for name in sorted(names):
+            with self.problems.noting():
+                for path in self._paths(name):
+                    if (other := owners.setdefault(path.resolve(), name)) != name:
+                        self.problems.add(
+                            f"{self._where(name)}: {name} and {other} are both {path}. Use one name."
+                        )
+                found = built[name] = self.build(name)
+                truth[name] = true_segments(self.rows[name], found, self.problems)
+                for path in found.recording.features.sources if found.recording.features else ():
+                    widths[path] = stored_rows(path, found.settings.features_transposed).shape[1]
+        with self.problems.noting():
+            check_widths(widths)
+        check_units(self.table, built, truth, self.problems)
+        return built, truth
+
+    def build(self, name: str, instead: Layout | None = None, keep_parsed: bool = False) -> Built:
+        """One recording, with the files in `instead` for those parts."""
+        layout, settings = self.parts(name)
+        settings = self.oriented(settings) if "features" in layout else settings
+        labelled = labelled_frames(self.rows[name], settings)
+        return build_recording(name, layout | (instead or {}), settings, labelled, keep_parsed)
+
+    def oriented(self, settings: OwnSettings) -> OwnSettings:
+        """The settings, saying which way round features are."""
+        stated = settings.features_transposed is not None
+        return settings if stated else replace(settings, features_transposed=self._transposed)
+
+    def present(self, count: int) -> list[str]:
+        """The first few recordings whose files are there."""
+        return list(islice(filter(self._found, sorted(self.rows)), count))
+
+    def _found(self, name: str) -> list[Path]:
+        with suppress(BenchError):
+            return self._finder.find(name)
+        return []
+
+    def _where(self, name: str) -> str:
+        return self.rows[name][0].row.where
+
+    def _paths(self, name: str) -> list[Path]:
+        try:
+            return self._finder.find(name)
+        except BenchError as error:
+            raise BenchError(f"{self._where(name)}: {error}") from None
+
+    def parts(self, name: str) -> tuple[Layout, OwnSettings]:
+        """A recording's files and its settings."""
+        paths = self._paths(name)
+        settings = self._files.below(self.table.parent, next(filter(Path.is_dir, paths), paths[0].parent))
+        return layout_of(paths, settings.ignore_files, self.table.parent), settings
+
+    @cached_property
+    def _transposed(self) -> bool:
+        """Which way round the features are, judged once, from the first few recordings."""
+        expected_frames = {}
+        for name in self.present(N_SAMPLED):
+            with suppress(BenchError):  # It is reported when that recording is built.
+                layout, settings = self.parts(name)
+                if (path := layout.pop("features", None)) and settings.features_transposed is None:
+                    stored_rows(path)
+                    n_frames = frames_of(name, layout, settings).clock.n_frames
+                    n_frames = n_frames or labelled_frames(self.rows[name], settings)
+                    expected_frames[path] = round(n_frames / settings.feature_stride)
+        return are_transposed(expected_frames)
+
+
+def labelled_frames(rows: Sequence[Annotation], settings: OwnSettings) -> int:
+    """Where a recording's rows end, before its own clock is known; 0 if they cover it whatever its length."""
+    last = max((row.times[1] for row in rows if row.segment and row.times), default=0)
+    last = max(0, last - settings.first_number)
+    per_second = units_per_second(settings.time_unit)
+    return int(Clock(0, settings.fps).frames_at(last / per_second) if per_second else last)
+
+
+def true_segments(rows: Sequence[Annotation], built: Built, problems: Problems) -> tuple[Segment, ...]:
+    """A recording's rows on its clock, in order."""
+    n_frames = built.clock.n_frames
+    placed = in_frames(rows, built.settings, built.clock, problems.add)
+    segments = within_recording(placed, n_frames, built.settings.cut_at_most(n_frames), problems.add)
+    return tuple(sorted(segments, key=lambda s: (s.span, s.label, s.hand or "")))
+
+
+def check_units(
+    table: Path, built: Mapping[str, Built], truth: Mapping[str, Sequence[Segment]], problems: Problems
+) -> None:
+    """Note annotations and tracks whose unit is not stated, and seems not to be frames."""
+    unstated = {name: truth[name] for name, found in built.items() if found.settings.time_unit is None}
+    check_unit(table, unstated, {name: found.clock for name, found in built.items()}, problems.add)
+    with problems.noting():
+        check_track_units(built.values())
+
+
+def check_track_units(built: Iterable[Built]) -> None:
+    """Refuse boxes or graphs that end as early as if they were not numbered by frames."""
+    extents = [found.track_extents for found in built if found.settings.track_time_unit is None]
+    for part in ("boxes", "graphs"):
+        if reason := other_unit([extent[part] for extent in extents if part in extent]):
+            raise BenchError(
+                f'The {part} {reason}. State their unit: track_time_unit = "seconds" or a rate '
+                'such as "15 fps", or "frames" if they do end there. It goes in dataset.toml. '
+                "If it is the annotations that are in another unit, set time_unit."
+            )

@@ -1,0 +1,136 @@
+"""The one clock of a recording's streams that have an item for each frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.datasets.own.features import features_length
+from bench.datasets.own.layout import Layout
+from bench.datasets.own.settings import OwnSettings
+from bench.datasets.own.stamps import Stamps, paired, read_stamps
+from bench.io import media
+from bench.io.annotations.timing import Clock, few_frames
+from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_matrix
+from bench.io.tracks.clouds import CLOUD_SUFFIXES
+
+PER_FRAME = {
+    "colour": IMAGE_SUFFIXES,
+    "depth": MATRIX_SUFFIXES,
+    "masks": MATRIX_SUFFIXES,
+    "clouds": CLOUD_SUFFIXES,
+}
+_RATE_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Frames:
+    """What those streams agree on. Without any, the clock has 0 frames.
+
+    Parameters
+    ----------
+    picks : For a folder that is not read in plain order, the index of each frame's file.
+    time_unit : The unit of the recording's annotations, as stated or as the files' names prove it.
+    """
+
+    clock: Clock
+    time_unit: str | None
+    picks: Mapping[str, NDArray[np.intp]] = field(default_factory=dict)
+
+
+def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames: int = 0) -> Frames:
+    """Count and pair the frames. `labelled_frames` is where the recording's annotations end, if they say."""
+    clocks, stamps = _scan(layout, settings)
+    kind = next((found.kind for found in stamps.values()), None)
+    stamps = {part: found for part, found in stamps.items() if found.kind == kind}
+    picks = paired(stamps) if stamps and settings.pair_by == "names" else {}
+    lengths = {layout[part]: len(picks[part]) if part in picks else c.n_frames for part, c in clocks.items()}
+    if path := layout.get("features"):
+        lengths[path] = features_length(path, settings, min(lengths.values(), default=labelled_frames))
+    _check_lengths(name, lengths, layout.get("features"), settings)
+    timed = next((part for part, clock in clocks.items() if clock.fps), None)
+    clock = _at_stated_rate(clocks[timed], layout[timed], settings) if timed else Clock(0, settings.fps)
+    time_unit = settings.time_unit
+    if timed in stamps and labelled_frames and not (time_unit or settings.numbering_gaps):
+        time_unit = _unit_across_gaps(stamps[timed], labelled_frames)
+    return Frames(replace(clock, n_frames=min(lengths.values(), default=0)), time_unit, picks)
+
+
+def _scan(layout: Layout, settings: OwnSettings) -> tuple[dict[str, Clock], dict[str, Stamps]]:
+    """Each stream's own clock and the numbers in its files' names. Pictures must be of one size."""
+    clocks, stamps, sizes = {}, {}, {}
+    for part in [part for part in PER_FRAME if part in layout]:
+        path = layout[part]
+        if part == "colour":
+            info = media.probe(path)
+            clocks[part], sizes[path] = Clock(info.n_frames, info.fps), (info.height, info.width)
+        if path.is_dir():
+            files = media.frame_files(path, PER_FRAME[part])
+            clocks[part] = Clock(len(files), None)
+            if found := read_stamps(files):
+                stamps[part] = found
+                if found.kind == "seconds":
+                    clocks[part] = found.clock
+                if not settings.numbering_gaps:
+                    found.check_numbering()
+            if part in ("depth", "masks"):
+                sizes[path] = read_matrix(files[0]).shape[:2]
+    if len(set(sizes.values())) > 1:
+        listed = ", ".join(f"{width} x {height} in {path}" for path, (height, width) in sizes.items())
+        raise BenchError(f"A recording's streams differ in size: {listed}. Register them to one image.")
+    return clocks, stamps
+
+
+def _check_lengths(
+    name: str, lengths: Mapping[Path, int], features: Path | None, settings: OwnSettings
+) -> None:
+    shortest, longest = min(lengths.values(), default=0), max(lengths.values(), default=0)
+    if longest - shortest <= settings.cut_at_most(shortest):
+        return
+    if longest - shortest <= few_frames(shortest):
+        remedy = 'If they start together, set align = "trim" in dataset.toml to cut all to the shortest.'
+    elif features and len({length for path, length in lengths.items() if path != features}) == 1:
+        n_frames = next(length for path, length in lengths.items() if path != features)
+        stride = settings.feature_stride * n_frames / lengths[features]
+        stride = round(stride) if abs(stride - round(stride)) < 0.05 * stride else stride
+        remedy = (
+            f"If a row of features stands for {stride:.4g} frames, set feature_stride = {stride:.4g} in "
+            "dataset.toml. If they are (dimensions, frames), set features_transposed = true."
+        )
+    else:
+        remedy = (
+            "Give all streams at one rate, or name their files by timestamps. If one only ends early, "
+            f"set trim_frames = {longest - shortest} in dataset.toml."
+        )
+    counts = ", ".join(f"{length} in {path}" for path, length in lengths.items())
+    raise BenchError(f"The streams of {name} differ in their number of frames: {counts}. {remedy}")
+
+
+def _at_stated_rate(clock: Clock, path: Path, settings: OwnSettings) -> Clock:
+    if not (settings.fps and clock.fps):
+        return clock
+    if abs(settings.fps / clock.fps - 1) <= _RATE_TOLERANCE:
+        return replace(clock, fps=settings.fps)
+    if settings.force_fps:
+        return Clock(clock.n_frames, settings.fps)
+    raise BenchError(
+        f"fps is {settings.fps:g}, but {path} has {clock.fps:.4g} frames a second. If the annotations were "
+        f'counted at that rate, set time_unit = "{settings.fps:g} fps" in place of fps. If the files\' own '
+        "rate is wrong, set force_fps = true."
+    )
+
+
+def _unit_across_gaps(stamps: Stamps, labelled_frames: int) -> str | None:
+    """Annotations may count the files, or the frames that were lost as well. Only their end can tell."""
+    with_lost = f"{stamps.clock.fps:g} fps"
+    if not stamps.n_lost or labelled_frames == len(stamps.files):
+        return None
+    if labelled_frames == len(stamps.files) + stamps.n_lost:
+        return with_lost
+    raise BenchError(
+        f'{stamps.gap()}, and has lost {stamps.n_lost} in all. Set time_unit = "frames" in dataset.toml '
+        f'if the annotations count the files there, or "{with_lost}" if they count the lost frames too.'
+    )
