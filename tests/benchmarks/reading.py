@@ -16,7 +16,7 @@ import numpy as np
 
 from bench.core.scene import SceneGraph
 from bench.io import media
-from bench.io.media import video
+from bench.io.media import scan
 from bench.io.tracks import graphml
 from bench.io.tracks.boxes import read_boxes
 from tests.io import graph_files
@@ -40,7 +40,7 @@ def with_opencv(path):
 
 
 def probe_afresh(path):
-    video._probe.cache_clear()
+    scan._scan.cache_clear()
     media.probe(path)
 
 

@@ -14,13 +14,26 @@ def moving_square(n_frames=12, height=32, width=48):
     return frames
 
 
-def encode(path, frames, codec="libx264", rotation=0, ticks=None, **options):
+def brightening(n_frames):
+    """Grey RGB frames whose brightness gives their number, up to 42."""
+    return np.zeros((n_frames, 64, 64, 3), np.uint8) + 6 * np.arange(n_frames, dtype=np.uint8).reshape(
+        -1, 1, 1, 1
+    )
+
+
+def numbers_in(frames):
+    """The numbers of frames that came from `brightening`."""
+    return [round((frame.mean() + 0.5) / 6) for frame in frames]
+
+
+def encode(path, frames, codec="libx264", ticks=None, settings=None, prepare=None, **options):
+    """A video at 25 frames a second. `settings` are the codec's, and `options` the container's."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=25)
+        stream = container.add_stream(codec, rate=25, options=settings)
         stream.height, stream.width = frames[0].shape[:2]
         stream.gop_size, stream.thread_count = 6, 1
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if prepare:
+            prepare(stream)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             frame.pts = ticks[index] if ticks else index

@@ -47,18 +47,6 @@ def test_what_is_no_video_is_named(tmp_path, content):
         media.probe(put(tmp_path / "b.mp4", content))
 
 
-def test_frames_dropped_while_recording_are_no_damage(tmp_path):
-    path = encode(tmp_path / "a.avi", moving_square(6), "mpeg4", ticks=[0, 1, 2, 7, 8, 9])
-    assert media.probe(path).n_frames == len(list(media.read_frames(path))) == 6
-
-
-def test_rotation_is_honoured(tmp_path):
-    path = encode(tmp_path / "a.mp4", moving_square(), rotation=90)
-    first = next(media.read_frames(path))
-    assert (media.probe(path).width, first.shape) == (32, (48, 32, 3))
-    assert first[44, 8, 0] > 200  # A quarter turn anticlockwise takes the top left to the bottom left.
-
-
 @pytest.mark.parametrize(
     ("name", "n_frames"),
     [

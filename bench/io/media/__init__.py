@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.io.files import entries
-from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_colour, read_matrix
-from bench.io.media.video import MediaInfo, probe_video, read_video
+from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, is_turned, read_colour, read_matrix
+from bench.io.media.video import FrameNumbers, MediaInfo, Pixels, probe_video, read_video
 
 _Pixel = TypeVar("_Pixel", bound=np.generic)
 
@@ -36,18 +37,30 @@ def frame_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> lis
     return files
 
 
-def probe(path: Path) -> MediaInfo:
-    """The length, rate and size of a video or an image folder, without decoding all of it."""
+def probe(path: Path, frame_numbers: FrameNumbers | None = None, pixels: Pixels = "shown") -> MediaInfo:
+    """The length, rate and size of what `read_frames` yields with the same arguments."""
     if not path.is_dir():
-        return probe_video(path)
+        return probe_video(path, frame_numbers, pixels)
     files = frame_files(path)
-    height, width = read_colour(files[0]).shape[:2]
-    return MediaInfo(len(files), None, width, height)
+    height, width = read_colour(files[0], upright=pixels == "shown").shape[:2]
+    return MediaInfo(len(files), None, width, height, is_turned(files[0]))
 
 
-def read_frames(path: Path) -> Iterator[NDArray[np.uint8]]:
-    """The upright RGB frames, (height, width, 3), of a video or an image folder."""
-    return _read_each(frame_files(path), read_colour) if path.is_dir() else read_video(path)
+def read_frames(
+    path: Path, frame_numbers: FrameNumbers | None = None, pixels: Pixels = "shown"
+) -> Iterator[NDArray[np.uint8]]:
+    """The RGB frames, (height, width, 3), of a video or an image folder.
+
+    Parameters
+    ----------
+    frame_numbers : For a video with dropped frames or a variable rate. `stored` gives each stored frame once.
+        `clock` gives a frame for each tick of the nominal rate, and repeats the last one over a gap.
+        The default is `clock` for AVI, whose length counts dropped frames, and otherwise `stored`.
+    pixels : `shown` turns, mirrors and stretches the frames as a player would. `stored` does not.
+    """
+    if not path.is_dir():
+        return read_video(path, frame_numbers, pixels)
+    return _read_each(frame_files(path), partial(read_colour, upright=pixels == "shown"))
 
 
 def read_depth(path: Path, unit_m: float | None = None) -> Iterator[NDArray[np.float32]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from bench.core.errors import BenchError
 from bench.io.files import read_text, reading
@@ -22,13 +22,22 @@ MATRIX_SUFFIXES = IMAGE_SUFFIXES | TEXT_SUFFIXES | {".npy"}
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
 
 
-def read_colour(path: Path) -> NDArray[np.uint8]:
-    """An upright RGB picture."""
+def read_colour(path: Path, upright: bool = True) -> NDArray[np.uint8]:
+    """An RGB picture. If `upright`, it is turned as its EXIF tag says."""
     with _opened(path, str(path)) as image:
         if image.mode.startswith(("I", "F")):
             raise BenchError(f"{path} is not an 8-bit picture. Depth images belong in a folder called depth.")
-        ImageOps.exif_transpose(image, in_place=True)
+        if upright:
+            ImageOps.exif_transpose(image, in_place=True)
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def is_turned(path: Path) -> bool:
+    """Whether the file is a picture whose EXIF tag rotates or mirrors it."""
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        return False
+    with _opened(path, str(path)) as image:
+        return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
 
 
 def read_matrix(path: Path) -> NDArray[Any]:
@@ -96,6 +105,7 @@ def _stored_values(image: ImageFile.ImageFile) -> NDArray[Any]:
     if image.mode.startswith(("RGB", "LA")) and ";16" in str(arguments):
         raise ValueError("it has several 16-bit channels, where one is needed")
     if not (codec.startswith("ppm") and image.mode in ("L", "I") and image.fp):
+        ImageOps.exif_transpose(image, in_place=True)
         return np.array(image)
     image.fp.seek(offset)
     content, kind = (
