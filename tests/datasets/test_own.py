@@ -209,9 +209,10 @@ def test_spans_to_classify_are_read_like_the_datasets_annotations(tmp_path):
     dataset = own(tmp_path, table, "first_frame = 1\nstop_inclusive = true")
     spans = annotated_spans(tmp_path / "annotations.csv", tmp_path / "a.npy", {})
     assert spans == [segment.span for segment in dataset.truth["a"]] == [(0, 10), (10, 20), (20, 100)]
-    assert annotated_spans(put(tmp_path / "other.csv", table), tmp_path / "a.npy", {}) == spans
-    with pytest.raises(BenchError, match="stop_inclusive"):
-        annotated_spans(put(tmp_path / "elsewhere" / "other.csv", table), tmp_path / "a.npy", {})
+    other = put(tmp_path / "other.csv", table)
+    with pytest.raises(BenchError, match="first_frame = 1, which may or may not hold"):
+        annotated_spans(other, tmp_path / "a.npy", {})
+    assert annotated_spans(other, tmp_path / "a.npy", {"first_frame": "1", "stop_inclusive": "true"}) == spans
 
 
 def test_all_problems_come_at_once(tmp_path):

@@ -1,6 +1,7 @@
 """The own-data format: `annotations.csv` beside a file or folder per recording (docs/own-data.md)."""
 
 import os
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +28,7 @@ from bench.datasets.own.protocols import both_tasks, folds_of, has_overlap, per_
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import (
     ANNOTATIONS,
+    OwnSettings,
     SettingsFiles,
     annotation_settings,
     named_in,
@@ -61,19 +63,33 @@ def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -
         own.problems.raise_any()
         return [segment.span for segment in truth[name]]
     stated = annotation_settings(table, options)
-    if table.name.lower() != ANNOTATIONS and table.parent in path.parents:
-        stated = read_settings(options, table.parent)
+    alone = _open_alone(path, options)
+    if table.name.lower() != ANNOTATIONS:
+        _refuse_unstated(table, stated, alone)
     rows, problems = read_checked(table, stated), Problems()
-    names = (_open_alone(path, options).recording.id, recording_name(path), path.name)
+    names = (alone.recording.id, recording_name(path), path.name)
     if not (name := next(filter(rows.__contains__, names), None)):
         raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
     built = _open_alone(path, options, labelled_frames(rows[name], stated))
-    as_table = {key: getattr(stated, key) for key in ("first_frame", "align", "trim_frames")}
-    built = replace(built, settings=replace(built.settings, time_unit=stated.time_unit, **as_table))
+    time_unit = stated.time_unit or built.settings.time_unit
+    built = replace(
+        built, settings=replace(built.settings, time_unit=time_unit, first_frame=stated.first_frame)
+    )
     segments = true_segments(rows[name], built, problems)
     check_units(table, {name: built}, {name: segments}, problems)
     problems.raise_any()
     return [segment.span for segment in segments]
+
+
+def _refuse_unstated(table: Path, stated: OwnSettings, built: Built) -> None:
+    """Another table may count as the recording's annotations do, or from 0 in frames as predictions do."""
+    for key, plain in (("first_frame", 0), ("stop_inclusive", False), ("time_unit", "frames")):
+        if (own := getattr(built.settings, key) or plain) != (getattr(stated, key) or plain):
+            own, plain = str(own).lower(), str(plain).lower()
+            raise BenchError(
+                f"The settings of {built.recording.id} have {key} = {own}, which may or may not hold for "
+                f"{table}. Say which, with --set data.{key}={shlex.quote(own)} or --set data.{key}={plain}."
+            )
 
 
 def listed_truth(path: Path, options: Mapping[str, str]) -> Dataset | None:

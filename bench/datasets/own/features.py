@@ -55,15 +55,18 @@ def are_transposed(expected_frames: Mapping[Path, int]) -> bool:
     """
     arrays = {path: stored_rows(path) for path in expected_frames}
     heights, widths = ({array.shape[axis] for array in arrays.values()} for axis in (0, 1))
-    if len(heights) != 1:
+    if len(heights) != 1 or any(expected_frames[path] > 2 * a.shape[1] for path, a in arrays.items()):
         return False
     fit_down, fit_across = (
-        all(array.shape[axis] == expected_frames[path] for path, array in arrays.items()) for axis in (0, 1)
+        all(
+            abs(a.shape[axis] - expected_frames[path]) <= 1 < expected_frames[path]
+            for path, a in arrays.items()
+        )
+        for axis in (0, 1)
     )
-    square = heights == widths
-    if fit_down and not square:
+    if fit_down and not fit_across:
         return False
-    by_shape = len(widths) > 1 or (fit_across and not square)
+    by_shape = len(widths) > 1 or (fit_across and not fit_down)
     by_content = all(map(_is_smoother_across, arrays.values()))
     if by_shape != by_content:
         path, array = next(iter(arrays.items()))
@@ -84,8 +87,8 @@ def _is_smoother_across(array: NDArray[Any]) -> bool:
     corner = np.nan_to_num(np.asarray(array[:_CORNER, :_CORNER], np.float64), posinf=0, neginf=0)
     if corner.shape[0] < 2 or corner.shape[1] < 8:
         return False
-    down, across = (np.square(np.diff(corner, axis=axis)).mean() for axis in (0, 1))
-    return bool(down > 2 * across)
+    down, across = (np.quantile(np.abs(np.diff(corner, axis=axis)), 0.9) for axis in (0, 1))
+    return bool(down > 1.5 * across)
 
 
 def check_widths(widths: Mapping[Path, int]) -> None:

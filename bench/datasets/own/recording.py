@@ -17,7 +17,7 @@ from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import picked
 from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
 from bench.io import media
-from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames
+from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, units_per_second
 from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks.clouds import read_clouds
 
@@ -57,9 +57,10 @@ def build_recording(
         if part in layout
     }
     tracked = {part: parse[part]() for part in parse}
+    in_frames = frames.clock.fps or not units_per_second(settings.time_unit)
     n_frames = (
         frames.clock.n_frames
-        or _tracked_length(tracked, labelled_frames)
+        or _tracked_length(tracked, labelled_frames if in_frames else 0)
         or _chain_length(layout["chain"], tracked["chain"], labelled_frames, fps, settings.spread_key_frames)
     )
     clock = replace(frames.clock, n_frames=n_frames)

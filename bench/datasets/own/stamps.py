@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from bench.io.annotations.timing import Clock
 _DATE = re.compile(r"(?<!\d)(20\d\d)" + r"\D?(\d\d)" * 5 + r"\D?(\d{3,9})")
 # Since 1970, in seconds, milliseconds, microseconds or nanoseconds.
 _EPOCH = re.compile(r"(?<!\d)(1\d{9})((?:\d{3}){0,3})(?:\.(\d+))?(?!\d)")
+_JITTER = 0.7  # Of a step.
 _LONGEST_HOLD_S = 1.0
 _BY_ORDER = 'If the n-th files do belong together, set pair_by = "order" in dataset.toml.'
 
@@ -31,17 +33,18 @@ class Stamps:
     values: NDArray[np.float64]
     kind: Literal["seconds", "count", "steps"]
 
+    @cached_property
+    def n_lost(self) -> int:
+        """The frames that would fill the gaps, less those that only came late, in a burst."""
+        steps = np.diff(self.values)
+        middle = np.quantile(steps, 0.5, method="lower")
+        steps = steps / steps[np.abs(steps - middle) < middle / 2].mean()
+        return max(0, int((steps[np.abs(steps - 1) > _JITTER].round() - 1).sum()))
+
     @property
     def step(self) -> float:
         """The usual step from one frame to the next."""
-        steps = np.diff(self.values)
-        middle = np.quantile(steps, 0.5, method="lower")
-        return float(steps[np.abs(steps - middle) < middle / 2].mean())
-
-    @property
-    def n_lost(self) -> int:
-        """How many more frames there would be at the usual step."""
-        return max(0, round((self.values[-1] - self.values[0]) / self.step) + 1 - len(self.values))
+        return float(self.values[-1] - self.values[0]) / (len(self.values) - 1 + self.n_lost)
 
     @property
     def clock(self) -> Clock:
@@ -58,7 +61,7 @@ class Stamps:
     def check_numbering(self) -> None:
         """Where numbers rise evenly, a missing one is a lost frame, which would shift all later labels."""
         steps = np.diff(self.values) / self.step
-        if self.kind != "seconds" and steps.max() > 1.75 and np.mean(np.abs(steps - 1) < 0.1) >= 0.5:
+        if self.kind != "seconds" and self.n_lost and np.mean(np.abs(steps - 1) < 0.1) >= 0.5:
             raise BenchError(
                 f"{self.gap()}. Restore it, or set numbering_gaps = true in dataset.toml to count only the "
                 "files there."

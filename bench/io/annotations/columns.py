@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Annotated
@@ -26,6 +25,7 @@ _ALIASES = {
 _IGNORED = "ignored "  # No header holds a space.
 _TIME = re.compile(r"\+?\d[\d:;., ]*(e\+?\d+)? ?(m?s|sec)?")
 _RANGE = re.compile(r"[\[(]?\d[\d:.]*( ?(-|\N{EN DASH}|-->|to|\.\.) ?|, )\d[\d:.]*[\])]?")
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 _SIDE = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out")
 _MARK = re.compile(r"[01x]|y(es)?|no?|true|false")
 # Names settle only what values cannot: a person who performs one class, or clips that are all cut alike.
@@ -104,12 +104,12 @@ def doubtful_columns(table: TableFile, rows: Sequence[Row], with_folds: bool) ->
         remedy = " and ".join(f'columns.{a} = "{name}"' for a, name in zip(absent, names, strict=False))
         yield _message(table, names, "the timing", f"{remedy} (with time_unit, if these are not frames)")
     for column in unknown if with_folds else ():
-        if column in timing or not column.groups_recordings:
+        if column in timing or not (column.groups_recordings or column.names_sides):
             continue
         if not {"fold", "split"} & filled and column.could_be_split("subject" in filled):
             meaning = "split" if column.names_sides else "fold"
             yield _message(table, [column.name], f"the {meaning}", f'columns.{meaning} = "{column.name}"')
-        elif "subject" not in filled and column.could_be_subject:
+        elif "subject" not in filled and not column.names_sides and column.could_be_subject:
             meaning = "the subject or the fold"
             yield _message(
                 table, [column.name], meaning, f'columns.subject = "{column.name}" or columns.fold'
@@ -157,23 +157,22 @@ class _Column:
     def is_share(self) -> bool:
         return all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?", value) for value in self.values)
 
-    @cached_property
-    def _per_recording(self) -> list[set[str]]:
-        return list(self.by("recording").values())
-
     @property
     def groups_recordings(self) -> bool:
-        """Whether most recordings have one value or none, some share it, and not all do."""
-        single = [min(values, default="") for values in self._per_recording if len(values) <= 1]
-        return (
-            len(single) >= 0.8 * len(self._per_recording)
-            and len(set(single)) > 1
-            and (len(set(single)) < len(single) or self.names_sides)
-        )
+        """Whether most recordings have one value or none, and some but not all share theirs."""
+        per_recording = self.by("recording").values()
+        single = [min(values, default="") for values in per_recording if len(values) <= 1]
+        return len(single) >= 0.8 * len(per_recording) and 1 < len(set(single)) < len(single)
 
     @property
     def names_sides(self) -> bool:
-        return self.matches(_SIDE)
+        return self.matches(_SIDE) and len(set(self._cells)) > 1
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether many values are three words or more. A person's name ends with a capitalised one."""
+        phrases = [re.findall(r"[^\W\d_]+", text) for text in {row.text(self.name) for row in self._rows}]
+        return 3 * sum(len(words) >= 3 and words[-1].islower() for words in phrases) >= len(self.values)
 
     def could_be_split(self, has_subjects: bool) -> bool:
         """Train and test; or, beside subjects, a few numbered groups that keep each subject whole."""
@@ -188,15 +187,12 @@ class _Column:
     @property
     def could_be_subject(self) -> bool:
         """Anything but notes, measurements and what the label decides."""
-        sentences = [value for value in self.values if len(re.findall(r"[^\W\d]{2,}(?:\W+|$)", value)) >= 3]
-        if _PERSON.fullmatch(self.name) and 2 * len(sentences) <= len(self.values):
+        if self.is_prose:
+            return False
+        if _PERSON.fullmatch(self.name) or (self.matches(_MARK) and len(self.values) == 1):
             return True
-        notes = 4 * len(sentences) >= len(self.values) or 2 * self._per_recording.count(set()) > len(
-            self._per_recording
-        )
-        measured = self.matches(re.compile(r"-?\d+[.,]\d*[1-9]\d*"))
-        marks = self.matches(_MARK) and len(self.values) == 1
-        return marks or not (notes or measured or self.follows("label"))
+        filled = [bool(values) for values in self.by("recording").values()]
+        return 2 * sum(filled) >= len(filled) and not self.matches(_FRACTION) and not self.follows("label")
 
 
 def _is_run(values: set[str], from_anywhere: bool = False) -> bool:
