@@ -99,6 +99,7 @@ def test_one_recording_in_another_unit(tmp_path, divisor):
         lambda n: thirds(n - 47),
         lambda n: thirds(n, 35),
         lambda n: thirds(100),
+        lambda n: thirds(180),
         lambda n: [(20, 60)],
         lambda n: [(n // 4, n // 2)],
         lambda n: thirds(n - 2),
@@ -107,6 +108,10 @@ def test_one_recording_in_another_unit(tmp_path, divisor):
 def test_actions_may_end_before_their_recordings(tmp_path, spans):
     lengths = (270, 450, 900)
     assert spans_in(write(tmp_path, lengths, spans)) == [spans(n) for n in lengths]
+
+
+def test_recordings_of_one_length_may_have_an_unlabelled_last_third(tmp_path):
+    assert spans_in(write(tmp_path, (360,) * 4, lambda n: thirds(240))) == [thirds(240)] * 4
 
 
 def test_stating_frames_accepts_labels_that_end_half_way(tmp_path):

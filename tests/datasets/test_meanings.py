@@ -164,7 +164,7 @@ def test_every_verb_reads_a_recordings_own_settings_and_length(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("intrinsics.json", "{}"), ("../Intrinsics.txt", "1 1 1 1"), ("GraphML.xml", XML)]
+    ("name", "content"), [("intrinsics.json", "{}"), ("../cam_K.txt", "1 1 1 1"), ("GraphML.xml", XML)]
 )
 def test_a_part_that_would_be_passed_over_is_refused(tmp_path, name, content):
     take = full_recording(tmp_path / "a")

@@ -23,7 +23,7 @@ from bench.datasets.own.folder import (
 )
 from bench.datasets.own.hands import labelled_hands, require_found
 from bench.datasets.own.labels import unknown_relabelled, with_background
-from bench.datasets.own.layout import layout_of, recording_name
+from bench.datasets.own.layout import camera_files, layout_of, recording_name, whole_layout
 from bench.datasets.own.protocols import both_tasks, folds_of, has_overlap, per_recording
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import (
@@ -179,7 +179,7 @@ def _open_alone(path: Path, options: Mapping[str, str], labelled: int = 0) -> Bu
             top = path.parent if is_part else folder
             above = path.parent.parent if is_part else path.parent
             settings = read_settings(options, *dict.fromkeys((above, top, folder)))
-        layout = layout_of([path], settings.ignore_files, top)
+        layout = whole_layout([path], settings.ignore_files, camera_files(top))
         if own and "features" in layout:
             settings = own.oriented(settings)
         built = build_recording(recording_name(path), layout, settings, labelled, keep_parsed=True)
@@ -190,7 +190,7 @@ def _open_alone(path: Path, options: Mapping[str, str], labelled: int = 0) -> Bu
 def _part_of(own: OwnFolder, name: str, path: Path) -> Built:
     """A listed recording, with only the streams that are at `path`."""
     given = layout_of([path], own.parts(name)[1].ignore_files)
-    built = own.build(name, given, keep_parsed=True)
+    built = own.build(name, given if path.is_file() else {}, keep_parsed=True)
     kept = {"graphs" if part == "chain" else part for part in given}
     others: dict[str, Any] = dict.fromkeys(set(STREAM_NAMES) - kept)
     return replace(built, recording=replace(built.recording, **others))

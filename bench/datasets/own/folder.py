@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.datasets.own.features import are_transposed, check_widths, stored_rows
 from bench.datasets.own.frames import frames_of
-from bench.datasets.own.layout import Finder, Layout, layout_of
+from bench.datasets.own.layout import Finder, Layout, camera_files, whole_layout
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
 from bench.datasets.problems import Problems
@@ -32,6 +32,7 @@ class OwnFolder:
         self.settings = self._files.of_dataset(table.parent)
         self.rows = read_checked(table, self.settings, self.problems.add)
         self._finder = Finder(table.parent)
+        self._cameras = camera_files(table.parent)
 
     def name_of(self, path: Path) -> str | None:
         """The table's name for the recording that a file or folder is, or is a part of."""
@@ -98,7 +99,7 @@ class OwnFolder:
         """A recording's files and its settings."""
         paths = self._paths(name)
         settings = self._files.below(self.table.parent, next(filter(Path.is_dir, paths), paths[0].parent))
-        return layout_of(paths, settings.ignore_files, self.table.parent), settings
+        return whole_layout(paths, settings.ignore_files, self._cameras), settings
 
     @cached_property
     def _transposed(self) -> bool:

@@ -35,4 +35,4 @@ def unknown_relabelled(settings: OwnSettings, labels: Collection[str], table: Pa
             '"class" in dataset.toml if it is a class like any other, and "untrained" to leave it '
             "out of training."
         )
-    return {UNKNOWN: UNKNOWN.lower()} if UNKNOWN in (*alike, settings.background) else {}
+    return {UNKNOWN: f"{UNKNOWN} (class)"} if UNKNOWN in (*alike, settings.background) else {}

@@ -29,6 +29,7 @@ FILES = {
 }
 SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
 SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
+_CAMERA = "intrinsics.txt"
 # A recording runs without these parts too, so one that was misnamed would change the scores in silence.
 _NEAR_NAMES = {
     "depth/": re.compile(r"depths?([ _-]?(maps?|images?|frames?))?"),
@@ -37,7 +38,7 @@ _NEAR_NAMES = {
     "boxes.csv": re.compile(r"b?box(es)?(\.csv)?\.(csv|tsv|txt|xlsx)"),
     "GraphML.xml": re.compile(r"graph(s|ml)?(\.xml)?\.(xml|graphml|txt)"),
     "SEC.dat": re.compile(r"sec(\.dat)?\.(dat|txt|csv)"),
-    "intrinsics.txt": re.compile(r"((camera[ _-]?)?intrinsics?|cam_k)(\.txt)?\.(txt|csv|json|ya?ml|npy)"),
+    _CAMERA: re.compile(r"((camera[ _-]?)?intrinsics?|cam_k)(\.txt)?\.(txt|csv|json|ya?ml|npy)"),
 }
 _EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat or features.npy"
 
@@ -49,12 +50,48 @@ def recording_name(path: Path) -> str:
     return path.parent.name if generic and path.parent.name else stem
 
 
-def layout_of(paths: Sequence[Path], ignored: Collection[str] = (), dataset: Path | None = None) -> Layout:
-    """The parts of the recording that these files and folders make up, without the names `ignored`.
+def camera_files(folder: Path) -> list[Path]:
+    """The files in a dataset's folder that are named like intrinsics."""
+    return [path for path in entries(folder) if _NEAR_NAMES[_CAMERA].fullmatch(path.name.lower())]
 
-    Given the folder of its `dataset`, an `intrinsics.txt` there serves a recording that has none, and
-    misnamed parts are refused.
+
+def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Sequence[Path]) -> Layout:
+    """`layout_of`, refusing what seems to be a part of the recording but would be passed over.
+
+    An `intrinsics.txt` among its dataset's `camera_files` serves a recording that has none.
     """
+    cameras = [path for path in cameras if path.name not in ignored]
+    layout = {"intrinsics": path for path in cameras if path.name.lower() == _CAMERA} | layout_of(
+        paths, ignored
+    )
+    # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
+    if "graphs" in layout and (chain := layout.pop("chain", None)) and secdat.has_frames(chain):
+        raise BenchError(
+            f"{layout['graphs']} and {chain} both give the contacts. Name the one that is not to be read, "
+            f'as in ignore_files = ["{chain.name}"] in dataset.toml.'
+        )
+    nearby = [
+        *(path for folder in filter(Path.is_dir, paths) for path in _entries(folder, ignored)),
+        *cameras,
+    ]
+    for name, pattern in _NEAR_NAMES.items():
+        part = FILES.get(name.lower(), name.removesuffix("/"))
+        if (
+            part in layout
+            or (part == "chain" and "graphs" in layout)
+            or (name == _CAMERA and "depth" not in layout)
+        ):
+            continue
+        if path := next((path for path in nearby if pattern.fullmatch(path.name.lower())), None):
+            raise BenchError(
+                f"{path} is not read under that name. Give it as {name} (docs/own-data.md), or set "
+                f'ignore_files = ["{path.name}"] in dataset.toml.'
+            )
+    return layout
+
+
+def layout_of(paths: Sequence[Path], ignored: Collection[str] = ()) -> Layout:
+    """The parts of the recording that these files and folders make up, without the names `ignored`."""
     layout: Layout = {}
     for path in paths:
         parts = (
@@ -68,39 +105,7 @@ def layout_of(paths: Sequence[Path], ignored: Collection[str] = (), dataset: Pat
             parts[FOLDERS.get(path.name.lower(), "colour")] = path
         for part, found in parts.items():
             _put(layout, part, found)
-    if dataset:
-        layout |= _shared_camera(layout, dataset, ignored)
-        _refuse_unread(layout, [path for path in paths if path.is_dir()], dataset, ignored)
-    if "graphs" in layout:
-        layout.pop("chain", None)
     return layout
-
-
-def _shared_camera(layout: Layout, dataset: Path, ignored: Collection[str]) -> Layout:
-    shared = dataset / "intrinsics.txt"
-    wanted = "intrinsics" not in layout and shared.name not in ignored
-    return {"intrinsics": shared} if wanted and shared.is_file() else {}
-
-
-def _refuse_unread(layout: Layout, folders: Sequence[Path], dataset: Path, ignored: Collection[str]) -> None:
-    """Refuse a file that seems to be a part of the recording, but would be passed over."""
-    # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
-    if "graphs" in layout and "chain" in layout and secdat.has_frames(layout["chain"]):
-        raise BenchError(
-            f"{layout['graphs']} and {layout['chain']} both give the contacts. Name the one that is not to "
-            f'be read, as in ignore_files = ["{layout["chain"].name}"] in dataset.toml.'
-        )
-    inside = [path for folder in folders for path in _entries(folder, ignored)]
-    for name, pattern in _NEAR_NAMES.items():
-        part = FILES.get(name.lower(), name.removesuffix("/"))
-        if part in layout or (part == "intrinsics" and "depth" not in layout):
-            continue
-        for path in inside + (_entries(dataset, ignored) if part == "intrinsics" else []):
-            if pattern.fullmatch(path.name.lower()):
-                raise BenchError(
-                    f"{path} is not read under that name. Give it as {name} (docs/own-data.md), or set "
-                    f'ignore_files = ["{path.name}"] in dataset.toml.'
-                )
 
 
 def _entries(folder: Path, ignored: Collection[str]) -> list[Path]:

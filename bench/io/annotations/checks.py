@@ -119,7 +119,7 @@ def _on_clock(start: float, stop: float, per_second: float, clock: Clock) -> tup
     rounding_s = max(0.1, 1 / per_second if float(stop).is_integer() else 0)
     stop_s = stop / per_second
     first, last, unrounded = clock.frames_at([start / per_second, stop_s, stop_s - rounding_s]).tolist()
-    return first, clock.n_frames if unrounded < clock.n_frames < last else last
+    return first, clock.n_frames if clock.fps and unrounded < clock.n_frames < last else last
 
 
 def check_unit(

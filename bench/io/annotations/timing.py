@@ -18,7 +18,7 @@ _PER_SECOND = {"frames": None, "seconds": 1.0, "milliseconds": 1000.0}
 _SHORT_NAMES = {"frame": "frames", "s": "seconds", "sec": "seconds", "second": "seconds"}
 _SHORT_NAMES |= {"ms": "milliseconds", "millisecond": "milliseconds"}
 # One common rate over another, such as 25 / 30, and every n-th frame.
-_RATE_RATIOS = (24 / 25, 5 / 6, 4 / 5, 2 / 3, 3 / 5, 5 / 12, 2 / 5, *(1 / n for n in (2, 3, 4, 5, 6, 8, 10)))
+_RATE_RATIOS = (24 / 25, 5 / 6, 4 / 5, 5 / 12, 2 / 5, *(1 / n for n in (2, 3, 4, 5, 6, 8, 10)))
 _ROUNDING_FRAMES = 1.5
 _EARLY_FRAMES = 5
 
