@@ -61,9 +61,9 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
     An `intrinsics.txt` among its dataset's `camera_files` serves a recording that has none.
     """
     cameras = [path for path in cameras if path.name not in ignored]
-    layout = {"intrinsics": path for path in cameras if path.name.lower() == _CAMERA} | layout_of(
-        paths, ignored
-    )
+    layout = layout_of(paths, ignored)
+    if shared := [path for path in cameras if path.name.lower() == _CAMERA]:
+        layout.setdefault("intrinsics", shared[0])
     # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
     if "graphs" in layout and (chain := layout.pop("chain", None)) and secdat.has_frames(chain):
         raise BenchError(
