@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
-from bench.datasets.own.features import features_length
+from bench.datasets.own.colour import ColourReading, colour_reading
+from bench.datasets.own.features import features_length, stored_rows
 from bench.datasets.own.layout import Layout
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import Stamps, paired, read_stamps
@@ -39,11 +40,15 @@ class Frames:
     clock: Clock
     time_unit: str | None
     picks: Mapping[str, NDArray[np.intp]] = field(default_factory=dict)
+    colour: ColourReading = ()
 
 
 def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames: int = 0) -> Frames:
     """Count and pair the frames. `labelled_frames` is where the recording's annotations end, if they say."""
-    clocks, stamps = _scan(layout, settings)
+    colour: ColourReading = ()
+    if "colour" in layout:
+        colour = colour_reading(layout, settings, _lengths_beside_video(layout), labelled_frames)
+    clocks, stamps = _scan(layout, settings, colour)
     kind = next((found.kind for found in stamps.values()), None)
     stamps = {part: found for part, found in stamps.items() if found.kind == kind}
     picks = paired(stamps) if stamps and settings.pair_by == "names" else {}
@@ -56,17 +61,29 @@ def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames:
     time_unit = settings.time_unit
     if timed in stamps and labelled_frames and not (time_unit or settings.numbering_gaps):
         time_unit = _unit_across_gaps(stamps[timed], labelled_frames)
-    return Frames(replace(clock, n_frames=min(lengths.values(), default=0)), time_unit, picks)
+    return Frames(replace(clock, n_frames=min(lengths.values(), default=0)), time_unit, picks, colour)
 
 
-def _scan(layout: Layout, settings: OwnSettings) -> tuple[dict[str, Clock], dict[str, Stamps]]:
+def _lengths_beside_video(layout: Layout) -> list[int]:
+    """The lengths that a video could be expected to have. Features may be stored either way round."""
+    if layout["colour"].is_dir():
+        return []
+    folders = [part for part in PER_FRAME if part in layout and layout[part].is_dir()]
+    lengths = [len(media.frame_files(layout[part], PER_FRAME[part])) for part in folders]
+    return [*lengths, *stored_rows(layout["features"]).shape] if "features" in layout else lengths
+
+
+def _scan(
+    layout: Layout, settings: OwnSettings, colour: ColourReading
+) -> tuple[dict[str, Clock], dict[str, Stamps]]:
     """Each stream's own clock and the numbers in its files' names. Pictures must be of one size."""
     clocks, stamps, sizes = {}, {}, {}
     for part in [part for part in PER_FRAME if part in layout]:
         path = layout[part]
         if part == "colour":
-            info = media.probe(path)
-            clocks[part], sizes[path] = Clock(info.n_frames, info.fps), (info.height, info.width)
+            info = media.probe(path, *colour)
+            clocks[part] = Clock(info.n_frames, info.fps, info.times_s)
+            sizes[path] = info.height, info.width
         if path.is_dir():
             files = media.frame_files(path, PER_FRAME[part])
             clocks[part] = Clock(len(files), None)

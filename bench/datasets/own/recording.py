@@ -125,8 +125,8 @@ def _reparse(parse: Callable[[], Tracked], n_frames: int) -> Any:
 
 
 def _frame_streams(layout: Layout, settings: OwnSettings, frames: Frames) -> dict[str, Any]:
-    readers: dict[str, tuple[Callable[..., Any], tuple[float | None, ...]]] = {
-        "colour": (media.read_frames, ()),
+    readers: dict[str, tuple[Callable[..., Any], tuple[object, ...]]] = {
+        "colour": (media.read_frames, frames.colour),
         "depth": (media.read_depth, (settings.depth_unit_m,)),
         "masks": (media.read_masks, ()),
         "clouds": (read_clouds, (settings.cloud_unit_m,)),

@@ -16,6 +16,7 @@ from bench.datasets.settings import updated
 from bench.io.annotations.segments import TableFormat
 from bench.io.annotations.timing import TimeUnit, few_frames
 from bench.io.files import is_clutter, read_toml, reading
+from bench.io.media.video import FrameNumbers, Pixels
 from bench.protocols.protocol import Convention
 
 ANNOTATIONS = "annotations.csv"
@@ -49,6 +50,8 @@ class OwnSettings(TableFormat):
     feature_stride: Positive = 1
     features_transposed: bool | None = None
     track_time_unit: TimeUnit | None = None
+    frame_numbers: FrameNumbers | None = None
+    pixels: Pixels | None = None
     pair_by: Literal["names", "order"] = "names"
     ignore_files: tuple[str, ...] = ()
     numbering_gaps: bool = False
