@@ -117,9 +117,15 @@ def mpii(folder):
     return folder
 
 
+def _ace_place(name):
+    if name.startswith("test_data_10"):
+        return f"Test/data10/test_data_{name[-2:]}"
+    return {"-2": f"data2/{name[:-2]}", "-3": f"Train/data3/{name}"}.get(name[-2:], name)
+
+
 def ace(folder, names=tuple(SUBJECTS)):
-    """12 images with 8-bit depth, and labels for 11. The second cook's videos are in the other layout."""
-    places = [folder / "data2" / name[:-2] if name.endswith("-2") else folder / name for name in names]
+    """12 images with 8-bit depth, and labels for 11. Some cooks' videos are in the other layouts."""
+    places = [folder / _ace_place(name) for name in names]
     codes = [-1000] * 3 + [1] * 6 + [8] * 2
     write(places[0] / "labels.txt", "".join(f"{frame}\t{code}\n" for frame, code in enumerate(codes)))
     for kind, suffix in (("image_jpg", "jpg"), ("depth_8bit", "png")):

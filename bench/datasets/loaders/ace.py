@@ -61,9 +61,10 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
 
 def _find(folder: Path) -> Iterator[tuple[str, Path]]:
     for path in walk(folder, leaves=("image_jpg", "depth", "depth_8bit")):
-        cook = re.fullmatch(r"data(\d)", path.parent.name)
-        name = f"{path.name}-{cook[1]}" if cook else path.name
-        if name in SUBJECTS and path.is_dir():
+        names = [path.name]
+        if cook := re.fullmatch(r"data(\d+)", path.parent.name):
+            names += [f"{path.name}-{cook[1]}", path.name.replace("test_data_", f"test_data_{cook[1]}_")]
+        if (name := next(filter(SUBJECTS.__contains__, names), None)) and path.is_dir():
             yield name, path
 
 

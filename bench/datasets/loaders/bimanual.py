@@ -1,8 +1,9 @@
 """The KIT Bimanual format: 3D boxes in a JSON file per frame, and a row of labels per hand."""
 
+import fnmatch
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -39,6 +40,9 @@ _PER_FRAME_FOLDERS = (
     "depth",
 )
 _LARGEST_OBJECT_M = 10.0
+# The KIT dataset has other takes at half rate too, but neither its boxes nor its labels say which.
+_KNOWN_SLOW_TAKE = "subject_1-task_9_w_sawing-take_0"
+_LEAST_LABELLED_SHARE = 0.85
 _SIDES = ("left", "right")
 _HAND_TRACKS = (1, 2)
 _HAND_CLASSES = ("left hand", "right hand")
@@ -49,6 +53,7 @@ class BimanualSettings:
     """`hands` are the class or instance names of the left and the right hand; none has them estimated."""
 
     fps: Positive = 30.0
+    takes_at_15_fps: tuple[str, ...] | None = None
     box_unit_m: Positive | None = None
     hands: tuple[str, str] | tuple[()] = _HAND_CLASSES
 
@@ -58,13 +63,15 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     settings = updated(BimanualSettings(), options)
     problems = Problems()
     recordings, truth, names = {}, {}, {}
-    for name, (subject, objects, labels) in _find_takes(folder, problems).items():
+    takes = _find_takes(folder, problems)
+    rates = _rates(takes, settings)
+    for name, (subject, objects, labels) in takes.items():
         with problems.noting():
             n_frames = max(_frame_files(objects)) + 1
             truth[name] = _read_truth(labels, card.classes, n_frames)
             read = partial(read_take, objects, settings.box_unit_m, settings.hands)
             boxes = Stream(read, (objects,), repr((settings.box_unit_m, settings.hands)))
-            recordings[name] = Recording(name, n_frames, settings.fps, subject, boxes=boxes)
+            recordings[name] = Recording(name, n_frames, rates[name], subject, boxes=boxes)
             names[name] = partial(_track_names, boxes)
             if settings.hands:
                 recordings[name] = replace(recordings[name], hands=_HAND_TRACKS, hand_names=_SIDES)
@@ -86,6 +93,22 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     return Dataset(
         card.name, recordings, truth, protocols, object_names=LazyNames(names), options=dict(options)
     )
+
+
+def _rates(names: Collection[str], settings: BimanualSettings) -> dict[str, float]:
+    """Each take's frames per second, which the files do not state."""
+    patterns = settings.takes_at_15_fps
+    if patterns is None and _KNOWN_SLOW_TAKE in names and len(names) > 1 and settings.fps != 15:
+        raise BenchError(
+            f"The KIT dataset has takes at 30 and at 15 frames a second, such as {_KNOWN_SLOW_TAKE}, and its "
+            "files do not say which. List the slow ones, with * for any text: "
+            f"--set data.takes_at_15_fps=[{_KNOWN_SLOW_TAKE},...]. An empty list reads all at one rate."
+        )
+    if unmatched := [pattern for pattern in patterns or () if not fnmatch.filter(names, pattern)]:
+        raise BenchError(f"data.takes_at_15_fps has {unmatched[0]!r}, but the takes are {some_of(names)}.")
+    patterns = (_KNOWN_SLOW_TAKE,) if patterns is None else patterns
+    slow = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
+    return {name: 15.0 if name in slow else settings.fps for name in names}
 
 
 def _track_names(boxes: Stream[BoxTracks]) -> Mapping[int, str]:
@@ -184,7 +207,7 @@ def _read_json(path: Path) -> Any:
 def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segment, ...]:
     """Both hands' segments. The last boundary is the last frame or the one after it; both end the take."""
     content = _read_json(path)
-    segments = []
+    segments, end = [], 0
     for hand in _SIDES:
         row = content.get(f"{hand}_hand") if isinstance(content, dict) else None
         where = f"{path}, {hand}_hand"
@@ -201,10 +224,16 @@ def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segm
             )
         if bounds[-1] == n_frames - 1:
             bounds[-1] = n_frames
+        end = max(end, bounds[-1])
         for (start, stop), entry in zip(pairwise(bounds), row[1::2], strict=True):
             label = entry[0] if isinstance(entry, list) and entry else entry
             if label is not None and (type(label) is not int or not 0 <= label < len(classes)):
                 raise BenchError(f"{where}: {entry!r} is no label. Ids run from 0 to {len(classes) - 1}.")
             if label is not None and start < stop:
                 segments.append(Segment(start, stop, classes[label], hand=hand))
+    if end < _LEAST_LABELLED_SHARE * n_frames:
+        raise BenchError(
+            f"{path} ends at frame {end} of {n_frames}, as if it were counted at another rate. Count in the "
+            f"take's frames. If the rest has no label, end a hand's row with: null, {n_frames}."
+        )
     return tuple(sorted(segments, key=lambda segment: segment.span))

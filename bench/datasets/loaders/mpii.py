@@ -13,16 +13,25 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks
 from bench.core.segment import Segment
-from bench.core.settings import NonNegativeInt
+from bench.core.settings import NonNegativeInt, Positive
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
-from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, find_files, spaced_rows
+from bench.datasets.loaders.native import (
+    DownloadSettings,
+    assembled,
+    colour_stream,
+    cutting_remedy,
+    find_files,
+    spaced_rows,
+)
+from bench.datasets.own.colour import frame_numbers_of
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.files import read_text, walk
 from bench.io.limits import MAX_FRAME
 from bench.io.media import probe
 from bench.io.media.images import parse_numbers
+from bench.io.media.video import FrameNumbers
 from bench.io.tables import TableFile
 from bench.protocols.folds import fixed_folds, held_out
 from bench.protocols.protocol import Protocol
@@ -37,6 +46,8 @@ _VIDEO = r"(s\d\d-d\d\d)(?:-cam-002)?"
 class MpiiSettings(DownloadSettings):
     label_overhang_frames: NonNegativeInt = 0
     first_track_frame: NonNegativeInt = 0
+    labelled_share: Positive = 0.65
+    frame_numbers: FrameNumbers | None = None
 
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
@@ -111,13 +122,19 @@ def _read_truth(
 
 
 def _with_video(recording: Recording, video: Path, settings: MpiiSettings) -> Recording:
-    info = probe(video)
+    frame_numbers = settings.frame_numbers or frame_numbers_of(video, (), recording.n_frames)
+    info = probe(video, frame_numbers)
     if (overhang := recording.n_frames - info.n_frames) > settings.label_overhang_frames:
         raise BenchError(
             f"{video} has {info.n_frames} frames, but its labels reach frame {recording.n_frames}. "
-            f"If it is whole, --set data.label_overhang_frames={overhang} cuts the labels at its end."
+            + cutting_remedy("label_overhang_frames", overhang, info.n_frames)
         )
-    colour = colour_stream(video, 0, info.n_frames)
+    if recording.n_frames < settings.labelled_share * info.n_frames:
+        raise BenchError(
+            f"{video} has {info.n_frames} frames, but its labels end at frame "
+            f"{recording.n_frames}. Use the video at its original rate, or lower data.labelled_share."
+        )
+    colour = colour_stream(video, 0, info.n_frames, frame_numbers)
     return replace(recording, n_frames=info.n_frames, fps=info.fps or recording.fps, colour=colour)
 
 

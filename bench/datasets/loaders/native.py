@@ -18,9 +18,10 @@ from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import Problems
 from bench.datasets.settings import changes
+from bench.io.annotations.timing import few_frames
 from bench.io.files import read_text
 from bench.io.media import read_frames
-from bench.io.media.video import MediaInfo
+from bench.io.media.video import FrameNumbers, MediaInfo
 from bench.io.tables import Row
 from bench.protocols.folds import restricted
 from bench.protocols.protocol import Protocol
@@ -62,13 +63,25 @@ def spaced_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
             yield Row(path, number, dict(zip(columns, cells, strict=False)))
 
 
-def colour_stream(source: Path, start: int, stop: int) -> Stream[Iterator[NDArray[np.uint8]]]:
+def colour_stream(
+    source: Path, start: int, stop: int, frame_numbers: FrameNumbers | None = None
+) -> Stream[Iterator[NDArray[np.uint8]]]:
     """Frames `start` to `stop - 1` of a video or an image folder."""
-    return Stream(partial(_read_colour, source, start, stop), (source,), f"frames {start}:{stop}")
+    recipe = f"frames {start}:{stop}" + (f" {frame_numbers}" if frame_numbers else "")
+    return Stream(partial(_read_colour, source, start, stop, frame_numbers), (source,), recipe)
 
 
-def _read_colour(source: Path, start: int, stop: int) -> Iterator[NDArray[np.uint8]]:
-    return islice(read_frames(source), start, stop)
+def _read_colour(
+    source: Path, start: int, stop: int, frame_numbers: FrameNumbers | None
+) -> Iterator[NDArray[np.uint8]]:
+    return islice(read_frames(source, frame_numbers), start, stop)
+
+
+def cutting_remedy(key: str, surplus: int, n_frames: int) -> str:
+    """What to do about streams of unequal length. Cutting is advised only for a few frames."""
+    if surplus > few_frames(n_frames):
+        return "Both must be whole and at the original frame rate."
+    return f"If both are whole and begin together, --set data.{key}={surplus} cuts the rest."
 
 
 def depth_stream(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 import numpy as np
@@ -17,14 +17,24 @@ from bench.core.settings import NonNegative, NonNegativeInt
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
 from bench.datasets.loaders import salads_labels as labels
-from bench.datasets.loaders.native import DownloadSettings, assembled, colour_stream, depth_stream, find_files
+from bench.datasets.loaders.native import (
+    DownloadSettings,
+    assembled,
+    colour_stream,
+    cutting_remedy,
+    depth_stream,
+    find_files,
+)
+from bench.datasets.own.colour import frame_numbers_of
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.files import read_text, walk
+from bench.io.limits import MAX_FRAME
 from bench.io.media import probe
 from bench.io.media.archives import read_named_depth
 from bench.io.media.images import checked_features, read_array
+from bench.io.media.video import FrameNumbers
 from bench.protocols.folds import fixed_folds, tested_subjects
 from bench.protocols.protocol import Fold, Protocol, some_of
 
@@ -62,6 +72,7 @@ class SaladsSettings(DownloadSettings):
     video_past_labels_frames: NonNegativeInt = 8
     video_past_timestamps_frames: NonNegativeInt = 0
     timestamps_past_video_frames: NonNegativeInt = 300
+    frame_numbers: FrameNumbers | None = None
     depth_unit_m: NonNegative = 0.001
     depth_registered: bool = True
 
@@ -138,9 +149,11 @@ def _read_take(
     take: str, files: _Download, timed: bool, card: Card, settings: SaladsSettings
 ) -> tuple[Recording, list[Segment]]:
     video, timestamps = files.videos.get(take), files.timestamps.get(take)
-    colour = probe(video) if video else None
     times_us, depth_names = labels.read_timestamps(timestamps) if timestamps else (None, [])
-    n_timed = len(depth_names)
+    n_timed, frame_numbers = len(depth_names), settings.frame_numbers
+    if video and not frame_numbers:
+        frame_numbers = frame_numbers_of(video, [n_timed], MAX_FRAME)
+    colour = probe(video, frame_numbers) if video else None
     if colour and timestamps:
         _check_surplus(timestamps, n_timed, video, colour.n_frames, "timestamps_past_video_frames", settings)
 
@@ -168,7 +181,7 @@ def _read_take(
 
     recording = Recording(take, n_frames, colour.fps if colour and colour.fps else 30.0)
     if video:
-        recording = replace(recording, colour=colour_stream(video, 0, n_frames))
+        recording = replace(recording, colour=colour_stream(video, 0, n_frames, frame_numbers))
     if take in files.features and not timed:
         recording = replace(recording, features=_features_stream(files.features[take], n_frames))
     if take in files.depths and settings.depth_registered:
@@ -220,12 +233,10 @@ def _check_surplus(
 ) -> None:
     allowed = getattr(settings, key) if key else 0
     if length - other_length > allowed:
-        remedy = (
-            f" If they begin together, --set data.{key}={length - other_length} cuts the rest." if key else ""
-        )
+        remedy = cutting_remedy(key, length - other_length, length) if key else "Check that both are whole."
         raise BenchError(
             f"{longer} has {length} frames and {other} has {other_length}, which is past the surplus of "
-            f"{allowed} that is allowed. Check that both are whole.{remedy}"
+            f"{allowed} that is allowed. {remedy}"
         )
 
 
@@ -243,5 +254,6 @@ def _bundled_folds(bundles: Mapping[str, Path]) -> Iterator[Fold]:
 
 
 def _read_bundle(path: Path) -> tuple[str, ...]:
-    """The recordings in a split bundle, which lists their label files."""
-    return tuple(Path(line).name.removesuffix(".txt") for line in read_text(path).split())
+    """The recordings in a split bundle, which lists their label files. A line may be a `#` comment."""
+    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("#")]
+    return tuple(PureWindowsPath(name).name.removesuffix(".txt") for name in " ".join(lines).split())

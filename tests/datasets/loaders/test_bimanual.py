@@ -88,3 +88,22 @@ def test_the_hands_are_known_or_asked_for(tmp_path):
     assert open_dataset(spec, {"hands": "[]"}).recordings[TAKE].hands == ()
     with pytest.raises(BenchError, match=r"only RightHand, bowl.*data\.hands"):
         open_dataset(spec, {"hands": "[links,rechts]"}).recordings[TAKE].boxes()
+
+
+def test_the_kit_dataset_needs_its_slow_takes_named(tmp_path):
+    spec, slow = takes(tmp_path), "subject_1-task_9_w_sawing-take_0"
+    for task in list(tmp_path.glob("*/subject_1/task_1_k_cooking")):
+        task.rename(task.with_name("task_9_w_sawing"))
+    with pytest.raises(BenchError, match="takes_at_15_fps"):
+        open_dataset(spec)
+    with pytest.raises(BenchError, match="has 'subject_7"):
+        open_dataset(spec, {"takes_at_15_fps": "[subject_7-*]"})
+    recordings = open_dataset(spec, {"takes_at_15_fps": "[subject_1-task_9*]"}).recordings
+    assert {name: take.fps for name, take in recordings.items() if take.fps != 30} == {slow: 15}
+
+
+def test_labels_at_half_the_rate_are_refused(tmp_path):
+    half = {"right_hand": [0, 1, 2], "left_hand": [0, 0, 2]}
+    with pytest.raises(BenchError, match="another rate"):
+        open_dataset(takes(tmp_path, labels=half))
+    assert open_dataset(takes(tmp_path, labels=half | {"left_hand": [0, 0, 2, None, 4]})).truth[TAKE]

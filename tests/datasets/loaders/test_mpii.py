@@ -8,6 +8,7 @@ from bench.datasets.card import read_card
 from bench.datasets.registry import open_dataset
 from tests.datasets import miniatures
 from tests.datasets.miniatures import frame_numbers, video, write
+from tests.io.samples import brightening, encode
 
 ONE = "s08-d02-cam-002"
 TABLE = "detectionGroundtruth-1-0.csv"
@@ -101,3 +102,18 @@ def test_the_real_ground_truth_loads(real_data):
     rows = [segment for segments in truth.values() for segment in segments]
     assert (len(rows), len(truth), len({row.label for row in rows})) == (5609, 44, 65)
     assert {row.label for row in rows} == set(read_card("mpii").classes)
+
+
+@pytest.mark.parametrize("n_frames", [5, 24])
+def test_a_video_at_another_rate_is_refused_without_advice_to_cut(folder, n_frames):
+    miniatures.video(folder / "videos" / f"{ONE}.avi", n_frames)
+    with pytest.raises(BenchError, match="original") as refusal:
+        mpii(folder)
+    assert "overhang" not in str(refusal.value)
+
+
+def test_dropped_frames_need_their_numbering_stated(folder):
+    encode(folder / "videos" / f"{ONE}.avi", brightening(7), "mpeg4", [0, 1, 7, 8, 9, 10, 11])
+    with pytest.raises(BenchError, match="frame_numbers"):
+        mpii(folder)
+    assert len(list(mpii(folder, frame_numbers="clock").recordings[ONE].colour())) == 12

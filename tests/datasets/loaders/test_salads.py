@@ -191,3 +191,10 @@ def test_the_real_annotations_rebuild_the_real_frame_labels(real_data, original)
         times_us = start_us + (np.arange(lengths[name]) - first + 0.5) * (end_us - start_us) / (last - first)
         rebuilt[name] = relabelled(protocol, label_frames(rows, times_us))
     assert score_fold(protocol, dataset.truth, rebuilt, lengths)["accuracy"] == pytest.approx(99.4, abs=0.1)
+
+
+def test_a_bundle_may_begin_with_a_comment(mstcn):
+    folds = salads(mstcn).protocols["mstcn"].folds
+    for bundle in mstcn.glob("splits/*.bundle"):
+        bundle.write_text("#bundle of one split\n" + bundle.read_text())
+    assert salads(mstcn).protocols["mstcn"].folds == folds
