@@ -13,17 +13,17 @@ from bench.datasets.consistency import consistent
 from bench.datasets.dataset import Dataset
 from bench.datasets.plugin import open_plugin
 from bench.datasets.settings import updated
+from bench.io.files import entries, is_folder
+
+_SIMULATED = "simulated"
 
 
 def locate(spec: str) -> tuple[Card, Path | None]:
-    """The card and folder of `NAME`, `NAME=DIR` or an own-data folder. A simulated dataset has no folder.
-
-    A card's name wins over a folder of that name in the working directory, which is `./NAME`.
-    """
+    """The card and folder of `NAME`, `NAME=DIR` or an own-data folder. A simulated dataset has no folder."""
     name, has_folder, given = spec.partition("=")
     if name in card_names():
         card = read_card(name)
-        if card.simulated and has_folder:
+        if card.simulated and has_folder and given != _SIMULATED:
             raise BenchError(f"{name} is simulated and has no folder. Give its name alone.")
         if has_folder and not given:
             raise BenchError(f"{spec!r} names no folder. Write {name}=DIR.")
@@ -31,7 +31,7 @@ def locate(spec: str) -> tuple[Card, Path | None]:
     for folder in (Path(spec).expanduser(), data_root() / spec) if spec else ():
         if folder.name.lower() == "annotations.csv" and folder.is_file():
             folder = folder.parent
-        if folder.is_dir():
+        if is_folder(folder):
             own = folder.resolve().name
             return Card(own, title=own, loader="bench.datasets.own:load"), folder
     if spec.endswith(".py"):
@@ -67,12 +67,26 @@ class _ForAnyLoader:
     may_repeat: tuple[StreamName, ...] = ()
 
 
+def _refuse_namesake(name: str, folder: Path | None) -> None:
+    """Refuse the bare name of a built-in dataset if a folder in the working directory may be meant."""
+    local, found = Path(name), folder is None or is_folder(folder)
+    if not is_folder(local) or (folder and found and folder.samefile(local)):
+        return
+    if not found or entries(local, {".csv"}):
+        raise BenchError(
+            f"{name} is both a built-in dataset and a folder here. Write ./{name} to read the folder as your "
+            f"own data, or {name}={(folder if found else local) or _SIMULATED} for the built-in dataset."
+        )
+
+
 def _load(spec: str, options: Mapping[str, str]) -> Dataset:
     file, _, function = spec.rpartition(":")
     if file.endswith(".py"):
         return open_plugin(Path(file).expanduser().resolve(), function, options)
     card, folder = locate(spec)
-    if folder is not None and not folder.is_dir():
+    if spec in card_names():
+        _refuse_namesake(spec, folder)
+    if folder is not None and not is_folder(folder):
         raise card.not_found(folder)
     load = pkgutil.resolve_name(card.loader)
     return consistent(load(card, folder.absolute(), options) if folder else load(card, options), card.name)

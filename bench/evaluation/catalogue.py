@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bench.datasets.card import card_names
 from bench.datasets.registry import locate
+from bench.io.files import is_folder
 from bench.methods.loading.plugins import entry_points
 from bench.methods.loading.registry import find_preset, preset_names
 
@@ -28,6 +29,6 @@ def list_methods() -> dict[str, str]:
 def list_datasets() -> dict[str, Listed]:
     located = {name: locate(name) for name in card_names()}
     return {
-        name: Listed(card.title, card.simulated, folder is None or folder.is_dir())
+        name: Listed(card.title, card.simulated, folder is None or is_folder(folder))
         for name, (card, folder) in located.items()
     }

@@ -23,6 +23,11 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
+def is_folder(path: Path) -> bool:
+    """Whether there is a folder that can be reached. `Path.is_dir` fails below a locked one."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def entries(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
     """What a folder holds, in natural order and without clutter; with `suffixes`, only such names."""
     with reading(folder):

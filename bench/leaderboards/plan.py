@@ -1,5 +1,6 @@
 """The leaderboard's list of methods and datasets."""
 
+import os
 import shutil
 from dataclasses import replace
 from functools import cached_property
@@ -64,7 +65,7 @@ class ColumnPlan(_Strict):
         """What the column needs below the data folder and does not find there."""
         needed = filter(None, (self.archive or self.dataset, self.train))
         real = [name for name in needed if name not in card_names() or not read_card(name).simulated]
-        return [name for name in real if not (data_root() / name).exists()]
+        return [name for name in real if not os.access(data_root() / name, os.F_OK)]
 
     def opened(self) -> Target:
         if self.archive:
