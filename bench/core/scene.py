@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Pair = tuple[int, int]
 """Two node ids, the smaller first."""
 
+NO_ID = -1
+"""The label that a file gives to what it marks as untracked. Methods see 0 in its place."""
+
 
 @dataclass(frozen=True)
 class SceneGraph:
@@ -59,3 +62,10 @@ class Intrinsics:
     fy: float
     cx: float
     cy: float
+
+    def resized(self, across: float, down: float) -> "Intrinsics":
+        """The camera of the image after it was scaled by these factors."""
+        if across == down == 1:
+            return self
+        centre = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return Intrinsics(self.fx * across, self.fy * down, *centre)

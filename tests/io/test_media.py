@@ -134,7 +134,7 @@ def test_depth_of_unknown_scale_is_refused(tmp_path):
 
 def test_label_maps_in_each_form(tmp_path):
     ids = np.array([[0, 3], [7, 7]], np.uint8)
-    put(tmp_path / "text" / "segment_1.dat", "-1 3 \n7 7 \n")
+    put(tmp_path / "text" / "segment_1.dat", "0 3 \n7 7 \n")
     save_frames(tmp_path / "grey", [np.dstack([ids] * 3)])
     palette = Image.fromarray(ids)
     palette.putpalette(list(range(255, 15, -1)))

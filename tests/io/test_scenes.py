@@ -142,7 +142,7 @@ def test_3d_boxes_need_their_unit_unless_it_is_metres(tmp_path):
         (BOXES + '2,7,cup,1,1,"1,200",2', "line 5: x1 is '1,200'"),
         (BOXES + "2,,cup,1,1,2,2", "line 5: the track is blank"),
         ("frame,track,x0,y0,x1,y1\n0,Cup,1,1,2,2\n1,cup,1,1,2,2", "nearly the same"),
-        ("frame,track,x0,y0,x1,y1\n0,1,0.1,0.1,0.2,0.2", "in pixels"),
+        ("frame,track,x0,y0,x1,y1\n0,1,0.1,0.1,0.2,0.2", "not pixels"),
         (BOXES + "".join(f"5,{n},,1,1,2,2\n" for n in range(1001)), "limit of 1,000 objects"),
     ],
     ids=range(9),

@@ -25,7 +25,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.files import entries, natural_key, read_text, walk
 from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
-from bench.io.tracks.boxes import typical_side
+from bench.io.tracks.boxes import is_placeholder, typical_side
 from bench.protocols.folds import held_out
 from bench.protocols.protocol import some_of
 
@@ -145,7 +145,7 @@ def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] =
             "Name the hands with --set data.hands=[LEFT,RIGHT], or have them estimated with data.hands=[]."
         )
     table = np.array(sorted(rows), np.float64).reshape(-1, 8)
-    table = table[np.isfinite(table).all(axis=1)]
+    table = table[np.isfinite(table).all(axis=1) & ~is_placeholder(table[:, 2:])]
     low, high = np.minimum(table[:, 2:5], table[:, 5:]), np.maximum(table[:, 2:5], table[:, 5:])
     unit_m = unit_m or (0.001 if len(table) and typical_side(low, high) > _LARGEST_OBJECT_M else 1.0)
     return BoxTracks(

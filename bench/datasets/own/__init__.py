@@ -35,6 +35,7 @@ from bench.datasets.own.settings import (
     read_settings,
 )
 from bench.datasets.problems import Problems
+from bench.datasets.sensors import sample_streams
 from bench.io.annotations.checks import check_distinct, read_checked
 
 _DEEPEST_UNLISTED = 3
@@ -52,6 +53,8 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
     """
     recording = _open_alone(_absolute(path), options or {}).recording
     require_found(read_settings(options or {}).hands, [recording])
+    sample_streams([recording], problems := Problems())
+    problems.raise_any()
     return recording
 
 
@@ -136,6 +139,7 @@ def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> D
         settings = settings if trimmed else with_background(settings, labels, own.table)
     with problems.noting():
         relabel = unknown_relabelled(settings, labels, own.table)
+    sample_streams(recordings.values(), problems)
     problems.raise_any(Dataset(dataset_name, recordings, truth, {}))
     require_found(settings.hands, recordings.values())
     hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})

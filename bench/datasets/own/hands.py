@@ -7,6 +7,7 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.datasets.own.tracked import Tracked
+from bench.datasets.sensors.regions import OBJECT_ZERO
 from bench.io.annotations.spelling import plain_spelling
 from bench.protocols.protocol import some_of
 
@@ -22,7 +23,7 @@ def with_hands(recording: Recording, stated: Sequence[str], tracked: Collection[
         return recording
     spellings = [pair for parsed in tracked for pair in parsed.spellings()]
     if not tracked:
-        spellings = [(int(hand), hand) for hand in stated if hand.isdecimal()]
+        spellings = [(int(hand) or OBJECT_ZERO, hand) for hand in stated if hand.isdecimal()]
     hands = {
         track: hand
         for hand in stated

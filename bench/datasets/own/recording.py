@@ -16,9 +16,11 @@ from bench.datasets.own.layout import Layout
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import picked
 from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
+from bench.datasets.sensors import with_checks
+from bench.datasets.sensors.depth import camera_for
+from bench.datasets.sensors.tracks import Source, check_tracked
 from bench.io import media
 from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, units_per_second
-from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks.clouds import read_clouds
 
 _KEY_FRAME_S = 0.5
@@ -69,16 +71,21 @@ def build_recording(
     extents = {}
     for part, parsed in tracked.items():
         _check_fit(layout[part], parsed, n_frames, settings)
+        check_tracked(parsed.content, Source(str(layout[part]), n_frames, fps, settings))
         names |= parsed.names
         read = partial(parsed.cut, n_frames) if keep_parsed else partial(_reparse, parse[part], n_frames)
         recipe = repr((n_frames, settings.first_frame, settings.box_unit_m))
         recipe += f" {settings.track_time_unit} {fps}" if settings.track_time_unit else ""
+        if settings.box_format != "corners" or settings.box_scale:
+            recipe += f" {settings.box_format} {settings.box_scale}"
         stream = "boxes" if part == "boxes" else "graphs"
         streams[stream] = Stream(read, (layout[part],), recipe)
         if parsed.timed:
             extents[stream] = parsed.extent(name, clock)
-    intrinsics = read_intrinsics(layout["intrinsics"]) if "intrinsics" in layout else None
+    camera = layout.get("intrinsics")
+    intrinsics = camera_for(camera, layout.get("depth"), settings.intrinsics_size) if camera else None
     recording = Recording(name, n_frames, fps, intrinsics=intrinsics, **streams)
+    recording = with_checks(recording, settings, unit_guessed=settings.depth_unit_m is None)
     recording = with_hands(recording, settings.hands, tracked.values())
     return Built(recording, names, clock, replace(settings, time_unit=frames.time_unit), extents)
 

@@ -11,12 +11,14 @@ from pydantic import Field
 
 from bench.core.errors import BenchError
 from bench.core.recording import StreamName
-from bench.core.settings import NonNegativeInt, Positive
+from bench.core.settings import NonNegativeInt, Positive, PositiveInt
+from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import updated
 from bench.io.annotations.segments import TableFormat
 from bench.io.annotations.timing import TimeUnit, few_frames
 from bench.io.files import is_clutter, read_toml, reading
 from bench.io.media.video import FrameNumbers, Pixels
+from bench.io.tracks.boxes import BoxFormat
 from bench.protocols.protocol import Convention
 
 ANNOTATIONS = "annotations.csv"
@@ -37,7 +39,7 @@ _MISNAMED = re.compile(r".*\.to?ml(\..*)?|(data.?sets?|settings|config)\b[^.]*(\
 
 
 @dataclass(frozen=True)
-class OwnSettings(TableFormat):
+class OwnSettings(TableFormat, TrackerSettings):
     """docs/own-data.md explains each. None leaves the choice to the files."""
 
     fps: Positive | None = None
@@ -45,6 +47,9 @@ class OwnSettings(TableFormat):
     depth_unit_m: Positive | None = None
     box_unit_m: Positive | None = None
     cloud_unit_m: Positive | None = None
+    box_format: BoxFormat = "corners"
+    box_scale: tuple[Positive, Positive] | None = None
+    intrinsics_size: tuple[PositiveInt, PositiveInt] | None = None
     align: Literal["exact", "trim"] = "exact"
     trim_frames: NonNegativeInt = 0
     feature_stride: Positive = 1

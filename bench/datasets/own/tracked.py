@@ -110,7 +110,9 @@ def _rows(boxes: BoxTracks, rows: slice | NDArray[np.int64], frame: NDArray[np.i
 
 def _parsed(part: str, path: Path, settings: OwnSettings) -> Tracked:
     if part == "boxes":
-        boxes = read_boxes(path, settings.box_unit_m, settings.first_frame)
+        boxes = read_boxes(
+            path, settings.box_unit_m, settings.first_frame, settings.box_format, settings.box_scale
+        )
         return Tracked(boxes, boxes.names)
     file = graphml.read_file(path) if part == "graphs" else secdat.read_file(path)
     graphs, first_frame = file.graphs, settings.first_frame

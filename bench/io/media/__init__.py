@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
+from bench.core.scene import NO_ID
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, is_turned, read_colour, read_matrix
 from bench.io.media.video import FrameNumbers, MediaInfo, Pixels, probe_video, read_video
 
 _Pixel = TypeVar("_Pixel", bound=np.generic)
+_SATURATED = (65504, 65535)
+"""What 16-bit sensors write for "too far", also after a shift by three bits or as half-precision floats."""
+_LARGEST_LABELS = (2.0**31 - 1, 2.0**32 - 1, 2.0**32, 2.0**64)
 
 
 def frame_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
@@ -79,11 +83,19 @@ def depth_in_metres(stored: NDArray[Any], unit_m: float | None, name: str) -> ND
     stored = _one_channel(stored)
     if stored.ndim != 2:
         raise BenchError(f"{name} is a colour picture. Depth needs one number per pixel, as in a 16-bit PNG.")
-    if stored.dtype.kind == "f":
-        stored = np.where(np.isfinite(stored), stored, 0)
+    stored = np.where(_is_measured(stored), stored, stored.dtype.type(0))
     if unit_m is None:
         unit_m = _usual_unit_m(stored, name)
-    return np.asarray(np.multiply(np.maximum(stored, 0), unit_m, dtype=np.float32))
+    return np.asarray(np.multiply(stored, unit_m, dtype=np.float32))
+
+
+def _is_measured(stored: NDArray[Any]) -> NDArray[np.bool_]:
+    """Sensors mark the other pixels with 0, NaN, a negative number or the largest that they can store."""
+    if stored.dtype.kind in "iu" and stored.dtype.itemsize <= 2:
+        return np.asarray((stored > 0) & (stored < min(np.iinfo(stored.dtype).max, _SATURATED[0])))
+    stored = stored.astype(np.promote_types(stored.dtype, np.float32), copy=False)
+    saturated = ((stored >= _SATURATED[0]) & (stored <= _SATURATED[1])) | (np.abs(stored - 65.535) < 1e-4)
+    return np.asarray((stored > 0) & (stored < 1e9) & ~saturated)
 
 
 def _usual_unit_m(stored: NDArray[Any], name: str) -> float:
@@ -100,19 +112,29 @@ def _read_mask(file: Path) -> NDArray[np.int32]:
         raise BenchError(f"{file}: JPEG blurs object ids into each other. Save label maps as PNG.")
     stored = _one_channel(read_matrix(file))
     if stored.ndim == 3 and stored.shape[2] in (3, 4) and stored.dtype == np.uint8:
-        stored = stored[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+        stored = _colour_ids(stored)
     if stored.ndim != 2 or not stored.size:
         raise BenchError(f"{file} has shape {stored.shape}. A label map has one object id per pixel.")
     return object_ids(stored, file)
 
 
+def _colour_ids(picture: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """A grey has its level as id, as in a frame that holds no other colour. Blues make way for the greys."""
+    packed = picture[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    blue = packed & 255
+    return np.where(packed == blue * 0x010101, blue, np.where(packed == blue, packed + (1 << 24), packed))
+
+
 def object_ids(stored: NDArray[Any], file: Path) -> NDArray[np.int32]:
-    """Stored labels as object ids. Negative ones, which trackers use for "none", become the background."""
+    """Stored labels as ids. Trackers write "none" as a negative number, NaN, or the largest of 32 bits."""
+    if stored.dtype.itemsize > 2 or stored.dtype.kind == "f":
+        labels = stored.astype(np.float64)
+        stored = np.where((labels >= 0) & ~np.isin(labels, _LARGEST_LABELS), labels, NO_ID)
     with np.errstate(invalid="ignore"):
         ids = stored.astype(np.int32)
     if not np.can_cast(stored.dtype, np.int32) and not np.array_equal(ids, stored):
         raise BenchError(f"{file} holds labels that are no object ids. Use whole numbers below 2^31.")
-    return np.maximum(ids, 0, out=ids)
+    return np.maximum(ids, NO_ID, out=ids)
 
 
 def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:

@@ -14,7 +14,7 @@ _NAMES = ("fx", "fy", "cx", "cy")
 
 def read_intrinsics(path: Path) -> Intrinsics:
     """Read a 3 x 3 or 4 x 4 camera matrix, the numbers `fx fy cx cy`, or lines such as `fx = 525`."""
-    text = re.sub(r"#.*", "", read_text(path, 2**14)).lower()
+    text = _text(path)
     named = dict(re.findall(rf"\b(fx|fy|cx|cy)[\"']?[ \t:=]+({_NUMBER})(?![\d.]|,\d)", text))
     numbers = [float(number) for number in re.findall(_NUMBER, text)]
     values: list[float] = []
@@ -32,3 +32,13 @@ def read_intrinsics(path: Path) -> Intrinsics:
             "fx fy cx cy, in pixels and with decimal points."
         )
     return Intrinsics(*values)
+
+
+def read_image_size(path: Path) -> tuple[int, int] | None:
+    """The width and height that the file states in lines such as `width = 640`, if it does."""
+    sides = dict(re.findall(r"(width|height)[\"']?[ \t:=]+([1-9]\d*)", _text(path)))
+    return (int(sides["width"]), int(sides["height"])) if len(sides) == 2 else None
+
+
+def _text(path: Path) -> str:
+    return re.sub(r"#.*", "", read_text(path, 2**14)).lower()

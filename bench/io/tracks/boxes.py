@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,9 @@ from bench.io.annotations.checks import check_distinct
 from bench.io.annotations.spelling import tidied
 from bench.io.limits import MAX_NODES
 from bench.io.tables import TableFile, read_table
+
+BoxFormat = Literal["corners", "corner-size", "centre-size"]
+_Record = tuple[int, list[str]]
 
 _ALIASES = {
     **dict.fromkeys(("frame_id", "frame_index", "frame_number"), "frame"),
@@ -27,12 +32,28 @@ _ALIASES = {
 _CORNERS = (("0", "1"), ("_min", "_max"), ("1", "2"))
 _CHUNK_ROWS = 128  # Few enough to stay in the processor's cache.
 _LARGEST_OBJECT_M = 3.0
-_ABSENT = frozenset({"", "nan", "na", "n/a", "null"})
+_ABSENT = frozenset({"", "nan", "na", "n/a", "null", "none"})
+_UNTRACKED = r"(-1|-99+|2147483647|4294967295|18446744073709551615)(\.0+)?|nan|n/?a|null|none|untracked"
+_YES, _NO = r"0*1(\.0*)?|t(rue)?|y(es)?", r"0+(\.0*)?|f(alse)?|no?"
+_MARKS_OF_ABSENCE = {
+    **dict.fromkeys(("outside", "lost", "absent", "absence", "missing", "out_of_view", "invisible"), _YES),
+    **dict.fromkeys(("visible", "present", "in_view", "valid", "tracked", "detected", "found"), _NO),
+    **dict.fromkeys(("visibility", "confidence", "conf", "score"), _NO),
+    **dict.fromkeys(("state", "status"), "outside|lost|absent|missing|removed|deleted|untracked"),
+}
+"""The columns that can say that a row's object is not there, each with the cells that do."""
 
 
-def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) -> BoxTracks:
-    """Read the tracks. `unit_m` scales 3D boxes; a row without coordinates is an absent object.
+def read_boxes(
+    path: Path,
+    unit_m: float | None = None,
+    first_frame: int = 0,
+    box_format: BoxFormat = "corners",
+    scale: tuple[float, float] | None = None,
+) -> BoxTracks:
+    """Read the tracks, without the rows that mark an object as absent or untracked.
 
+    `unit_m` is the size of a 3D box's unit, and `scale` that of a 2D box's in pixels, across and down.
     Tracks that are not all whole numbers are numbered in order of appearance, and their text is their name.
     """
     table = read_table(path, ("frame",), _ALIASES)
@@ -44,7 +65,7 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
     name_column = next((name for name in ("name", "object") if name in table.columns), None)
     named: dict[tuple[int, str], None] = {}
     parts = []
-    for lines, columns in _chunks(table):
+    for lines, columns in _chunks(table, track_column):
         fresh = [cell for cell in dict.fromkeys(columns[track_column]) if cell not in codes]
         codes.update({cell: code for code, cell in enumerate(fresh, len(codes))})
         track = [codes[cell] for cell in columns[track_column]]
@@ -54,17 +75,43 @@ def read_boxes(path: Path, unit_m: float | None = None, first_frame: int = 0) ->
         parts.append(np.column_stack([lines, track, _frames(table, lines, columns["frame"]), numbers]))
     rows = np.concatenate(parts) if parts else np.empty((0, 3 + len(corners)))
     del parts
-    if (absent := np.isnan(rows[:, 3:]).all(axis=1)).any():
+    if (absent := is_placeholder(rows[:, 3:])).any():
         rows = rows[~absent]
     if not len(rows):
-        raise BenchError(f"{path} holds no boxes. Give a row per object and frame.")
+        marks = "".join(f" or by the column {name}" for name in table.columns if _marks_of_absence(name))
+        raise BenchError(
+            f"{path} holds no boxes, apart from any that are marked as absent by a track of -1{marks}. "
+            "Give each object an id that it keeps, and remove a column that means something else."
+        )
+    _to_corners(rows[:, 3:], box_format, scale)
     blank = [code for cell, code in codes.items() if not cell.strip()]
     _refuse(path, rows, np.isin(rows[:, 1], blank), "the track is blank. Name the object in every row.")
     first_names = {code: tidied(name) for code, name in reversed(named) if name.strip()}
     ids, names, words = _track_ids(path, list(codes), first_names)
     rows[:, 1] = ids[rows[:, 1].astype(np.int64)]
     rows[:, 2] -= first_frame
-    return replace(_tracks(path, rows, names, unit_m), words=words)
+    return replace(_tracks(path, rows, names, unit_m, scaled=scale is not None), words=words)
+
+
+def is_placeholder(corners: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which rows of (rows, 4 or 6) stand for no box: blanks, only 0 and -1, or one marker such as -999."""
+    first = corners[:, 0]
+    repeated = (corners == first[:, None]).all(axis=1) & ((first < 0) | (first >= 999))
+    return np.asarray(
+        np.isnan(corners).all(axis=1) | ((corners == 0) | (corners == -1)).all(axis=1) | repeated
+    )
+
+
+def _to_corners(
+    numbers: NDArray[np.float64], box_format: BoxFormat, scale: tuple[float, float] | None
+) -> None:
+    first, second = np.hsplit(numbers, 2)
+    if box_format == "centre-size":
+        first -= second / 2
+    if box_format != "corners":
+        second += first
+    if scale and first.shape[1] == len(scale):
+        numbers *= scale * 2
 
 
 def _corner_columns(table: TableFile) -> list[str]:
@@ -78,8 +125,21 @@ def _corner_columns(table: TableFile) -> list[str]:
     )
 
 
-def _chunks(table: TableFile) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
-    records = table.records()
+def _marks_of_absence(column: str) -> str | None:
+    return _MARKS_OF_ABSENCE.get(column.removeprefix("is_"))
+
+
+def _unmarked(records: Iterator[_Record], index: int, marks: str) -> Iterator[_Record]:
+    """The records whose cell at `index` is none of `marks`."""
+    is_mark = lru_cache(MAX_NODES)(re.compile(rf"\s*({marks})\s*", re.IGNORECASE).fullmatch)
+    return (record for record in records if not is_mark(record[1][index]))
+
+
+def _chunks(table: TableFile, track_column: str) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
+    records = _unmarked(table.records(), table.columns.index(track_column), _UNTRACKED)
+    for index, column in enumerate(table.columns):
+        if marks := _marks_of_absence(column):
+            records = _unmarked(records, index, marks)
     while chunk := list(islice(records, _CHUNK_ROWS)):
         lines, rows = zip(*chunk, strict=True)
         yield lines, dict(zip(table.columns, zip(*rows, strict=True), strict=True))
@@ -136,14 +196,20 @@ def _track_ids(
     return np.array(ids), {ids[code]: name for code, name in sorted(names.items())}, words
 
 
-def _tracks(path: Path, rows: NDArray[np.float64], names: dict[int, str], unit_m: float | None) -> BoxTracks:
+def _tracks(
+    path: Path, rows: NDArray[np.float64], names: dict[int, str], unit_m: float | None, scaled: bool
+) -> BoxTracks:
     """Check and sort rows of line, track, frame and corners."""
     n_axes = (rows.shape[1] - 3) // 2
     _refuse(path, rows, ~np.isfinite(rows).all(axis=1), "a coordinate is missing. Give all of them, or none.")
     _refuse(path, rows, rows[:, 2] < 0, "the frame lies before first_frame. Correct one of the two.")
     inverted = (rows[:, 3 : 3 + n_axes] > rows[:, 3 + n_axes :]).any(axis=1)
     _refuse(
-        path, rows, inverted, "the second corner lies before the first. Give corners, not width and height."
+        path,
+        rows,
+        inverted,
+        "the second corner lies before the first. If the columns hold a position and a size, set "
+        'box_format = "corner-size" or "centre-size" in dataset.toml.',
     )
     rows = rows[np.argsort(rows[:, 1].astype(np.int64) + (rows[:, 2].astype(np.int64) << 32), kind="stable")]
     if (again := (rows[1:, 1:3] == rows[:-1, 1:3]).all(axis=1)).any():
@@ -155,9 +221,10 @@ def _tracks(path: Path, rows: NDArray[np.float64], names: dict[int, str], unit_m
     crowded = rows[MAX_NODES:, 2] == rows[:-MAX_NODES, 2]
     _refuse(path, rows[MAX_NODES:], crowded, f"the frame is past the limit of {MAX_NODES:,} objects.")
     low, high = rows[:, 3 : 3 + n_axes].copy(), rows[:, 3 + n_axes :].copy()
-    if n_axes == 2 and high.max() <= 1:
+    if n_axes == 2 and high.max() < 2 and not scaled:
         raise BenchError(
-            f"{path} has no coordinate above 1. Give 2D boxes in pixels, not shares of the image."
+            f"{path} has no coordinate above {high.max():g}, so these are not pixels. If they are shares "
+            "of the image, set box_scale = [WIDTH, HEIGHT] in dataset.toml."
         )
     if n_axes == 3 and unit_m is not None:
         low, high = low * unit_m, high * unit_m

@@ -28,6 +28,7 @@ _PLY_TYPES = {
 _PLY_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 _HEADER_BYTES = 2**16
 _WIDEST_SCENE_M = 30.0
+_LARGE_MARKER = 9999
 
 _Columns = dict[str, NDArray[Any]]
 
@@ -46,16 +47,22 @@ def read_cloud(path: Path, unit_m: float | None = None) -> LabelledCloud:
         raise BenchError(
             f"{path} has no field {', '.join(missing)}. A labelled cloud needs x, y, z and label."
         )
-    with np.errstate(over="ignore", invalid="ignore"):
-        points = (np.column_stack([columns[axis] for axis in "xyz"]) * (unit_m or 1.0)).astype(np.float32)
-    placed = np.isfinite(points).all(axis=1)
-    points = points[placed]
+    stored = np.column_stack([columns[axis] for axis in "xyz"])
+    placed = is_placed(stored)
+    points = (stored[placed] * (unit_m or 1.0)).astype(np.float32)
     if unit_m is None and len(points) and np.abs(points).max(axis=1).mean(dtype=np.float64) > _WIDEST_SCENE_M:
         raise BenchError(
             f"{path} has points too far out to be in metres. Set cloud_unit_m in dataset.toml: "
             "0.001 for millimetres."
         )
     return LabelledCloud(points, object_ids(columns["label"][placed], path))
+
+
+def is_placed(points: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which points (n, 3) were measured. The others are not finite, or repeat a marker such as 0 or -1."""
+    x, y, z = points.T
+    marker = (x == y) & (y == z) & ((x == 0) | (x == -1) | (np.abs(x) >= _LARGE_MARKER))
+    return np.asarray((np.maximum(np.maximum(np.abs(x), np.abs(y)), np.abs(z)) < 1e30) & ~marker)
 
 
 def _read_columns(path: Path) -> _Columns:
@@ -77,6 +84,7 @@ def _read_fields(path: Path) -> _Columns:
             line.split() for line in content[: end.end()].decode("latin-1").splitlines() if line.strip()
         ]
         fields, n_points, order = _ply_layout(header) if is_ply else _pcd_layout(header)
+        fields = [(name, kind, count) for name, kind, count in fields if count]
         if order is not None:
             layout = np.dtype([("", order + kind, (count,)) for _, kind, count in fields])
             records = np.frombuffer(content, layout, n_points, end.end())

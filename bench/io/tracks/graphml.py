@@ -11,7 +11,7 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from bench.core.errors import BenchError
-from bench.core.scene import Pair, SceneGraph
+from bench.core.scene import NO_ID, Pair, SceneGraph
 from bench.io import limits
 from bench.io.files import reading
 
@@ -86,7 +86,9 @@ class _Reader:
     def add_node(self, attributes: dict[str, str]) -> None:
         if self.frame is None:
             self.refuse("a <Node> lies outside every <KeyFrame>. Move it into one.")
-        self.nodes.add(node := int(attributes["id"]))
+        if (node := int(attributes["id"])) == NO_ID:
+            return
+        self.nodes.add(node)
         if len(self.nodes) > limits.MAX_NODES:
             self.refuse(
                 f"the graph is past the limit of {limits.MAX_NODES:,} nodes. A node is a whole object."

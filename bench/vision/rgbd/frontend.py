@@ -214,9 +214,7 @@ class _FrontEnd:
 
     def _camera(self, width: int, height: int) -> Intrinsics:
         given = self._intrinsics or usual_intrinsics(width, height)
-        across, down = self._size[0] / width, self._size[1] / height
-        centre = (given.cx + 0.5) * across - 0.5, (given.cy + 0.5) * down - 0.5
-        return Intrinsics(given.fx * across, given.fy * down, *centre)
+        return given.resized(self._size[0] / width, self._size[1] / height)
 
 
 def _depth_source(measured: NDArray[np.bool_], lab: NDArray[np.float32], adjacent: Pairs) -> NDArray[np.intp]:
