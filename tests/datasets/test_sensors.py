@@ -146,6 +146,12 @@ def test_far_key_frames_need_the_users_word(tmp_path, dense_track):
     assert open_recording(tmp_path / "take", {"box_gap_s": "0"}).boxes().frame.size < len(ROWS) / 2
 
 
+def test_key_frames_in_milliseconds_are_not_held(tmp_path):
+    with_boxes(tmp_path, [(100 * frame, *rest) for frame, *rest in ROWS if frame % 10 == 0])
+    put(tmp_path / "dataset.toml", 'fps = 10\ntrack_time_unit = "milliseconds"')
+    assert_refused(tmp_path, "key frames alone")
+
+
 @pytest.mark.parametrize(
     ("stored", "key", "value"),
     [
@@ -265,6 +271,12 @@ def resized(labels, how, size=(157, 105)):
 def test_blurred_ids_are_refused(tmp_path, ids, how, size):
     with_frames(tmp_path, "masks", lambda frame: resized(label_map(frame, ids), how, size), range(6))
     assert_refused(tmp_path, "blurred ids.*trust_ids")
+
+
+def test_an_object_that_peeps_out_beside_another_is_no_blur(tmp_path):
+    labels = np.zeros((80, 120), np.uint8)
+    labels[9:59, 9:59], labels[10:60, 10:60] = 1, 2
+    assert contacts(with_frames(tmp_path, "masks", lambda frame: labels, range(8))) == (2, [(0, 8)])
 
 
 def test_label_maps_resized_to_the_nearest_neighbour_are_sound(tmp_path):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.datasets.own.settings import OwnSettings
+from bench.datasets.sensors.tracks import SAFE_GAP_S
 from bench.io.annotations.timing import Clock, Extent, units_per_second
 from bench.io.limits import MAX_FRAME
 from bench.io.tracks import graphml, secdat
@@ -90,6 +91,8 @@ def _held_boxes(boxes: BoxTracks, per_second: float, clock: Clock, path: Path) -
     usual = np.median(steps) if len(steps) else 1
     ends = times + np.r_[np.where(steps > 1.5 * usual, usual, steps), usual]
     starts, stops = clock.frames_at(times / per_second), clock.frames_at(ends / per_second)
+    if usual / per_second > SAFE_GAP_S:  # Key frames are too far apart to be held.
+        stops = np.minimum(stops, starts + 1)
     if clock.n_frames > starts[-1]:
         stops = np.minimum(stops, clock.n_frames)
     if not starts[0] < stops[-1] <= min(MAX_FRAME, 2 * clock.n_frames or MAX_FRAME):

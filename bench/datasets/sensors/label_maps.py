@@ -1,6 +1,7 @@
 """Label maps without their markers for void and background, and with sharp edges."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -13,8 +14,8 @@ from bench.datasets.sensors.tracks import TRUST, Source
 
 _RIM_REACH = 0.01
 """The widest rim of void, as a share of the picture's diagonal. It is at least 5 pixels."""
-_BLURRED_SHARE = 0.2
-_FEWEST_EDGES = 40
+_BLURRED_SHARE = 0.12
+_FEWEST_RAMPS = 20
 _FEWEST_SHADES = 16
 
 
@@ -95,8 +96,8 @@ class _Edges:
     """Counts the edges between ids that are sharp, and those that pass through the ids between."""
 
     def __init__(self) -> None:
-        self._sharp, self._ramps = np.zeros(2), np.zeros(2)  # Falling and rising edges.
-        self._n_frames = self._n_speckled = 0
+        self._ramps: Counter[tuple[int, bool]] = Counter()  # By the id passed through, and by direction.
+        self._n_sharp = self._n_frames = self._n_speckled = 0
 
     def add(self, labels: Labels) -> None:
         thin_pixels = max(2, max(labels.shape) // 200)
@@ -104,16 +105,15 @@ class _Edges:
             _, lengths, ids = _runs(np.maximum(lines, 0))
             steps, thin = np.diff(ids), lengths <= thin_pixels
             ramps = thin[1:-1] & (np.sign(steps[:-1]) * np.sign(steps[1:]) > 0)
-            sharp = (np.abs(steps) > 1) & ~thin[:-1] & ~thin[1:]
-            self._ramps += np.bincount(steps[1:][ramps] > 0, minlength=2)
-            self._sharp += np.bincount(steps[sharp] > 0, minlength=2)
+            self._ramps.update(zip(ids[1:-1][ramps].tolist(), (steps[1:][ramps] > 0).tolist(), strict=True))
+            self._n_sharp += int(((np.abs(steps) > 1) & ~thin[:-1] & ~thin[1:]).sum())
         n_solid = len(np.unique(ids[lengths > 4 * thin_pixels]))
         self._n_speckled += len(np.unique(ids)) > max(_FEWEST_SHADES, 5 * n_solid) and thin.mean() > 1 / 2
         self._n_frames += 1
 
     @property
     def blurred(self) -> bool:
-        """An object that peeps out beside another makes ramps on one side. Blur makes them on both."""
-        ramps_all_round = (self._ramps > _BLURRED_SHARE * (self._ramps + self._sharp)).all()
-        speckled = self._n_speckled > self._n_frames / 2
-        return bool(speckled or (ramps_all_round and self._ramps.sum() >= _FEWEST_EDGES))
+        """An object that peeps out beside another makes ramps of one kind, so the commonest is left out."""
+        n_ramps = self._ramps.total() - max(self._ramps.values(), default=0)
+        ramped = n_ramps >= _FEWEST_RAMPS and n_ramps > _BLURRED_SHARE * (n_ramps + self._n_sharp)
+        return ramped or self._n_speckled > self._n_frames / 2

@@ -62,7 +62,8 @@ class Regions:
         rows = np.array(self._rows).reshape(-1, 5 + 2 * self._n_axes)
         objects = rows[rows[:, 1] > 0]
         frame, track = objects[:, :2].T.astype(np.int64)
-        check_identities(BoxTracks(frame, track, *np.hsplit(objects[:, 5:], 2)), self._source)
+        low, high = np.hsplit(objects[:, 5:], 2)
+        check_identities(BoxTracks(frame, track, low, high), self._source)
         if is_regular(steps := np.diff(np.unique(frame))) and not self._source.settings.trust_ids:
             raise BenchError(
                 f"{self._source.name} has objects in only one of every {np.median(steps):.0f} frames. "

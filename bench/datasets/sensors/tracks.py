@@ -12,7 +12,7 @@ from bench.datasets.sensors.settings import TrackerSettings
 
 TRUST = "If the ids are right, set trust_ids = true in dataset.toml."
 
-_SAFE_GAP_S = 0.5
+SAFE_GAP_S = 0.5
 """Contacts from boxes bridge a gap of this length by themselves."""
 _FEWEST_FAULTS = 5
 _NEW_SHARE = 0.8
@@ -126,7 +126,7 @@ def _refuse_key_frames(boxes: BoxTracks, source: Source) -> None:
     """A tracker that loses an object leaves a few gaps between runs of boxes. Key frames leave only gaps."""
     earlier, later = _successive_rows(boxes)
     steps = boxes.frame[later] - boxes.frame[earlier]
-    long = steps - 1 > _SAFE_GAP_S * source.fps
+    long = steps - 1 > SAFE_GAP_S * source.fps
     if not long.any():
         return
     keyed = long if long.mean() > 1 / 2 else np.zeros_like(long)
@@ -140,7 +140,7 @@ def _refuse_key_frames(boxes: BoxTracks, source: Source) -> None:
             f"{source.name} seems to hold key frames alone: boxes are up to {longest_s:g} s apart, "
             "which is too far to tell when contacts begin. Export the boxes of every frame. If objects move "
             f"in straight lines between them, set box_gap_s = {longest_s:g} in dataset.toml. If they are "
-            "absent between them, set box_gap_s = 0."
+            "absent between them, set box_gap_s = 0. If the column frame holds times, set track_time_unit."
         )
 
 
