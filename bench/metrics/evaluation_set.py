@@ -43,9 +43,9 @@ class EvaluationSet:
     @cached_property
     def actions(self) -> "EvaluationSet":
         """The same set, without the segments of the background."""
-        background = self.protocol.background_label
-        truth = {key: [s for s in own if s.label != background] for key, own in self.truth.items()}
-        predicted = {key: [s for s in own if s.label != background] for key, own in self.predicted.items()}
+        idle = {self.protocol.background_label, *self.protocol.also_dropped}
+        truth = {key: [s for s in own if s.label not in idle] for key, own in self.truth.items()}
+        predicted = {key: [s for s in own if s.label not in idle] for key, own in self.predicted.items()}
         return replace(self, truth=truth, predicted=predicted)
 
     @cached_property
@@ -70,10 +70,11 @@ class EvaluationSet:
     @cached_property
     def segment_runs(self) -> list[tuple[RunLengths, RunLengths]]:
         """`frame_runs` as edit and F1 take them: without the background, if the protocol drops it."""
-        if not self.protocol.drop_background:
-            return self.frame_runs
-        background = self.codes[self.protocol.background_label]
-        return [(true.without(background), guess.without(background)) for true, guess in self.frame_runs]
+        background = [self.protocol.background_label] if self.protocol.drop_background else []
+        dropped = [
+            self.codes[label] for label in (*background, *self.protocol.also_dropped) if label in self.codes
+        ]
+        return [(true.without(*dropped), guess.without(*dropped)) for true, guess in self.frame_runs]
 
     @cached_property
     def segment_hits(self) -> list[tuple[int, ...]]:

@@ -24,8 +24,8 @@ class RunLengths:
     code: Ints
     n_frames: int
 
-    def without(self, code: int) -> "RunLengths":
-        kept = self.code != code
+    def without(self, *codes: int) -> "RunLengths":
+        kept = np.all(self.code[:, None] != codes, axis=1)
         return RunLengths(self.start[kept], self.stop[kept], self.code[kept], self.n_frames)
 
     def end_to_end(self) -> tuple[Ints, Ints]:

@@ -37,6 +37,7 @@ class Protocol:
     overlapping, average_precision : Whether the metrics for parallel actions, and mean AP, are added.
     fill_gaps : Whether each true segment runs on until the next one begins.
     hands : The hands' names, if the truth labels each hand apart. It adds `accuracy_per_hand`.
+    also_dropped : More labels that are no actions. Edit and F1 leave them out, and accuracy tells them apart.
 
     Examples
     --------
@@ -57,6 +58,7 @@ class Protocol:
     average_precision: bool = False
     fill_gaps: bool = False
     hands: tuple[str, ...] = ()
+    also_dropped: tuple[str, ...] = ()
 
     @property
     def background_label(self) -> str:
@@ -68,8 +70,9 @@ def protocol_hash(protocol: Protocol) -> str:
     """A digest of all that shapes a score. Names, the description and the order of ids do not."""
     content = {item.name: getattr(protocol, item.name) for item in fields(protocol)}
     del content["name"], content["description"]
-    if not protocol.hands:  # As in the runs of format 1 that have no such field.
-        del content["hands"]
+    for name in ("hands", "also_dropped"):
+        if not content[name]:  # As in the runs of format 1 that have no such field.
+            del content[name]
     content["folds"] = sorted((sorted(fold.train), sorted(fold.test)) for fold in protocol.folds)
     text = json.dumps(content, sort_keys=True, default=dict)
     return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -22,7 +22,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="[TRUTH] PREDICTED",
-            help="Tables with recording, start, stop and label, or MS-TCN folders. No TRUTH with --dataset.",
+            help="Tables of segments, MS-TCN folders, datasets or runs. No TRUTH with --dataset.",
         ),
     ],
     convention: Annotated[
@@ -30,8 +30,10 @@ def command(
         typer.Option(help="Average accuracy and F1 over videos (Lea et al.), or pool their counts (MS-TCN)."),
     ] = None,
     background: Annotated[
-        str | None,
-        typer.Option(metavar="LABEL", help="Fills uncovered frames, and is left out of edit and F1."),
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL", help="Fills uncovered frames, and is left out of edit and F1. May repeat."
+        ),
     ] = None,
     task: Annotated[
         Literal["classify", "segment"] | None,
@@ -50,6 +52,15 @@ def command(
     stop_inclusive: Annotated[
         Literal["truth", "predicted", "both", "neither"] | None,
         typer.Option(help="The tables whose stop is the last frame, not the one after it."),
+    ] = None,
+    time_unit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="UNIT", help='Of the predictions: frames, seconds, milliseconds, or as "15 fps".'
+        ),
+    ] = None,
+    stride: Annotated[
+        int | None, typer.Option(metavar="N", help="The predictions count every N-th frame as one.")
     ] = None,
     metrics: Annotated[
         list[str] | None, typer.Option("--metric", metavar="FILE.py:NAME", help="Add your own. May repeat.")
@@ -88,6 +99,12 @@ def command(
         "average_precision": average_precision,
         "only_predicted": only_predicted,
     }
+    reading: dict[str, Any] = {
+        "stop_inclusive": stop_inclusive,
+        "time_unit": time_unit,
+        "stride": stride,
+        "settings": options.read_settings(settings),
+    }
     if dataset is not None:
         from bench.api import publish
         from bench.cli.printing import printer
@@ -99,10 +116,9 @@ def command(
             dataset,
             protocol,
             name=name,
-            settings=options.read_settings(settings),
             seed=seed,
             results=results,
-            stop_inclusive=stop_inclusive,
+            **reading,
         )
         with printer(as_json) as show:
             publish(
@@ -115,9 +131,9 @@ def command(
         if per_class and not as_json:
             print(f"\n{_class_table(run.classes)}")
         return
-    of_a_run = {"protocol": protocol, "name": name, "set": settings, "seed": seed}
+    of_a_run = {"protocol": protocol, "name": name, "seed": seed}
     _refuse_any(of_a_run, "is for a recorded run. Give --dataset in place of TRUTH.")
-    scores = score(*files, **rules, stop_inclusive=stop_inclusive, metrics=added)
+    scores = score(files[0], files[1], **rules, **reading, metrics=added)
     print(_as_json(scores) if as_json else _as_text(scores, per_class))
 
 
@@ -132,6 +148,8 @@ def _as_json(scores: "ScoreReport") -> str:
             "task": scores.protocol.task,
             "convention": scores.protocol.convention,
             "background": scores.protocol.background,
+            "also_dropped": scores.protocol.also_dropped,
+            "n_folds": scores.n_folds,
             "n_recordings": len(scores.recordings),
             "metrics": scores.metrics,
             "classes": {label: vars(score) for label, score in scores.classes.items()},
@@ -143,8 +161,11 @@ def _as_text(scores: "ScoreReport", per_class: bool) -> str:
     protocol = scores.protocol
     rules = [counted(len(scores.recordings), "recording"), protocol.task, protocol.convention]
     if protocol.task == "segment":
-        dropped = repr(protocol.background) if protocol.drop_background else "no class"
+        background = [protocol.background_label] if protocol.drop_background else []
+        dropped = " and ".join(map(repr, [*background, *protocol.also_dropped])) or "no class"
         rules.append(f"{dropped} left out of edit and F1")
+    if scores.n_folds > 1:
+        rules.append(f"mean over {scores.n_folds} folds")
     rows = [[name, f"{value:.2f}"] for name, value in scores.metrics.items()]
     lines = [", ".join(rules), "", text_table(rows)]
     return "\n".join([*lines, "", _class_table(scores.classes)] if per_class else lines)

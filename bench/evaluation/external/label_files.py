@@ -1,8 +1,8 @@
-"""Reading truth or predictions that were made elsewhere: a table, or MS-TCN's file per recording."""
+"""Reading truth or predictions: a table, MS-TCN's file per recording, or a run's folder."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,11 +13,22 @@ from bench.io.annotations.checks import in_frames, read_checked
 from bench.io.annotations.frame_labels import read_frame_labels
 from bench.io.annotations.segments import TableFormat
 from bench.io.annotations.spelling import tidied
+from bench.io.annotations.timing import Clock
 from bench.io.files import entries, read_text, walk
 from bench.protocols.protocol import some_of
+from bench.records.run import RECORD, Run, read_run
+
+Side = Literal["truth", "predicted"]
+Clocks = Callable[[str], Clock]
+"""A recording's clock by its name. The length is 0 where it is not known."""
 
 _HELD_IN = {"truth": ("annotations.csv", "truth.csv", "groundtruth"), "predicted": ("predictions.csv",)}
+_IN_A_RUN = {"truth": "truth.csv", "predicted": "predictions.csv"}
 _STATE_IT = "Say where that is so: --stop-inclusive truth, predicted, both or neither."
+_WHERE_TO_STATE = {
+    "truth": "For truth in a file alone, give each setting as --set data.KEY=VALUE.",
+    "predicted": "Predictions take no settings: rename their columns, and give their unit with --time-unit.",
+}
 _NOT_LABELS = {"mapping", "readme", "license", "licence"}
 
 
@@ -26,63 +37,86 @@ class LabelFiles:
     """The segments in `path`, by recording.
 
     whole      the recordings whose rows gave no frames; their segments span one frame, as a stand-in
-    per_frame  whether there was a label for each frame, so that the segments end with their recording
+    n_frames   the lengths that `path` gives
+    per_frame  whether there was a label for each frame
+    run        the run that `path` is, and `folds` the fold of each recording in it
     """
 
     path: Path
-    segments: Mapping[str, list[Segment]]
+    segments: Mapping[str, Sequence[Segment]]
     whole: frozenset[str] = frozenset()
+    n_frames: Mapping[str, int] = field(default_factory=dict)
     per_frame: bool = False
+    run: Run | None = None
+    folds: Mapping[str, str] = field(default_factory=dict)
+
+    def under(self, old_names: Mapping[str, str]) -> "LabelFiles":
+        """With only these recordings, each under its key in `old_names`."""
+        pairs = old_names.items()
+        return replace(
+            self,
+            segments={new: self.segments[old] for new, old in pairs},
+            whole=frozenset(new for new, old in pairs if old in self.whole),
+            n_frames={new: self.n_frames[old] for new, old in pairs if old in self.n_frames},
+            folds={new: self.folds[old] for new, old in pairs if old in self.folds},
+        )
 
     def named_like(self, names: Collection[str], owner: object) -> "LabelFiles":
-        """With each recording under `owner`'s name for it, which may differ by a suffix or `rgb-`."""
-        by_stem: dict[str, list[str]] = {}
-        for name in names:
-            by_stem.setdefault(_stem(name), []).append(name)
-        new: dict[str, str] = {}
-        old: dict[str, str] = {}
+        """With each recording under `owner`'s name for it."""
+        old, name_for = dict[str, str](), name_finder(names)
         for name in self.segments:
-            alike = by_stem.get(_stem(name), [])
-            new[name] = alike[0] if len(alike) == 1 else name
-            if (other := old.setdefault(new[name], name)) != name:
-                raise BenchError(f"{self.path}: {other} and {name} are both {new[name]}. Use one name.")
+            if (other := old.setdefault(name_for(name), name)) != name:
+                raise BenchError(f"{self.path}: {other} and {name} are both {name_for(name)}. Use one name.")
         if strange := old.keys() - set(names):
             raise BenchError(
                 f"{self.path} has recordings that {owner} has not: {some_of(strange)}. "
                 f"Name them as it does ({some_of(names, 2)}), or remove them."
             )
-        segments = {new[name]: found for name, found in self.segments.items()}
-        return replace(self, segments=segments, whole=frozenset(new[name] for name in self.whole))
+        return self.under(old)
+
+    def repeated_like(self, run: Run | None) -> "LabelFiles":
+        """With a recording that several folds of `run` test under each of its keys there."""
+        tested = run.recordings.items() if run else ()
+        repeated = {key: item.id for key, item in tested if key != item.id and item.id in self.segments}
+        return self.under({name: name for name in self.segments if name not in repeated.values()} | repeated)
 
 
-def read_label_files(
-    path: Path, side: Literal["truth", "predicted"], stop_inclusive: bool | None, first_frame: int = 0
-) -> LabelFiles:
-    """Read a table in the own format, a file with a label per frame, or a folder that holds either.
+def name_finder(names: Collection[str]) -> Callable[[str], str]:
+    """From a name to the one of `names` that differs only by a suffix or `rgb-`, or else to itself."""
 
-    With `stop_inclusive` unstated, a table whose stops look like last frames is refused.
+    def stem(name: str) -> str:
+        return re.sub(r"^rgb-|\.(txt|avi|mp4|mov|mkv|npy)$", "", name, flags=re.IGNORECASE)
+
+    by_stem: dict[str, list[str]] = {}
+    for name in names:
+        by_stem.setdefault(stem(name), []).append(name)
+    return lambda name: alike[0] if len(alike := by_stem.get(stem(name), [])) == 1 else name
+
+
+def read_label_files(path: Path, side: Side, stated: TableFormat, clocks: Clocks) -> LabelFiles:
+    """Read a run, a table in the own format, a file with a label per frame, or a folder of either.
+
+    Tables are put on the recordings' `clocks`. Labels per frame are counted as they are.
     """
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a table of segments, or a folder of label files.")
     if not path.is_dir():
+        if path.name in (RECORD, _IN_A_RUN[side]) and (path.parent / RECORD).is_file():
+            return _read_run(path.parent, side)
         if _is_table(path):
-            return _read_table(path, stop_inclusive, first_frame)
-        return _read_frame_files(path, [path])
+            return _read_tables(path, [path], side, stated, clocks)
+        return _read_frames(path, [path])
     inside = {entry.name.lower(): entry for entry in entries(path)}
     for name in _HELD_IN[side]:
         if name in inside:
-            return read_label_files(inside[name], side, stop_inclusive, first_frame)
+            return read_label_files(inside[name], side, stated, clocks)
     found = walk(path, leaves=["groundTruth"])  # which never holds predictions
     files = [file for file in found if file.is_file() and file.stem.lower() not in _NOT_LABELS]
-    if not (files := [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]):
-        raise BenchError(
-            f"{path} holds no label files. Give NAME.txt or NAME for each recording, or a table."
-        )
-    return _read_frame_files(path, files)
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"^rgb-|\.(txt|avi|mp4|mov|mkv|npy)$", "", name, flags=re.IGNORECASE)
+    if labels := [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]:
+        return _read_frames(path, labels)
+    if inside.keys().isdisjoint(_HELD_IN["truth"]) and (tables := entries(path, {".csv"})):
+        return _read_tables(path, tables, side, stated, clocks)
+    raise BenchError(f"{path} holds no label files. Give NAME.txt or NAME for each recording, or a table.")
 
 
 def _is_table(path: Path) -> bool:
@@ -91,31 +125,51 @@ def _is_table(path: Path) -> bool:
     return re.search(r"(?im)^(?=.*\blabel\b)(?=.*[,;\t|]).*\brecording", read_text(path)[:10_000]) is not None
 
 
-def _read_table(path: Path, stop_inclusive: bool | None, first_frame: int) -> LabelFiles:
-    problems = Problems()
-    stated = TableFormat(first_frame=first_frame, stop_inclusive=stop_inclusive)
-    rows = read_checked(path, stated, problems.add, _STATE_IT, with_folds=False)
-    segments = {
-        name: [row.segment for row in in_frames(found, stated, None, problems.add) if row.segment]
-        for name, found in rows.items()
-    }
-    problems.raise_any()
+def _read_run(folder: Path, side: Side) -> LabelFiles:
+    run = read_run(folder)
     return LabelFiles(
-        path, segments, frozenset(name for name in rows if any(row.whole for row in rows[name]))
+        folder,
+        run.truth() if side == "truth" else run.predictions(),
+        n_frames={key: item.n_frames for key, item in run.recordings.items()},
+        run=run,
+        folds={key: item.fold for key, item in run.recordings.items()},
     )
 
 
-def _read_frame_files(path: Path, files: Collection[Path]) -> LabelFiles:
-    problems = Problems()
-    segments: dict[str, list[Segment]] = {}
+def _read_tables(
+    path: Path, files: Collection[Path], side: Side, stated: TableFormat, clocks: Clocks
+) -> LabelFiles:
+    problems, segments, whole = Problems(), {}, set()
+    seen: dict[str, Path] = {}
+    for file in files:
+        for name, rows in read_checked(file, stated, problems.add, _STATE_IT, side == "truth").items():
+            _note_file(seen, name, file, problems)
+            placed = in_frames(rows, stated, clocks(name) if stated.time_unit else None, problems.add)
+            segments[name] = [row.segment for row in placed if row.segment]
+            if any(row.whole for row in rows):
+                whole.add(name)
+    try:
+        problems.raise_any()
+    except BenchError as error:
+        if re.search(r"time_unit|columns\.", str(error)):  # That advice is for a dataset.
+            raise BenchError(f"{error}\n{_WHERE_TO_STATE[side]}") from None
+        raise
+    return LabelFiles(path, segments, frozenset(whole))
+
+
+def _read_frames(path: Path, files: Collection[Path]) -> LabelFiles:
+    problems, segments = Problems(), {}
     seen: dict[str, Path] = {}
     for file in files:
         name = tidied(re.sub(r"(?i)\.txt$", "", file.name))
-        if seen.setdefault(name, file) != file:
-            problems.add(
-                f"{seen[name]} and {file} are both for {name}. Give a folder that holds one of them."
-            )
+        _note_file(seen, name, file, problems)
         with problems.noting():
             segments[name] = read_frame_labels(file)
     problems.raise_any()
-    return LabelFiles(path, segments, per_frame=True)
+    n_frames = {name: found[-1].stop for name, found in segments.items()}
+    return LabelFiles(path, segments, n_frames=n_frames, per_frame=True)
+
+
+def _note_file(seen: dict[str, Path], name: str, file: Path, problems: Problems) -> None:
+    if seen.setdefault(name, file) != file:
+        problems.add(f"{seen[name]} and {file} are both for {name}. Give a folder that holds one of them.")

@@ -5,32 +5,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from bench.core.errors import BenchError
-from bench.core.segment import Segment
+from bench.core.segment import UNKNOWN, Segment
 from bench.datasets.problems import Problems
 from bench.evaluation.external.label_files import LabelFiles
+from bench.evaluation.external.timing import STATE_THE_UNIT, last_stop
 from bench.io.annotations.spelling import plain_spelling
 from bench.metrics.evaluation_set import Labelling
-from bench.protocols.protocol import Protocol, some_of
+from bench.protocols.protocol import Protocol, renamed, some_of
 
 
 def labels_in(labelling: Labelling) -> set[str]:
     """Every label that occurs."""
     return {segment.label for segments in labelling.values() for segment in segments}
-
-
-def last_stop(segments: Sequence[Segment]) -> int:
-    """The frame after the last that any segment covers."""
-    return max((segment.stop for segment in segments), default=0)
-
-
-def has_no_gap(segments: Sequence[Segment]) -> bool:
-    """Whether there are segments, and they cover every frame up to their last."""
-    reached = 0
-    for segment in sorted(segments, key=lambda s: s.start):
-        if segment.start > reached:
-            return False
-        reached = max(reached, segment.stop)
-    return bool(segments)
 
 
 def check_spelling(files: LabelFiles, classes: Collection[str]) -> None:
@@ -40,7 +26,7 @@ def check_spelling(files: LabelFiles, classes: Collection[str]) -> None:
         return plain_spelling(re.sub(r"(?<=\d)\.0$", "", label).replace("_", " "))
 
     by_spelling = {plain(label): label for label in classes}
-    strange = sorted(labels_in(files.segments) - set(classes))
+    strange = sorted(labels_in(files.segments) - {*classes, UNKNOWN})
     for label in strange:
         if plain(label) in by_spelling:
             raise BenchError(
@@ -55,9 +41,17 @@ def check_spelling(files: LabelFiles, classes: Collection[str]) -> None:
         )
 
 
+def at_level(files: LabelFiles, protocol: Protocol) -> LabelFiles:
+    """The predictions with the dataset's labels mapped to the protocol's. A run's are there already."""
+    names = {} if files.run else dict(protocol.relabel)
+    if names.get(UNKNOWN) in labels_in(files.segments):  # Then Unknown is no class here, but an abstention.
+        del names[UNKNOWN]
+    return replace(files, segments={name: renamed(found, names) for name, found in files.segments.items()})
+
+
 def paired(
     protocol: Protocol, truth: Labelling, files: LabelFiles, n_frames: Mapping[str, int]
-) -> dict[str, list[Segment]]:
+) -> dict[str, Sequence[Segment]]:
     """The predictions for the recordings of `truth`, on its frames."""
     problems, predicted = Problems(), {}
     for name, true in truth.items():
@@ -66,34 +60,22 @@ def paired(
             given = protocol.task == "classify" and len({s.span for s in true}) == 1
             start, stop = true[0].span if given else (0, length)
             segments = [replace(segment, start=start, stop=stop) for segment in segments]
-        if files.per_frame and last_stop(segments) != length:
+        n_predicted = files.n_frames.get(name, length)
+        if files.per_frame and length % 2 and n_predicted == length + 1:
+            # MS-TCN predicts every second frame and writes each label twice.
+            segments = [replace(s, stop=min(s.stop, length)) for s in segments if s.start < length]
+        elif n_predicted != length:
             problems.add(
-                f"{files.path}: {name} has {last_stop(segments)} predicted frames and {length} true ones. "
-                "Predict every frame; with a stride, repeat each label and cut to the true length."
+                f"{files.path}: {name} has {n_predicted} predicted frames and {length} true ones. "
+                f"Predict every frame. Or are they not frames? {STATE_THE_UNIT}."
             )
         elif last_stop(segments) > length:
             problems.add(
                 f"{files.path}: the predictions for {name} stop at {last_stop(segments)}, but its truth has "
-                f"{length} frames. Count frames from 0 at the truth's rate, with stop the frame after the "
-                "last. If the truth leaves its end unlabelled, give it a row of background there."
+                f"{length} frames. Count frames from 0, with stop the frame after the last. If the truth "
+                "leaves its end unlabelled, give it a row of background there. Or are they not frames? "
+                f"{STATE_THE_UNIT}."
             )
         predicted[name] = segments
     problems.raise_any()
-    if protocol.task == "segment" and not files.per_frame:
-        _check_rate(protocol, truth, predicted, files)
     return predicted
-
-
-def _check_rate(protocol: Protocol, truth: Labelling, predicted: Labelling, files: LabelFiles) -> None:
-    """Predictions at a lower frame rate leave no gap and end early, in every recording alike."""
-    background = protocol.background_label
-    ends = {name: last_stop([s for s in truth[name] if s.label != background]) for name in truth}
-    if sum(map(len, predicted.values())) > len(predicted) and all(
-        has_no_gap(predicted[name]) and last_stop(predicted[name]) < end for name, end in ends.items()
-    ):
-        name = next(iter(truth))
-        raise BenchError(
-            f"{files.path}: the predictions have no gap but end early in every recording, as if made at "
-            f"a lower frame rate ({name}: {last_stop(predicted[name])} frames, with true actions up to "
-            f"{ends[name]}). Scale them to the truth's frames, or add a row of {background!r} for the rest."
-        )

@@ -1,0 +1,65 @@
+"""The truth that `bench score` is given, with all that its source says of lengths and rules."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.datasets.dataset import Dataset
+from bench.datasets.own import listed_truth
+from bench.datasets.own.folder import OwnFolder
+from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, annotation_settings, named_in
+from bench.evaluation.external.label_files import Clocks, LabelFiles, name_finder, read_label_files
+from bench.evaluation.external.timing import has_no_gap, last_stop
+from bench.io.annotations.timing import Clock, units_per_second
+from bench.protocols.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class Truth:
+    """True segments. `protocols` are those of a dataset, the default first; files alone have none."""
+
+    files: LabelFiles
+    clocks: Clocks
+    settings: OwnSettings
+    protocols: Mapping[str, Protocol] = field(default_factory=dict)
+
+
+def read_truth(path: Path, options: Mapping[str, str]) -> Truth:
+    """A dataset's folder as `run` opens it, if its recordings are there; or else a run, or files alone."""
+    settings = annotation_settings(path, options)
+    if dataset := listed_truth(path, options):
+        n_frames = {name: recording.n_frames for name, recording in dataset.recordings.items()}
+        clocks = clocks_of(dataset, path if path.is_dir() else path.parent, options)
+        return Truth(LabelFiles(path, dataset.truth, n_frames=n_frames), clocks, settings, dataset.protocols)
+    files = read_label_files(path, "truth", settings, lambda _: Clock(0, settings.fps))
+    if units_per_second(settings.time_unit) and (files.run or files.per_frame):
+        raise BenchError(f"{path} counts frames, so data.time_unit cannot apply. Leave it out.")
+    ends = {name: last_stop(found) for name, found in files.segments.items() if name not in files.whole}
+    # Truth that labels every frame ends with its recording. Truth with gaps may leave the end unlabelled.
+    if not files.n_frames and all(has_no_gap(files.segments[name]) for name in ends):
+        files = replace(files, n_frames=ends)
+    lengths, name_for = {**ends, **files.n_frames}, name_finder(files.segments)
+    return Truth(
+        files, lambda name: Clock(lengths.get(_only(lengths) or name_for(name), 0), settings.fps), settings
+    )
+
+
+def _only(lengths: Mapping[str, int]) -> str | None:
+    """Two single files pair whatever their names."""
+    return next(iter(lengths)) if len(lengths) == 1 else None
+
+
+def clocks_of(dataset: Dataset, folder: Path | None, options: Mapping[str, str]) -> Clocks:
+    """A dataset's clocks. Only an own-data `folder` knows where a rate is variable, or was never given."""
+    name_for = name_finder(dataset.recordings)
+    table = named_in(folder, ANNOTATIONS) if folder else None
+    own = cache(lambda table: OwnFolder(table.absolute(), options))
+
+    def clock(name: str) -> Clock:
+        if (recording := dataset.recordings.get(name_for(name))) is None:
+            return Clock(0, 1)  # It is refused by name later.
+        return own(table).build(recording.id).clock if table else Clock(recording.n_frames, recording.fps)
+
+    return clock
