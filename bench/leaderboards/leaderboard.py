@@ -29,8 +29,8 @@ _CSV = "leaderboard.csv"
 _CELL_FIELDS = ("method", "trained_on", "dataset", "protocol")
 _INTRODUCTION = """# Leaderboard
 
-Made by `bench leaderboard`, with seed 0. `leaderboard.csv` holds every metric. A score on simulated data is no
-evidence of accuracy on real video.
+Made by `bench leaderboard`, with seed 0. `leaderboard.csv` holds every metric. A score on simulated data is
+no evidence of accuracy on real video.
 
 A row stays until it is computed again, and *Code* is the digest of the code that made it. Each method is
 tested against the best of those that were computed with it, by Wilcoxon's signed-rank test with Holm's
