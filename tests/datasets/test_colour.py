@@ -32,7 +32,12 @@ def test_frame_numbers_across_dropped_frames_must_be_explained(tmp_path, name):
     with pytest.raises(BenchError, match=r"stores 30 frames in the time of 40.*frame_numbers"):
         open_dataset(tmp_path)
     assert _labelled_ticks(tmp_path, frame_numbers="stored") == list(range(35, 40))
-    assert _labelled_ticks(tmp_path, frame_numbers="clock", time_unit="frames") == list(range(25, 30))
+    assert _labelled_ticks(tmp_path, frame_numbers="clock") == list(range(25, 30))
+
+
+def test_frame_numbers_that_are_explained_are_not_taken_for_another_rate(tmp_path):
+    _with_dropped_frames(tmp_path, "take.avi", "take,0,25,a\ntake,25,32,b\n")
+    assert _labelled_ticks(tmp_path, frame_numbers="clock") == list(range(25, 32))
 
 
 @pytest.mark.parametrize("name", VIDEOS)

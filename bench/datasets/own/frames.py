@@ -59,6 +59,8 @@ def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames:
     timed = next((part for part, clock in clocks.items() if clock.fps), None)
     clock = _at_stated_rate(clocks[timed], layout[timed], settings) if timed else Clock(0, settings.fps)
     time_unit = settings.time_unit
+    if settings.frame_numbers and colour and not layout["colour"].is_dir():  # It says that they are frames.
+        time_unit = time_unit or "frames"
     if timed in stamps and labelled_frames and not (time_unit or settings.numbering_gaps):
         time_unit = _unit_across_gaps(stamps[timed], labelled_frames)
     return Frames(replace(clock, n_frames=min(lengths.values(), default=0)), time_unit, picks, colour)
