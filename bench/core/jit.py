@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
-from zlib import crc32
 
 import numba
 import numpy as np
@@ -12,6 +10,7 @@ from numba.core.config import reload_config
 from numpy.typing import DTypeLike, NDArray
 
 from bench.core.paths import use_temporary_cache
+from bench.core.source import code_checksum, import_closure
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -20,12 +19,12 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     """`numba.njit`, cached on disk, without the GIL and without zero-division checks.
 
     numba's cache watches only a kernel's own file, and would keep a callee from before an upgrade. So the
-    kernel's name there carries a checksum of its folder, which must hold every kernel that it calls.
+    kernel's name there carries a checksum of all that its module imports, whose constants it holds too.
     """
     settings: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"} | options
 
     def compiled(function: _Function) -> _Function:
-        function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+        function.__qualname__ += f"_{_checksum(function.__module__)}"
         try:
             return cast("_Function", numba.njit(**settings)(function))
         except RuntimeError:  # numba can write neither beside the source nor in the home folder.
@@ -45,5 +44,5 @@ def aligned(shape: Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]
 
 
 @cache
-def _checksum(folder: Path) -> int:
-    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+def _checksum(module: str) -> str:
+    return code_checksum(import_closure([module])[0])[:8]

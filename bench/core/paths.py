@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,8 @@ import platformdirs
 _log = logging.getLogger(__name__)
 
 PACKAGE = Path(__file__).resolve().parents[1]
+STARTED_NS = time.time_ns()
+"""A source file that was edited after this may differ from the code that this process runs."""
 
 
 def shipped(kind: Literal["datasets", "methods", "protocols"]) -> Path:

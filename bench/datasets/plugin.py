@@ -16,13 +16,14 @@ from bench.datasets.dataset import Dataset
 from bench.datasets.sensors import with_checks
 from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import changes, updated
+from bench.io import reads
 from bench.io.annotations.checks import check_distinct
 from bench.io.media.images import checked_features
-from bench.io.modules import files_digest, load_file, local_imports
+from bench.io.modules import files_digest, load_file, local_imports, user_imports
 
 
 @dataclass(frozen=True)
-class _Call:
+class LoaderCall:
     """One call of a loader. A worker repeats it, so that none of the user's objects need be pickled."""
 
     file: Path
@@ -37,7 +38,7 @@ class _Call:
 
 def open_plugin(file: Path, function: str, options: Mapping[str, str]) -> Dataset:
     """Call the function with `options` as keyword arguments, and check what it returns."""
-    call = _Call(file, function, tuple(options.items()), _code_digest(file))
+    call = LoaderCall(file, function, tuple(options.items()), _code_digest(file))
     dataset = _loaded(call)
     readers = Counter(
         (name, *stream.sources) for r in dataset.recordings.values() for name, stream in r.streams.items()
@@ -61,7 +62,7 @@ def _code_digest(file: Path) -> str:
 
 
 @lru_cache(maxsize=8)
-def _loaded(call: _Call) -> Dataset:
+def _loaded(call: LoaderCall) -> Dataset:
     if _code_digest(call.file) != call.code:
         raise BenchError(f"{call.file} has changed since the dataset was opened, or differs on a worker.")
     if not callable(load := vars(load_file(call.file)).get(call.function)):
@@ -77,6 +78,9 @@ def _loaded(call: _Call) -> Dataset:
             raise BenchError(f"{unset[0]} has no default. Give it with --set data.{unset[0]}=VALUE.")
         returned = load(**vars(settings))
     dataset = consistent(returned, str(call))
+    streams = [stream for recording in dataset.recordings.values() for stream in recording.streams.values()]
+    sources = [Path(source) for stream in streams for source in stream.sources]
+    reads.declare(user_imports([str(call.file)]), sources)
     check_distinct((s.label for segments in dataset.truth.values() for s in segments), "labels", call)
     check_distinct((r.subject for r in dataset.recordings.values() if r.subject), "subjects", call)
     recordings = {key: with_checks(recording, tracker) for key, recording in dataset.recordings.items()}
@@ -95,7 +99,7 @@ def _default_settings(load: Callable[..., object]) -> Any:
     return make_dataclass("Settings", fields)()
 
 
-def _read(call: _Call, key: str, name: StreamName) -> Any:
+def _read(call: LoaderCall, key: str, name: StreamName) -> Any:
     recording, where = _loaded(call).recordings[key], f"the {name} of {key}"
     if name not in ("features", "boxes"):
         return _items(recording, name, where)

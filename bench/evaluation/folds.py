@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,9 @@ from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.evaluation.experiment import Subset
 from bench.evaluation.prediction import predict_checked
 from bench.evaluation.seeding import seeded
-from bench.features.cache import Cache, Entry
+from bench.features.cache import Cache, Entry, inputs_behind
 from bench.features.extraction import Extracted, MethodFactory
+from bench.features.inputs import fitting_inputs
 from bench.features.meter import metered
 from bench.methods.method import Example, Method, Shown, Training
 from bench.records.checkpoints import FoldResult
@@ -102,15 +104,18 @@ def run_fold(
 
     `labels` are those that the method may answer.
     """
+    started_ns = time.time_ns()
     with metered() as fit:
         method = training.fitted()
     results = []
     for queries, figures in tests:
         with metered() as predict:
             predicted = predict_all(method, training.cache, queries, labels)
+        entries = [item.entry for item in training.items] + [query.entry for query in queries]
+        inputs = fitting_inputs(method, started_ns) | inputs_behind(entries)
         if figures:
             _explain(method, training, queries, predicted, figures)
-        results.append(FoldResult(predicted, fit, predict))
+        results.append(FoldResult(predicted, fit, predict, inputs))
     return results
 
 

@@ -1,10 +1,11 @@
 """The feature cache. An entry is a folder named by a digest of the recording's content and the extractor."""
 
+import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,18 +15,23 @@ from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording
 from bench.features.arrays import Stored, StoredArrays, chunks_of, is_intact, write_arrays
-from bench.features.keys import digest_of, recording_digest
+from bench.features.extractor import Key
+from bench.features.inputs import Inputs, state_of
+from bench.features.keys import digest_of
 from bench.features.meter import Usage, metered
 from bench.features.streams import anonymous
+from bench.io.atomic import replacing
 from bench.methods.method import Features, Method
 
 _FORMAT = 1
-_MANIFEST = "entry.json"
+MANIFEST = "entry.json"
+STEM = 16
+"""How many characters of an entry's name are known before it is extracted."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One recording's features, and what extracting them cost."""
+    """One recording's features, what extracting them cost, and the user's files that it read."""
 
     key: str
     extractor: str
@@ -33,6 +39,7 @@ class Entry:
     fps: float
     arrays: Mapping[str, Stored]
     usage: Usage
+    inputs: Inputs = field(default_factory=dict)
 
     @property
     def n_bytes(self) -> int:
@@ -42,9 +49,14 @@ class Entry:
 _ENTRY = TypeAdapter(Entry)
 
 
-def entry_key(extractor: str, recording: Recording) -> str:
-    """The key for an `extractor_digest` and a recording that is narrowed to the method's streams."""
-    return digest_of(_FORMAT, extractor, recording_digest(recording))
+def inputs_behind(entries: Iterable[Entry]) -> dict[str, str]:
+    """All the user's files that were read for these entries."""
+    return {path: state for entry in entries for path, state in entry.inputs.items()}
+
+
+def entry_name(key: Key, inputs: Inputs) -> str:
+    """Entries that differ only in the files that were read begin alike, and are pinned together."""
+    return key.digest[:STEM] + digest_of(_FORMAT, key.digest, inputs)[STEM:]
 
 
 @dataclass(frozen=True)
@@ -70,14 +82,18 @@ class Cache:
     def peek(self, key: str) -> Entry | None:
         """The entry's description, if it is there and sound. Its arrays are not checked."""
         with suppress(OSError, ValueError):
-            check, text = (self.folder(key) / _MANIFEST).read_text("utf-8").split("\n")
+            check, text = (self.folder(key) / MANIFEST).read_text("utf-8").split("\n")
             if check == digest_of(key, text):
                 return _ENTRY.validate_json(text)
         return None
 
-    def find(self, key: str) -> Entry | None:
-        """The entry, if every byte of it is as it was written."""
-        entry, folder = self.peek(key), self.folder(key)
+    def find(self, key: Key, state: Callable[[str], str] = state_of) -> Entry | None:
+        """The entry, if every byte of it is as it was written, and so are the files that were read for it."""
+        paths = []
+        with suppress(OSError, ValueError):
+            paths = json.loads(self._input_list(key).read_text("utf-8"))
+        name = entry_name(key, {path: state(path) for path in paths})
+        entry, folder = self.peek(name), self.folder(name)
         with suppress(OSError):
             if entry and all(is_intact(folder, stored) for stored in entry.arrays.values()):
                 with suppress(OSError):  # A cache that is read-only is still of use.
@@ -85,12 +101,12 @@ class Cache:
                 return entry
         return None
 
-    def obtain(self, key: str, method: Method, recording: Recording) -> Entry:
+    def obtain(self, key: Key, method: Method, recording: Recording) -> Entry:
         """The entry, extracted now if it is missing or damaged and no other process is about to finish it."""
         if entry := self.find(key):
             return entry
         try:
-            with self.lock(key):
+            with self.lock(key.digest):
                 return self.find(key) or self._extract(key, method, recording)
         except OSError as error:
             if error.filename and not Path(error.filename).is_relative_to(self.root):
@@ -103,17 +119,26 @@ class Cache:
     def features(self, entry: Entry) -> Features:
         return Features(StoredArrays(self.folder(entry.key), entry.arrays), entry.n_frames, entry.fps)
 
-    def _extract(self, key: str, method: Method, recording: Recording) -> Entry:
-        partial, folder = self.partial(key), self.folder(key)
+    def _input_list(self, key: Key) -> Path:
+        """The paths that the last such extraction read. A wrong list only names an entry that is absent."""
+        return self.root / "inputs" / key.place
+
+    def _extract(self, key: Key, method: Method, recording: Recording) -> Entry:
+        partial = self.partial(key.digest)
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         try:
             with metered() as usage:
                 arrays = write_arrays(partial, chunks_of(method.extract(anonymous(recording))))
-            name = str((method.extraction_key() or {}).get("extractor", type(method).__name__))
-            entry = Entry(key, name, int(recording.n_frames), recording.fps, arrays, usage)
-            text = _ENTRY.dump_json(entry).decode()
-            (partial / _MANIFEST).write_text(f"{digest_of(key, text)}\n{text}", "utf-8")
+            extractor = str((method.extraction_key() or {}).get("extractor", type(method).__name__))
+            inputs = key.inputs_now(method)
+            name = entry_name(key, inputs)
+            entry = Entry(name, extractor, int(recording.n_frames), recording.fps, arrays, usage, inputs)
+            text, folder = _ENTRY.dump_json(entry).decode(), self.folder(name)
+            (partial / MANIFEST).write_text(f"{digest_of(name, text)}\n{text}", "utf-8")
+            if key.sources:
+                with replacing(self._input_list(key)) as file:
+                    file.write_text(json.dumps(list(inputs)), "utf-8")
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(exist_ok=True)
             partial.rename(folder)

@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from bench.core.errors import BenchError
-from bench.features.cache import Cache
+from bench.features.cache import MANIFEST, STEM, Cache
 
 _DEFAULT_LIMIT = "100GB"
+_KEY = re.compile("[0-9a-f]{32}")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
@@ -49,7 +50,7 @@ def limit_bytes() -> int:
 def holdings(cache: Cache) -> list[Held]:
     """The entries, the one used longest ago first."""
     found = []
-    for folder in _keyed(cache.root / "features"):
+    for folder in filter(_is_entry, _keyed(cache.root / "features")):
         with suppress(OSError):  # Another process has just removed it.
             n_bytes = sum(file.stat().st_size for file in folder.iterdir())
             found.append(Held(folder.name, n_bytes, folder.stat().st_mtime))
@@ -79,17 +80,18 @@ def prune(cache: Cache, keep_bytes: int, unused_since: float = 0.0, extractor: s
     What killed processes left goes too. Returns the bytes that remain.
     """
     for folder in _keyed(cache.root / "partial"):
-        _remove(cache, folder)
+        if _is_abandoned(cache, folder):
+            _remove(cache, folder)
     entries = holdings(cache)
     if extractor is not None:
         entries = [
             held for held in entries if (entry := cache.peek(held.key)) and entry.extractor == extractor
         ]
     total = sum(held.n_bytes for held in entries)
-    in_use = _pinned_keys(cache)
+    in_use = _pinned_stems(cache)
     for held in entries:
         unwanted = total > keep_bytes or held.used_at < unused_since
-        if unwanted and held.key not in in_use and _remove(cache, cache.folder(held.key)):
+        if unwanted and held.key[:STEM] not in in_use and _remove(cache, cache.folder(held.key)):
             total -= held.n_bytes
     return total
 
@@ -120,17 +122,36 @@ def prune_cache(
 
 
 def _keyed(folder: Path) -> list[Path]:
-    """Only names that the cache gives, so that nothing else is ever removed."""
-    return [path for path in folder.glob("*") if re.fullmatch("[0-9a-f]{32}", path.name)]
+    """What is named as the cache names things. A user's files may be too, so look inside before removing."""
+    return [path for path in folder.glob("*") if _KEY.fullmatch(path.name)]
 
 
-def _pinned_keys(cache: Cache) -> set[str]:
-    keys: set[str] = set()
+def _holds_only_arrays(folder: Path) -> bool:
+    return all(file.name == MANIFEST or re.fullmatch(r"\d+\.npy", file.name) for file in folder.iterdir())
+
+
+def _is_entry(folder: Path) -> bool:
+    """Whether the cache wrote this folder, which may since have been damaged."""
+    with suppress(OSError), (folder / MANIFEST).open(errors="replace") as file:
+        return bool(_KEY.fullmatch(file.readline(64).strip())) and _holds_only_arrays(folder)
+    return False
+
+
+def _is_abandoned(cache: Cache, partial: Path) -> bool:
+    """Whether an extraction began this folder. One that is killed leaves its lock's file."""
+    with suppress(OSError):
+        return Path(cache.lock(partial.name).lock_file).exists() and _holds_only_arrays(partial)
+    return False
+
+
+def _pinned_stems(cache: Cache) -> set[str]:
+    stems: set[str] = set()
     for pin in _keyed(cache.root / "pins"):
-        if not _remove(cache, pin):
-            with suppress(OSError):
-                keys.update(pin.read_text().split())
-    return keys
+        with suppress(OSError, ValueError):
+            keys = pin.read_text().split()
+            if Path(cache.lock(pin.name).lock_file).exists() and not _remove(cache, pin):
+                stems.update(key[:STEM] for key in keys)
+    return stems
 
 
 def _remove(cache: Cache, path: Path) -> bool:

@@ -5,13 +5,16 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache as memoised
 from functools import partial
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
-from bench.features.cache import Cache, Entry, entry_key
+from bench.features.cache import Cache, Entry
 from bench.features.cache_space import limit_bytes, pinned, prune, size_text
-from bench.features.keys import extractor_digest
+from bench.features.extractor import Extractor, Key
+from bench.features.inputs import state_of
+from bench.features.progress import showing
 from bench.features.streams import choose_streams, narrowed
 from bench.features.workers import Failure, Workers, failed
 from bench.methods.loading import plugins
@@ -77,9 +80,11 @@ def features_of(method: Method, recording: Recording) -> Features:
     """
     cache = Cache.default()
     recording = narrowed(recording, choose_streams(method, [recording]))
-    key = entry_key(extractor_digest(method), recording)
-    is_new = cache.peek(key) is None
-    entry = cache.obtain(key, method, recording)
+    key = Extractor(method).key(recording)
+    is_new = (entry := cache.find(key)) is None
+    if entry is None:
+        with showing("extracting", recording.n_frames):
+            entry = cache.obtain(key, method, recording)
     features = Features(dict(cache.features(entry).arrays), entry.n_frames, entry.fps)
     if is_new and entry.n_bytes >= _PRUNE_FROM_BYTES:
         prune(cache, limit_bytes())
@@ -96,18 +101,18 @@ def extracted(
     """Extract what the cache lacks, and keep all the recordings' entries there during the block."""
     method, cache = factory(), Cache.default()
     streams = choose_streams(method, recordings) if streams is None else streams
-    extractor = extractor_digest(method)
+    extractor, state = Extractor(method), memoised(state_of)
     seen = {recording.id: narrowed(recording, streams) for recording in recordings}
-    keys = {name: entry_key(extractor, recording) for name, recording in seen.items()}
-    with pinned(cache, keys.values()):
-        entries = {name: entry for name, key in keys.items() if (entry := cache.find(key))}
+    keys = {name: extractor.key(recording) for name, recording in seen.items()}
+    with pinned(cache, [key.digest for key in keys.values()]):
+        entries = {name: entry for name, key in keys.items() if (entry := cache.find(key, state))}
         missing = sorted((r for name, r in seen.items() if name not in entries), key=lambda r: -r.n_frames)
         if missing:
             room = _Room(cache, sum({entry.key: entry.n_bytes for entry in entries.values()}.values()))
             room.expect(sum(method.estimate_bytes(recording) or 0 for recording in missing), len(missing))
             tasks = {r.id: partial(_obtain, cache, keys[r.id], factory, r) for r in missing}
             failures = {}
-            for name, outcome in workers.run(tasks, "extracting"):
+            for name, outcome in workers.run(tasks, "extracting", {r.id: r.n_frames for r in missing}):
                 if isinstance(outcome, Failure):
                     failures[name] = outcome
                 else:
@@ -118,7 +123,7 @@ def extracted(
         yield Extracted(cache, {name: entries[name] for name in keys}, streams, len(missing))
 
 
-def _obtain(cache: Cache, key: str, factory: MethodFactory, recording: Recording) -> Entry:
+def _obtain(cache: Cache, key: Key, factory: MethodFactory, recording: Recording) -> Entry:
     return cache.obtain(key, factory(), recording)
 
 

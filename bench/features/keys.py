@@ -1,10 +1,10 @@
-"""Digests of content: of streams, of datasets, and of what a method extracts."""
+"""Digests of content: of streams, of datasets, and of methods."""
 
 import hashlib
 import json
 import pickle
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording, Stream
-from bench.core.settings import parameters_of, part_parameter_names, values_of
+from bench.core.settings import parameters_of, values_of
 from bench.datasets.dataset import Dataset
 from bench.io.atomic import replacing
 from bench.io.files import reading, walk
@@ -23,10 +23,6 @@ from bench.methods.method import Method
 _REMEMBER_FROM_BYTES = 1 << 20
 _SETTLED_NS = 2_000_000_000
 """A file changed more recently than this could change again within its time stamp's resolution."""
-
-_AFTER_EXTRACTION = frozenset(
-    ("fit", "classify", "segment", "predict", "state", "restore", "explain", "preview")
-) | frozenset(("fit_encoder", "encode", "encoder_state", "restore_encoder"))
 
 
 def digest_of(*values: Any) -> str:
@@ -108,40 +104,11 @@ def data_hash(dataset: Dataset, names: Iterable[str]) -> str:
 
 def method_digest(method: Method) -> str:
     """A digest of a method's code and parameters, with the content of any file that a parameter names."""
-    return _code_and_parameters(method, plugins.code_digest(method, plugins.current_digest), ())
+    return code_and_parameters(method, plugins.code_digest(method, plugins.current_digest), ())
 
 
-def _code_and_parameters(method: Method, code: str, without: Collection[str]) -> str:
+def code_and_parameters(method: Method, code: str, without: Collection[str]) -> str:
+    """A digest of `code` and of all the parameters but some."""
     values = {name: value for name, value in values_of(method).items() if name not in without}
     files = {name: source_digest(v) for name, v in values.items() if isinstance(v, Path) and v.is_file()}
     return digest_of(code, {name: v for name, v in parameters_of(method).items() if name in values}, files)
-
-
-def _digest_without_parts(method: Method) -> str:
-    """The encoder and the head come after extraction."""
-    return _code_and_parameters(method, plugins.current_digest(type(method)), part_parameter_names(method))
-
-
-def extractor_digest(method: Method) -> str:
-    """A digest of all on the method's side that determines what it extracts."""
-    kind, key = type(method), method.extraction_key()
-    foreign = plugins.foreign_classes(kind)
-    if key is None:
-        return digest_of(_digest_without_parts(method), "" if foreign else plugins.package_digest())
-    inherited = {name for base in kind.__mro__ if base not in foreign for name in vars(base)}
-    replaced = {
-        name for base in foreign for name in vars(base) if name in inherited and not name.startswith("__")
-    }
-    replaced -= {*_AFTER_EXTRACTION, *values_of(method), "_abc_impl"}
-    if "extraction_key" in replaced:
-        return digest_of(_checked(key), plugins.current_digest(kind))
-    # A plug-in that changes how a shipped method extracts cannot rely on that method's key.
-    return digest_of(key, _digest_without_parts(method) if replaced else "")
-
-
-def _checked(key: Mapping[str, Any]) -> Mapping[str, Any]:
-    try:
-        digest_of(key)
-    except (TypeError, ValueError) as error:
-        raise BenchError(f"extraction_key must give JSON values: {error}") from error
-    return key

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from bench.core.errors import BenchError
-from bench.core.recording import STREAM_NAMES, Recording, Stream, StreamName
+from bench.core.recording import PER_FRAME_STREAMS, STREAM_NAMES, Recording, Stream, StreamName
+from bench.features.progress import counted
 from bench.methods.method import Method
 from bench.protocols.protocol import some_of
 
@@ -51,9 +52,14 @@ def narrowed(recording: Recording, chosen: Collection[StreamName]) -> Recording:
 
 def anonymous(recording: Recording) -> Recording:
     """The recording without what can tell labels: its id, its subject, its streams' paths and recipes."""
-    streams: dict[str, Any] = {name: _sealed(stream) for name, stream in recording.streams.items()}
+    streams: dict[str, Any] = {name: _sealed(name, stream) for name, stream in recording.streams.items()}
     return replace(recording, id="recording", subject=None, **streams)
 
 
-def _sealed(stream: Stream[Any]) -> Stream[Any]:
+def _sealed(name: StreamName, stream: Stream[Any]) -> Stream[Any]:
+    """Every read passes through this package's code, so the stream's files are not booked to a plug-in."""
+    if name in PER_FRAME_STREAMS:
+        return Stream(lambda: counted(stream.read()))
+    if name == "graphs":
+        return Stream(lambda: (graph for graph in stream.read()))
     return Stream(lambda: stream.read())

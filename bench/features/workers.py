@@ -11,10 +11,10 @@ from pickle import PicklingError
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from bench.core.errors import BenchError, described
 from bench.features.pool import ONE_THREAD, shared_out
+from bench.features.progress import showing
 
 _Result = TypeVar("_Result")
 Tasks = Mapping[str, Callable[[], _Result]]
@@ -42,13 +42,21 @@ class Workers:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise BenchError(f"jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
 
-    def run(self, tasks: Tasks[_Result], what: str) -> Iterator[tuple[str, _Result | Failure]]:
-        """Each task's name and outcome, as they finish. A task that fails does not stop the others."""
+    def run(
+        self, tasks: Tasks[_Result], what: str, n_frames: Mapping[str, int] | None = None
+    ) -> Iterator[tuple[str, _Result | Failure]]:
+        """Each task's name and outcome, as they finish. A task that fails does not stop the others.
+
+        With each task's `n_frames`, progress is shown in frames.
+        """
         if not tasks:
             return
         outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else _on_machine(tasks, self.jobs)
-        pause_s = 0.2 if sys.stderr.isatty() else 30.0
-        yield from tqdm(outcomes, what, len(tasks), leave=False, delay=max(pause_s, 1), mininterval=pause_s)
+        sizes = n_frames or dict.fromkeys(tasks, 1)
+        with showing(what, sum(sizes.values()), "frame" if n_frames else "it") as progress:
+            for name, outcome in outcomes:
+                progress.finish(sizes[name])
+                yield name, outcome
 
 
 @contextmanager

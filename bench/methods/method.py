@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import IDLE, Segment, Span, Task
+from bench.io import reads
 
 Floats = NDArray[np.float32]
 Arrays = Mapping[str, NDArray[Any]]
@@ -111,6 +112,11 @@ class Method(ABC):
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = ((),)
     """The sets of streams that the method can work from, the preferred set first."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not cls.__module__.startswith("bench."):
+            reads.watch()
+
     @property
     def tasks(self) -> tuple[Task, ...]:
         """The tasks that the method does: those of `classify` and `segment` that it defines."""
@@ -127,10 +133,10 @@ class Method(ABC):
         raise BenchError(f"the method needs {choices}, but there is only: {', '.join(available) or 'labels'}")
 
     def extraction_key(self) -> Mapping[str, Any] | None:
-        """JSON values that determine what `extract` gives: an extractor's name, version and parameters.
+        """The parameters that `extract` depends on, as JSON values. `extractor` names it in `bench cache`.
 
-        Methods with equal keys share cached features. None stands for the class's source and all
-        its parameters, which is always safe.
+        None stands for all the parameters, which is always safe. The cache itself adds the code, the
+        libraries' versions and the files that are read.
         """
         return None
 

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.features.inputs import Inputs, are_unchanged
 from bench.features.keys import digest_of
 from bench.features.meter import Usage
 from bench.io.atomic import replacing
@@ -23,11 +24,12 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class FoldResult:
-    """A fold's predictions by recording, and their cost."""
+    """A fold's predictions by recording, their cost, and the user's files that were read for them."""
 
     predicted: dict[str, list[Segment]]
     fit: Usage
     predict: Usage
+    inputs: Inputs = field(default_factory=dict)
 
 
 _FOLD_RESULT = TypeAdapter(FoldResult)
@@ -46,8 +48,8 @@ class Checkpoint:
     def fold(self, index: int) -> FoldResult | None:
         with suppress(OSError, ValueError):
             check, text = (self.folder / f"fold-{index}").read_text("utf-8").split("\n")
-            if check == digest_of(text):
-                return _FOLD_RESULT.validate_json(text)
+            if check == digest_of(text) and are_unchanged((fold := _FOLD_RESULT.validate_json(text)).inputs):
+                return fold
         return None
 
     def keep_fold(self, index: int, result: FoldResult) -> None:
@@ -61,7 +63,8 @@ class Checkpoint:
     def run(self, results: Path) -> Run | None:
         """The run, if it was completed before its command was interrupted."""
         with suppress(OSError, ValueError, BenchError):
-            return read_run(results / "runs" / (self.folder / "id").read_text())
+            run = read_run(results / "runs" / (self.folder / "id").read_text())
+            return run if are_unchanged(run.method.inputs) else None
         return None
 
     def keep_run_id(self, run_id: str) -> None:

@@ -129,6 +129,7 @@ def test_pruning_takes_the_oldest_and_spares_what_is_in_use(toy):
     for age, key in enumerate(keys):
         os.utime(cache.folder(key), (age, age))
     cache.partial("0" * 32).mkdir()
+    Path(cache.lock("0" * 32).lock_file).touch()
     (cache.root / "features" / "notes").mkdir()
     with pinned(cache, keys[:1]):
         assert bench.prune_cache(int(3.5 * holdings(cache)[0].n_bytes)) > 0

@@ -21,7 +21,7 @@ class FeaturesSvm(FrameMethod):
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("features",),)
 
     def extraction_key(self) -> Mapping[str, Any]:
-        return {"extractor": "frame-features", "version": 1}
+        return {"extractor": "frame-features"}
 
     def estimate_bytes(self, recording: Recording) -> int:
         sources = recording.features.sources if recording.features else ()

@@ -34,7 +34,7 @@ class Stip(LocalFeatures):
         return Rows(features, values, self.columns(), stip.points_between(values))
 
     def extraction_key(self) -> Mapping[str, Any]:
-        return {"extractor": "stip", "version": stip.VERSION, **asdict(self.points)}
+        return {"extractor": "stip", **asdict(self.points)}
 
     def estimate_bytes(self, recording: Recording) -> int:
         return self.bytes_for(recording, _POINTS_PER_PIXEL_AND_FRAME)

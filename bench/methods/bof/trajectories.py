@@ -46,7 +46,7 @@ class Trajectories(LocalFeatures):
 
     def extraction_key(self) -> Mapping[str, Any]:
         name = "idt" if self.improved else "dt"
-        return {"extractor": name, "version": trajectories.VERSION, **asdict(self.tracks)}
+        return {"extractor": name, **asdict(self.tracks)}
 
     def estimate_bytes(self, recording: Recording) -> int:
         return self.bytes_for(recording, _TRACKS_PER_SEED_AND_FRAME * 2 / self.tracks.step**2)

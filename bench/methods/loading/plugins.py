@@ -13,7 +13,8 @@ from typing import Any
 from bench.core.errors import BenchError, blamed
 from bench.core.paths import PACKAGE
 from bench.core.settings import parts_of
-from bench.io.modules import files_digest, load_file, local_imports
+from bench.io import reads
+from bench.io.modules import files_digest, load_file, local_imports, user_imports
 
 ENTRY_POINTS = "bench.methods"
 
@@ -42,6 +43,8 @@ def load_class(implementation: str, base: type) -> Any:
             raise BenchError(f"{source} has no class {name!r}. {listed}")
         found = defined[name]
     else:
+        if source.partition(".")[0] != "bench":
+            reads.watch()
         with blamed(f"{implementation} cannot be loaded"):
             found = pkgutil.resolve_name(implementation)
     kind = checked_class(found, base, implementation)
@@ -79,6 +82,15 @@ def foreign_classes(kind: type) -> list[type]:
     """The class and those of its bases that are neither this package's nor Python's."""
     ours = {"bench", *sys.stdlib_module_names} - {"__main__"}
     return [base for base in kind.__mro__ if base.__module__.partition(".")[0] not in ours]
+
+
+@cache
+def user_files(kind: type) -> tuple[str, ...]:
+    """The files of a user's class and of its bases, then the user's modules that they import.
+
+    A class without a file, as in a notebook, has `""`.
+    """
+    return tuple(user_imports(source_file(base) or "" for base in foreign_classes(kind)))
 
 
 @cache

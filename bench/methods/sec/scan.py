@@ -21,7 +21,7 @@ from bench.methods.method import Arrays, Features, Method, Training
 from bench.methods.sec.intervals import Intervals, clip, unite
 from bench.methods.sec.learning import PAPER_THRESHOLD
 from bench.methods.sec.tracks import decode, encode
-from bench.vision.contacts.boxes import VERSION, BoxContact, graphs_from_boxes
+from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 
 Names = tuple[str, str]
 _APART = 0
@@ -103,7 +103,7 @@ class SecScan(Method, Checked):
         self.models: list[NamedModel] = []
 
     def extraction_key(self) -> dict[str, Any]:
-        return {"extractor": "named contacts", "version": VERSION, "boxes": asdict(self.boxes)}
+        return {"extractor": "named contacts", "boxes": asdict(self.boxes)}
 
     def extract(self, recording: Recording) -> Arrays:
         assert recording.boxes

@@ -12,7 +12,6 @@ from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
 from bench.methods.method import Arrays, Features, Method, Shown
 from bench.methods.sec.tracks import Tracks, decode, encode
-from bench.vision.contacts import boxes as box_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
@@ -20,8 +19,6 @@ from bench.vision.tracking.settings import Tracking
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
 
-VERSION = 4
-"""Raised whenever the same stream and settings give other graphs."""
 
 Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "rgbd"]
 _STREAMS: dict[Source, tuple[tuple[StreamName, ...], ...]] = {
@@ -66,7 +63,7 @@ class ReadsContacts(Method):
     def extraction_key(self) -> dict[str, Any]:
         """`source` is left out: it only chooses the streams, which the cache knows."""
         settings = {name: asdict(getattr(self, name)) for name in ("boxes", "contact", "tracking")}
-        return {"extractor": "contacts", "version": [VERSION, box_contacts.VERSION], **settings}
+        return {"extractor": "contacts", **settings}
 
     def extract(self, recording: Recording) -> Arrays:
         return encode(self.graphs(recording), recording.n_frames, with_positions=True)

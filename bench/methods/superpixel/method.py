@@ -36,7 +36,7 @@ class SuperpixelMining(ComposedMethod):
 
     def extraction_key(self) -> Mapping[str, Any]:
         settings = asdict(self.front_end) | asdict(self.groups)
-        return {"extractor": "superpixel-groups", "version": 1, **settings}
+        return {"extractor": "superpixel-groups", **settings}
 
     def estimate_bytes(self, recording: Recording) -> int:
         return recording.n_frames * _BYTES_PER_FRAME

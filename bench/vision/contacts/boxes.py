@@ -10,9 +10,6 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from bench.core.scene import BoxTracks, Pair, SceneGraph
 from bench.core.settings import Checked, NonNegative
 
-VERSION = 2
-"""Raised whenever the same boxes and settings give other graphs."""
-
 
 @dataclass(frozen=True)
 class BoxContact(Checked):

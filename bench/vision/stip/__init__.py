@@ -10,9 +10,6 @@ from bench.vision.stip.descriptors import HOF_SIZE, HOG_SIZE
 from bench.vision.stip.scales import BLOCK_FRAMES, Level, Scratch
 from bench.vision.stip.settings import StipSettings
 
-VERSION = 1
-"""Part of the feature cache's key: raised whenever the output changes."""
-
 N_COLUMNS = 9 + HOG_SIZE + HOF_SIZE
 DESCRIPTOR_COLUMNS = {"hog": slice(9, 9 + HOG_SIZE), "hof": slice(9 + HOG_SIZE, N_COLUMNS)}
 _HARRIS_WITH_HOG_HOF = 5

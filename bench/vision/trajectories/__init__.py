@@ -4,11 +4,7 @@ from bench.vision.trajectories.extraction import dense_trajectories, improved_tr
 from bench.vision.trajectories.rows import draw_tracks, format_rows, track_points
 from bench.vision.trajectories.settings import TrackSettings, descriptor_columns
 
-VERSION = 3
-"""Part of the feature cache's key: raised whenever the output changes."""
-
 __all__ = [
-    "VERSION",
     "TrackSettings",
     "dense_trajectories",
     "descriptor_columns",

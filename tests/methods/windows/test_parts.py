@@ -12,7 +12,8 @@ import bench
 from bench import BenchError, Encoder, Features, FrameMethod, Head, Span, Training, make_method
 from bench.core.settings import parameters_of
 from bench.evaluation.grid import variants
-from bench.features.keys import extractor_digest, method_digest
+from bench.features.extractor import Extractor
+from bench.features.keys import method_digest
 from bench.methods.baselines.features_svm import FeaturesSvm
 from bench.methods.windows import WindowMethod
 from tests.evaluation.test_models import rewritten
@@ -168,8 +169,8 @@ def test_a_heads_source_is_in_the_methods_digest_and_not_in_the_cache_key(tmp_pa
     path.write_text(path.read_text().replace("mean", "sum"))
     methods.append(make_method(name, {"head": f"{path}:Neighbours"}))
     assert len({*digests, method_digest(methods[-1])}) == 4
-    assert len({extractor_digest(method) for method in methods}) == 1
-    assert extractor_digest(make_method(COLOURS, {"bins": 2})) != extractor_digest(make_method(COLOURS))
+    assert len({Extractor(method).digest for method in methods}) == 1
+    assert Extractor(make_method(COLOURS, {"bins": 2})).digest != Extractor(make_method(COLOURS)).digest
 
 
 def test_a_model_runs_a_users_head_only_once_it_is_named(tmp_path, monkeypatch):
@@ -256,7 +257,7 @@ def test_a_subclass_of_the_shipped_method_may_read_colour():
     method, recording = make_method(Brightness), shaking((1, 0), 0)
     assert not method.estimate_bytes(recording)
     assert method.rows(bench.features_of(method, recording)).values.shape == (48, 1)
-    assert extractor_digest(method) != extractor_digest(make_method("features-svm"))
+    assert Extractor(method).digest != Extractor(make_method("features-svm")).digest
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,8 @@ from bench.datasets.tabletop.simulation.stage import Stage
 from bench.datasets.tabletop.simulation.studio import Studio, intrinsics_for
 from bench.datasets.tabletop.simulation.world import World, assemble
 
-VERSION = 3
-"""Raised whenever the same options give other data, so that no cached feature outlives its input."""
+_EDITION = 3
+"""Part of the data hash, which says which runs are comparable. The feature cache goes by the source."""
 
 _Content = TypeVar("_Content")
 
@@ -71,7 +71,12 @@ class Take:
     def recording(self) -> Recording:
         def stream(read: Callable[[], _Content], *shaped_by: str) -> Stream[_Content]:
             options = {key: getattr(self.options, key) for key in ("seed", "clutter", "tempo", *shaped_by)}
-            recipe = {"simulator": VERSION, "stream": read.__name__, "take": self.id, "shifted": self.shifted}
+            recipe = {
+                "simulator": _EDITION,
+                "stream": read.__name__,
+                "take": self.id,
+                "shifted": self.shifted,
+            }
             return Stream(read, recipe=json.dumps(recipe | options, sort_keys=True))
 
         return Recording(

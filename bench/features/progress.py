@@ -1,0 +1,53 @@
+"""The progress bar of long work. Frames move it as this process reads them."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from tqdm import tqdm
+
+_Frame = TypeVar("_Frame")
+
+
+class Progress:
+    """A bar over several tasks, of which this process works on one at a time."""
+
+    def __init__(self, what: str, total: int, unit: str) -> None:
+        pause_s = 0.2 if sys.stderr.isatty() else 30.0  # A log file gets a line now and then.
+        self.bar = tqdm(
+            None, what, total, leave=False, unit=unit, delay=max(pause_s, 1), mininterval=pause_s, miniters=1
+        )
+        self._finished = 0
+
+    def reach(self, n_done: int) -> None:
+        """The current task has got this far. Its streams may be read side by side, or more than once."""
+        self.bar.update(max(min(self._finished + n_done, self.bar.total) - self.bar.n, 0))
+
+    def finish(self, size: int) -> None:
+        self._finished += size
+        self.reach(0)
+
+
+_by_frames: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def showing(what: str, total: int, unit: str = "frame") -> Iterator[Progress]:
+    """Show a bar on standard error, once the block has taken a second."""
+    progress, outer = Progress(what, total, unit), _by_frames.get()
+    _by_frames.set(progress if unit == "frame" else None)
+    try:
+        yield progress
+    finally:
+        _by_frames.set(outer)
+        progress.bar.close()
+
+
+def counted(frames: Iterable[_Frame]) -> Iterator[_Frame]:
+    """The frames, which move the bar if one is shown."""
+    for n_done, frame in enumerate(frames, 1):
+        yield frame
+        if progress := _by_frames.get():
+            progress.reach(n_done)
