@@ -9,6 +9,7 @@ from bench.cli.stdout import reserved_stdout
 from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
 from bench.records.run import Run
+from bench.reporting.comparison.rows import row_labels
 from bench.reporting.fields import fold_notes, run_fields
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import percent
@@ -80,8 +81,9 @@ def _basis(run: Run) -> str:
 def overview(runs: Sequence[Run]) -> str:
     """A row for each run of a grid."""
     metrics = [m.name for m in METRICS if m.in_summary and any(m.name in run.metrics for run in runs)]
+    labels = row_labels(runs)
     rows = [
-        [run.label, run.data_label, run.protocol.name, str(run.seed)]
+        [labels[run.id], run.data_label, run.protocol.name, str(run.seed)]
         + [percent(run.metrics.get(name)) for name in metrics]
         for run in runs
     ]

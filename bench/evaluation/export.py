@@ -17,6 +17,7 @@ from bench.evaluation.outputs.kinds import FEATURES, FEATURES_OR_TEXT, PREVIEW
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
 from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
 from bench.features.extraction import Extracted, MethodFactory, extracted
+from bench.features.progress import counted, showing
 from bench.features.streams import anonymous, choose_streams, narrowed
 from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
@@ -52,12 +53,13 @@ def extract(
     check_preview(method, preview, inputs)
     seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
-        chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
-        if suffix not in ("", ".npz"):
-            chunks = _single(chunks)
-        if suffix == ".npy":
-            chunks = _like_earlier(chunks, Path(target), has_text)
-        stored = write_arrays(Path(scratch), chunks)
+        with showing("extracting", recording.n_frames):
+            chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
+            if suffix not in ("", ".npz"):
+                chunks = _single(chunks)
+            if suffix == ".npy":
+                chunks = _like_earlier(chunks, Path(target), has_text)
+            stored = write_arrays(Path(scratch), chunks)
         arrays = StoredArrays(Path(scratch), stored)
         try:
             if preview:
@@ -148,8 +150,8 @@ def check_preview(method: Method, preview: Path | str | None, inputs: Iterable[I
 
 
 def write_preview(method: Method, shown: Shown, path: Path) -> None:
-    with blamed("preview"):
-        write_video(path, method.preview(shown), shown.recording.fps, PREVIEW_COMMENT)
+    with blamed("preview"), showing("drawing", shown.recording.n_frames):
+        write_video(path, counted(method.preview(shown)), shown.recording.fps, PREVIEW_COMMENT)
 
 
 def extract_dataset(

@@ -41,10 +41,10 @@ def variants(methods: Iterable[MethodSpec], sweep: Sweep) -> list[Preset]:
     if unknown := [key for settings in choices for key in settings if not _has(every, key)]:
         methods_named = ", ".join(preset.name for preset in presets)
         raise BenchError(f"{methods_named}: {no_such_parameter(unknown[0], every)}")
-    found: dict[tuple[str, str], Preset] = {}
+    found: dict[object, Preset] = {}
     for preset, settings, names in pairs:
         variant = preset.with_settings({key: value for key, value in settings.items() if _has(names, key)})
-        found.setdefault((preset.name, method_digest(variant.build())), variant)
+        found.setdefault((preset.name, variant.origin(), method_digest(variant.build())), variant)
     order = [preset.name for preset in presets]
     return sorted(found.values(), key=lambda variant: order.index(variant.name))
 

@@ -18,6 +18,7 @@ from bench.datasets.dataset import Dataset
 from bench.evaluation.scoring import confusion, mean_over_folds, per_class, score_groups
 from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
+from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
 from bench.features.streams import TRACKS, lacks_depth, narrowed
 from bench.io.annotations.segments import write_segments
@@ -46,13 +47,20 @@ class Outcome:
 
 
 def method_record(
-    preset: Preset, streams: Sequence[StreamName], recordings: Iterable[Recording]
+    preset: Preset,
+    streams: Sequence[StreamName],
+    recordings: Iterable[Recording],
+    folds: Sequence[FoldResult] = (),
 ) -> MethodRecord:
+    """A model has no `folds`. It is made to be passed on, so it does not list the user's files."""
     method = preset.build()
     return MethodRecord(
         name=preset.name,
         implementation=preset.implementation,
         source=method_digest(method)[:12],
+        origin=preset.origin() if folds else (),
+        extractor=Extractor(method).digest[:12],
+        inputs={path: state for fold in folds for path, state in sorted(fold.inputs.items())},
         citation=preset.citation,
         parameters=parameters_of(method),
         settings=preset.changes(),
@@ -130,12 +138,14 @@ def record_predictions(
     predicted: Mapping[str, Sequence[Segment]],
     results: Path = record.DEFAULT_RESULTS,
     seed: int = 0,
+    origin: tuple[str, ...] = (),
 ) -> Run:
     """Keep predictions that were made elsewhere as a run of the method `name`.
 
-    They cover the test recordings of every fold, at the protocol's label level.
+    They cover the test recordings of every fold, at the protocol's label level. Runs of one name and
+    another `origin` get a row of their own.
     """
-    method = MethodRecord(name=name, outside=True)
+    method = MethodRecord(name=name, origin=origin, outside=True)
     return write_run(Outcome(method, dataset, protocol, [predicted] * len(protocol.folds), seed), results)
 
 

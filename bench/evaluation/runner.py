@@ -14,6 +14,7 @@ from bench.evaluation.folds import Query, TrainingSet, queries_of, run_fold
 from bench.evaluation.prediction import require_task
 from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
 from bench.features.extraction import Extracted, MethodFactory, extracted
+from bench.features.extractor import Extractor
 from bench.features.keys import digest_of, method_digest
 from bench.features.streams import choose_streams
 from bench.features.workers import Failure, failed
@@ -85,7 +86,15 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
 
 def _identity(factory: MethodFactory, target: Target, seed: int) -> str:
     """A digest of all that an earlier attempt must share with this one for its work to be reused."""
-    code = factory.preset.name, method_digest(factory()), provenance().code_hash, provenance().versions
+    preset, method, now = factory.preset, factory(), provenance()
+    code = (
+        preset.name,
+        preset.origin(),
+        method_digest(method),
+        Extractor(method).digest,
+        now.code_hash,
+        now.versions,
+    )
     data = target.dataset.name, [side.hashes for side in target.sides], target.protocol.folds
     return digest_of(code, data, seed)
 
@@ -127,7 +136,7 @@ def _finish(
     if transfer and learned:
         transfer = transfer.model_copy(update={"source_streams": learned.streams})
     outcome = Outcome(
-        method_record(experiment.preset, run.features.streams, target.own.recordings),
+        method_record(experiment.preset, run.features.streams, target.own.recordings, folds),
         target.dataset,
         target.protocol,
         [fold.predicted for fold in folds],

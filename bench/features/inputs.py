@@ -13,7 +13,6 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
-from bench.core.settings import parts_of
 from bench.features.keys import digest_of, source_digest
 from bench.features.reach import Reach
 from bench.io import reads
@@ -65,8 +64,7 @@ def _state_at(path: str, stamp: reads.Stamp) -> str:
 def fitting_inputs(method: Method, started_ns: int) -> dict[str, str]:
     """What a method and its parts have read, but for what they have made themselves since a time."""
     reads.forget_products(started_ns)
-    kinds = [type(each) for each in (method, *parts_of(method).values())]
-    return inputs_of([file for kind in kinds for file in plugins.user_files(kind)])
+    return inputs_of([file for kind in plugins.classes_in(method) for file in plugins.user_files(kind)])
 
 
 def named_inputs(method: Method, reach: Reach, sources: Collection[str]) -> set[str]:

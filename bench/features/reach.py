@@ -29,17 +29,18 @@ class Reach:
 
 @lru_cache(maxsize=64)
 def reach_of_extract(sources: tuple[bytes, ...]) -> Reach:
-    """Follow `extract` through these modules. Names are matched whatever they belong to, which only adds."""
+    """Follow `extract` through these modules. An attribute is matched whatever object it is of."""
     defined = defaultdict(list)
-    for source in sources:
+    for module, source in enumerate(sources):
         for name, node in _definitions(parsed(source)):
-            defined[name].append(node)
-    used, nodes = [".extract"], []
-    for name in used:
-        for node in defined[name]:
+            defined[_scoped(module, name)].append((module, node))
+    wanted, nodes = [_scoped(0, ".extract")], []
+    for scoped in wanted:
+        for module, node in defined[scoped]:
             if node not in nodes:
                 nodes.append(node)
-                used += sorted(set(_uses(node)) - set(used))
+                wanted += sorted({_scoped(module, name) for name in _uses(node)} - set(wanted))
+    used = [name for _, name in wanted]
     return Reach(
         "\n".join(map(ast.unparse, nodes)),
         frozenset(name for name in used if not name.startswith(".")),
@@ -47,6 +48,10 @@ def reach_of_extract(sources: tuple[bytes, ...]) -> Reach:
         frozenset(store.attr for node in nodes for store in _stores(node)),
         frozenset(text for node in nodes for text in _texts(node)),
     )
+
+
+def _scoped(module: int, name: str) -> tuple[int, str]:
+    return -1 if name.startswith(".") else module, name
 
 
 def patches_package(source: bytes) -> bool:
@@ -73,7 +78,8 @@ def _definitions(module: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
             continue
         for name in _bound(statement):
             yield name, statement
-            yield f".{name}", statement  # Another module reads it as an attribute.
+            if not isinstance(statement, ast.Import | ast.ImportFrom):
+                yield f".{name}", statement  # Another module imports it, or reads it as an attribute.
         for member in statement.body if isinstance(statement, ast.ClassDef) else ():
             yield from ((f".{name}", member) for name in _bound(member))
 
@@ -102,8 +108,8 @@ def _uses(definition: ast.AST) -> Iterator[str]:
             yield node.id
         elif isinstance(node, ast.Attribute):
             yield f".{node.attr}"
-        elif isinstance(node, ast.alias) and node.asname:
-            yield node.name
+        elif isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] != "bench":
+            yield from (f".{alias.name}" for alias in node.names)
 
 
 def _texts(definition: ast.AST) -> Iterator[str]:

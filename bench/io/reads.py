@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import tempfile
 import threading
+import traceback
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -22,7 +23,7 @@ from typing import Any
 from bench.core.paths import PACKAGE
 
 Stamp = tuple[tuple[int, ...], ...]
-"""The change time, size and inode of a file, or of a folder and each file in it. It is empty if there is none."""
+"""The change time, size and inode of a file, or of a folder and each file in it. Empty for nothing."""
 
 _EVENTS = frozenset(
     ("open", "exec", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", "subprocess.Popen")
@@ -73,7 +74,7 @@ def book(source: str, paths: Iterable[str]) -> None:
 
 
 def declare(sources: Iterable[str], paths: Iterable[Path]) -> None:
-    """Leave out what these files' code reads at `paths`, and its search for them. The caller answers for that."""
+    """Leave out what these files' code reads at `paths`, and its search for them, as known already."""
     places = {os.path.abspath(path) for path in paths}
     above = {str(folder) for place in places for folder in Path(place).parents}
     for source in sources:
@@ -90,7 +91,7 @@ def _is_declared(source: str, path: str) -> bool:
 
 
 def is_output(path: str) -> bool:
-    """Whether users' code has written to this file, or into this folder."""
+    """Whether a plug-in has written to this file, or into this folder."""
     path = os.path.abspath(path)
     return any(other == path or other.startswith(path + os.sep) for other in list(_written))
 
@@ -133,19 +134,25 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     sources = set(_callers(sys._getframe(1), event == "exec")) if paths else ()
     flags = arguments[2] if event == "open" else 0
     for path in paths if sources else ():
-        if flags & os.O_APPEND:
-            _logs.add(path)
-        if flags & (os.O_WRONLY | os.O_CREAT) or path in _logs:
-            _written.add(path)
-            for own in list(_reads.values()):
-                own.pop(path, None)
-        elif event != "open" or not os.path.isdir(path):
+        if flags & (os.O_WRONLY | os.O_CREAT):
+            _note_written(path, is_log=bool(flags & os.O_APPEND))
+        elif path not in _logs and not (event == "open" and os.path.isdir(path)):
             now = stamp(path)
             if event == "exec":
                 _run[path] = now
             for source in sources:
                 if not _is_declared(source, path):
                     _reads[source][path] = now
+
+
+def _note_written(path: str, is_log: bool) -> None:
+    """What code writes while this package calls it is its output. A script may be preparing an input."""
+    modules = {str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())}
+    if any(module.startswith("bench.") for module in modules - {__name__}):
+        _written.add(path)
+        _logs.update([path] if is_log else [])
+        for own in list(_reads.values()):
+            own.pop(path, None)
 
 
 def _paths(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:

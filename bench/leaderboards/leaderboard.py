@@ -12,6 +12,8 @@ from bench.core.errors import BenchError
 from bench.core.recording import STREAM_NAMES
 from bench.evaluation.experiment import Execution, Experiment, Target
 from bench.evaluation.runner import require_suited, run_all
+from bench.features.extractor import Extractor
+from bench.features.inputs import are_unchanged
 from bench.features.keys import method_digest
 from bench.features.workers import Workers
 from bench.io.atomic import replacing
@@ -189,13 +191,16 @@ def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None
     """The newest of `runs` that this code, with these libraries, would only repeat."""
     now = provenance()
     source = target.transfer and (target.transfer.source.hash, target.transfer.source_protocol)
-    method = preset.name, method_digest(preset.build())[:12]
+    built = preset.build()
+    method = preset.name, preset.origin(), method_digest(built)[:12], Extractor(built).digest[:12]
     for run in reversed(runs):
         if (
-            (run.method.name, run.method.source, run.seed) == (*method, 0)
+            (run.method.name, run.method.origin, run.method.source, run.method.extractor, run.seed)
+            == (*method, 0)
             and (run.provenance.code_hash, run.provenance.versions) == (now.code_hash, now.versions)
             and (run.dataset.hash, run.protocol.hash) == target.own.hashes
             and (run.transfer and (run.transfer.source.hash, run.transfer.source_protocol)) == source
+            and are_unchanged(run.method.inputs)
         ):
             return run
     return None

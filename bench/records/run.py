@@ -30,6 +30,9 @@ class MethodRecord(_Part):
     """What made the predictions.
 
     source         a digest of the parameters, the files that they name, and a plug-in's code
+    origin         the user's files that it came from: preset, classes, or predictions that were given no name
+    extractor      a digest of the code, libraries and parameters that made the features
+    inputs         a digest of each file that the user's code read
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
     given_tracks   whether one of those streams already holds the objects
@@ -41,6 +44,9 @@ class MethodRecord(_Part):
     name: str
     implementation: str = ""
     source: str = ""
+    origin: tuple[str, ...] = ()
+    extractor: str = ""
+    inputs: dict[str, str] = {}
     citation: str = ""
     parameters: dict[str, Any] = {}
     settings: dict[str, Any] = {}

@@ -138,6 +138,7 @@ def score_on_dataset(
     from bench.evaluation.recorder import record_predictions
 
     path = Path(predicted).expanduser()
+    origin = (str(path.resolve()),) if name is None else ()
     name = path.resolve().stem if name is None else name.strip()
     if not name:
         raise BenchError("the name is blank. Give the one that the method is to have in tables.")
@@ -147,7 +148,7 @@ def score_on_dataset(
     timing = Timing(_is_inclusive(stop_inclusive, "predicted"), time_unit, stride)
     files = read_predictions(path, timing, clocks_of(data, _own_folder(dataset), options))
     predictions = _predictions_for(data, rules, files, timing)
-    return record_predictions(name, data, rules, predictions, Path(results or DEFAULT_RESULTS), seed)
+    return record_predictions(name, data, rules, predictions, Path(results or DEFAULT_RESULTS), seed, origin)
 
 
 def _loader_options(settings: Mapping[str, object] | None) -> dict[str, str]:

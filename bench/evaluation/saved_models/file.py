@@ -88,7 +88,7 @@ def load_model(
     if wanted not in (kind.__name__, _class_name(preset.implementation)):
         raise BenchError(f"{path} is a model of {wanted}, not of {kind.__name__}.")
     fitted = _built(path, preset.with_settings(settings), record.method.parameters)
-    is_foreign = any(plugins.foreign_classes(type(each)) for each in (fitted, *parts_of(fitted).values()))
+    is_foreign = any(map(plugins.foreign_classes, plugins.classes_in(fitted)))
     if is_foreign and plugins.code_digest(fitted)[:12] != record.source_hash:
         _log.warning("The code of %s is not as it was when %s was fitted.", wanted, path)
     with blamed(f"{path} cannot be restored"):

@@ -78,6 +78,11 @@ def code_digest(method: object, digest: Callable[[type], str] | None = None) -> 
     return files_digest([], digest(type(method)) + parts) if parts else digest(type(method))
 
 
+def classes_in(method: object) -> list[type]:
+    """The classes of a method and of its parts."""
+    return [type(each) for each in (method, *parts_of(method).values())]
+
+
 def foreign_classes(kind: type) -> list[type]:
     """The class and those of its bases that are neither this package's nor Python's."""
     ours = {"bench", *sys.stdlib_module_names} - {"__main__"}

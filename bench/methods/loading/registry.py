@@ -10,6 +10,7 @@ from bench.core.errors import BenchError, blamed
 from bench.core.paths import shipped
 from bench.core.settings import configured, flattened, parameter_names, parameters_of
 from bench.io.files import read_toml
+from bench.io.reads import is_users
 from bench.methods.loading import plugins
 from bench.methods.method import Method
 
@@ -25,6 +26,7 @@ class Preset:
     parameters       the preset's own values
     settings         the user's values, which override them
     given            the class or object itself, if it came from Python
+    file             the preset's file, if it is the user's
     """
 
     name: str
@@ -34,6 +36,7 @@ class Preset:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     given: Method | type[Method] | None = None
+    file: str = ""
 
     @property
     def kind(self) -> type[Method]:
@@ -64,6 +67,12 @@ class Preset:
     def _base(self) -> Method | None:
         return self.given if isinstance(self.given, Method) else None
 
+    def origin(self) -> tuple[str, ...]:
+        """The user's files that tell this method from another of its name."""
+        classes = [kind for kind in plugins.classes_in(self.build()) if plugins.foreign_classes(kind)]
+        files = [self.file, *map(plugins.source_file, classes)]
+        return tuple(dict.fromkeys(str(Path(file).resolve()) for file in files if file and is_users(file)))
+
     def changes(self) -> dict[str, Any]:
         """The parameters that differ from the preset's, as JSON values."""
         built = parameters_of(self.build())
@@ -86,7 +95,7 @@ def find_preset(spec: MethodSpec) -> Preset:
     if spec in preset_names():
         return _read_preset(shipped("methods") / f"{spec}.toml")
     if spec.endswith(".toml"):
-        return _read_preset(Path(spec).expanduser())
+        return replace(_read_preset(path := Path(spec).expanduser()), file=str(path.resolve()))
     if spec.endswith(".py"):
         raise BenchError(f"Name the class in {spec} as well, as in {spec}:Mine.")
     if ":" in spec:

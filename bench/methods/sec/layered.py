@@ -96,12 +96,13 @@ class LayeredSec(Sec):
         self.layers = _LAYERS.validate_json(state["layers"].item())
 
     def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:
+        from bench.io.figures import save_figure
         from bench.methods.sec.figures import draw_layers
 
         super().explain(folder, train, test)
         weights = [(layer.classes, layer.weights) for layer in self.layers.values()]
         if weights:
-            draw_layers(weights, cues.NAMES).savefig(folder / "layers.png")
+            save_figure(draw_layers(weights, cues.NAMES), folder / "layers.png")
 
 
 _LAYERS = TypeAdapter(dict[str, Layer])

@@ -191,12 +191,13 @@ class Sec(ReadsContacts, Checked):
         self.limit = float(state["limit"].item())
 
     def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:
+        from bench.io.figures import save_figure
         from bench.methods.sec.figures import draw_chain, draw_models
 
-        draw_models(self.models, self.limit).savefig(folder / "models.png")
+        save_figure(draw_models(self.models, self.limit), folder / "models.png")
         if test:
             shown = max(test, key=lambda shown: len(shown.segments))
-            draw_chain(self.scene(shown.features), shown.segments).savefig(folder / "chain.png")
+            save_figure(draw_chain(self.scene(shown.features), shown.segments), folder / "chain.png")
 
 
 def _with_solitude(segments: Sequence[Segment]) -> Iterator[tuple[Segment, bool]]:

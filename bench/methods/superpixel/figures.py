@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from bench.io.figures import save_figure
 from bench.methods.method import Shown
 from bench.methods.superpixel.extraction import pose_mask
 from bench.vision.drawing import tinted
@@ -59,7 +60,7 @@ def contact_sheet(rows: Sequence[tuple[str, Sequence[Tile]]], path: Path) -> Non
             figure.figimage(pictures[tile], left, bottom + 32)
             where = f"{tile.sighting.shown.recording.id[-30:]}, frame {tile.sighting.frame}"
             write(left + _TILE_WIDTH / 2, bottom + 17, f"{tile.caption}\n{where}", 7)
-    figure.savefig(path)
+    save_figure(figure, path)
 
 
 def _pictures(tiles: Iterable[Tile]) -> Iterator[tuple[Tile, NDArray[np.uint8]]]:

@@ -1,10 +1,7 @@
 """Sorting runs into columns, within which they are comparable, and testing their differences."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -13,6 +10,7 @@ from bench.metrics.metric import Benchmark, Metric
 from bench.metrics.registry import metric_named
 from bench.records.run import Run
 from bench.reporting.comparison.results import MethodResult
+from bench.reporting.comparison.rows import distinct, grouped, row_labels, versions
 from bench.reporting.comparison.statistics import LEVEL, holm, signed_rank_p, units_needed
 
 Verdict = Literal["better", "worse", "unclear", "too few"]
@@ -109,14 +107,14 @@ def columns_of(runs: Iterable[Run], all_versions: bool, asked: Sequence[Metric])
     The runs that count are scored with those of the `asked` metrics that they lack.
     """
     ordered = sorted(runs, key=lambda run: (run.created, run.id))
-    row_of = _version if all_versions else _row
-    labels = _distinct({row_of(run): run.label for run in ordered})
-    by_column = _grouped(ordered, _column)
-    titles = _distinct({key: _title(own[-1]) for key, own in by_column.items()})
+    labels = row_labels(ordered, all_versions)
+    by_column = grouped(ordered, _column)
+    titles = distinct({key: _title(own[-1]) for key, own in by_column.items()})
     records = {metric.name: metric for metric in asked}
     columns = []
     for key, own in by_column.items():
-        results = [_result(labels[row], same, asked) for row, same in _grouped(own, row_of).items()]
+        rows = grouped(own, lambda run: labels[run.id])
+        results = [_result(str(label), same, asked) for label, same in rows.items()]
         results.sort(key=lambda result: result.method)
         names = dict.fromkeys(name for result in results for run in result.runs for name in run.metrics)
         metrics = [records.get(name) or metric_named(name) for name in names]
@@ -125,8 +123,7 @@ def columns_of(runs: Iterable[Run], all_versions: bool, asked: Sequence[Metric])
 
 
 def _result(label: str, runs: Sequence[Run], asked: Sequence[Metric]) -> MethodResult:
-    newest = _version(runs[-1])
-    by_seed = {run.seed: run for run in runs if _version(run) == newest}
+    by_seed = {run.seed: run for run in versions(runs)[0]}
     return MethodResult(label, tuple(with_metrics(by_seed[seed], asked) for seed in sorted(by_seed)))
 
 
@@ -136,31 +133,5 @@ def _column(run: Run) -> Hashable:
     return run.dataset.hash, run.protocol.hash, run.simulated, source
 
 
-def _row(run: Run) -> Hashable:
-    """A plug-in's folder is left out, since it differs from machine to machine."""
-    return run.label, PurePath(run.method.implementation).name
-
-
-def _version(run: Run) -> Hashable:
-    method = run.method
-    return _row(run), repr(method.parameters), method.streams, method.source, run.provenance.code_hash
-
-
 def _title(run: Run) -> str:
     return f"{run.data_label}, {run.protocol.name}"
-
-
-def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> dict[Hashable, list[Run]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return groups
-
-
-def _distinct(names: dict[Hashable, str]) -> dict[Hashable, str]:
-    """Unlike things with one name are told apart by a digest."""
-    times = Counter(names.values())
-    return {
-        key: name if times[name] == 1 else f"{name} ({hashlib.sha256(repr(key).encode()).hexdigest()[:6]})"
-        for key, name in names.items()
-    }

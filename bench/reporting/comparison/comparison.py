@@ -12,6 +12,7 @@ from bench.metrics.registry import MetricSpec, find_metrics
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.comparison.columns import Column, columns_of
 from bench.reporting.comparison.published import published_tables
+from bench.reporting.comparison.rows import row_labels
 from bench.reporting.comparison.score_tables import detail_table, overview_tables
 from bench.reporting.formats.latex import as_latex
 from bench.reporting.formats.spreadsheet import as_csv
@@ -117,9 +118,10 @@ def _kept(
     runs: list[Run], part: Literal["method", "dataset", "protocol"], patterns: Sequence[str]
 ) -> list[Run]:
     """A method's name takes in all its settings, and its label with settings only those."""
+    rows = row_labels(sorted(runs, key=lambda run: run.created))
 
     def matches(run: Run, pattern: str) -> bool:
-        names = [run.method.name, run.label] if part == "method" else [getattr(run, part).name]
+        names = [run.method.name, run.label, rows[run.id]] if part == "method" else [getattr(run, part).name]
         return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
     unmatched = [pattern for pattern in patterns if not any(matches(run, pattern) for run in runs)]

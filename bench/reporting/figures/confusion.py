@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from bench.io.figures import legible
 from bench.records.run import Run
 from bench.reporting.wording import shortened
 
@@ -13,7 +14,7 @@ _NUMBERED_UP_TO = 24
 
 def draw_confusion(run: Run) -> Figure:
     """Each true class's row in percent, with its support."""
-    labels = [shortened(label) for label in run.confusion.labels]
+    labels = [shortened(legible(label)) for label in run.confusion.labels]
     counts = np.array(run.confusion.counts).reshape(len(labels), len(labels))
     support = counts.sum(axis=1)
     shares = 100 * counts / np.maximum(support, 1)[:, None]

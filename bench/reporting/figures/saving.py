@@ -26,11 +26,13 @@ def usual_figures(run: Run) -> dict[str, Callable[[Run], "Figure"]]:
 
 def add_figures(run: Run) -> None:
     """Draw the pictures that the run's `figures/` lacks. A failure loses only the picture."""
+    from bench.io.figures import save_figure
+
     for name, draw in usual_figures(run).items():
         path = run.folder / "figures" / f"{name}.png"
         if run.confusion.labels and not path.exists():
             try:
                 with replacing(path) as temporary:
-                    draw(run).savefig(temporary)
+                    save_figure(draw(run), temporary)
             except BenchError as error:
                 _log.warning("%s", error)

@@ -14,6 +14,7 @@ from bench.core.errors import BenchError
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import REPORT
 from bench.io.atomic import replacing
+from bench.io.figures import save_figure
 from bench.io.files import reading
 from bench.io.tables import read_table
 from bench.records.run import DEFAULT_RESULTS, Run
@@ -128,5 +129,5 @@ def _stored_tables(run: Run) -> Iterator[Table]:
 
 def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    save_figure(figure, buffer)
     return buffer.getvalue()

@@ -7,9 +7,10 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
+from zlib import crc32
 
 from filelock import FileLock
 
@@ -139,7 +140,8 @@ def _create(client: "MlflowClient", run: Run, experiment: str) -> str:
         client.restore_experiment(experiment)
     end_ms = int(run.created.timestamp() * 1000)
     start_ms = end_ms - int(run.cost.wall_s * 1000 if run.cost else 0)
-    name = _marked(f"{run.label} seed={run.seed}" if run.seed else run.label, run.simulated)
+    label = f"{run.label} ({_origin(run)})" if run.method.origin else run.label
+    name = _marked(f"{label} seed={run.seed}" if run.seed else label, run.simulated)
     created: str = client.create_run(experiment, start_ms, _tags(run), name[:250]).info.run_id
     metrics = [Metric(key, value, end_ms, step) for key, value, step in _metrics(run)]
     params = [Param(_legal(key), str(value)[:_LONGEST_VALUE]) for key, value in _parameters(run).items()]
@@ -156,6 +158,11 @@ def _create(client: "MlflowClient", run: Run, experiment: str) -> str:
     client.log_artifacts(created, str(run.folder))
     client.set_terminated(created, "FINISHED", end_ms)
     return created
+
+
+def _origin(run: Run) -> str:
+    """A user's files, each with its folder alone. A name is logged once, before any namesake is known."""
+    return ", ".join("/".join(PurePath(path).parts[1:][-2:]) for path in run.method.origin)
 
 
 def _marked(name: str, simulated: bool) -> str:
@@ -176,6 +183,11 @@ def _parameters(run: Run) -> dict[str, Any]:
     return {
         **run_fields(run),
         "streams": "unknown" if run.method.outside else "+".join(run.method.streams) or "none",
+        **(
+            {"origin": f"{_origin(run)} {crc32(repr(run.method.origin).encode()):08x}"}
+            if run.method.origin
+            else {}
+        ),
         **({"trained_on": run.transfer.source.name} if run.transfer else {}),
         **{f"method.{key}": value for key, value in run.method.parameters.items()},
         **{f"data.{key}": value for key, value in run.dataset.options.items()},
