@@ -14,7 +14,7 @@ _IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (?:\(([^)]*)\)|(.*))", re.MU
 
 def imported_names(text: str) -> set[str]:
     """The dotted names that formatted source imports, also inside functions. Some are not modules."""
-    names = set()
+    names: set[str] = set()
     for module, bracketed, plain in _IMPORT.findall(text):
         items = [item.split()[0] for item in re.sub("#.*", "", bracketed or plain).split(",") if item.strip()]
         names |= {module, *(f"{module}.{item}" for item in items)} if module else set(items)

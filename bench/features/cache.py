@@ -72,6 +72,10 @@ class Cache:
     def folder(self, key: str) -> Path:
         return self.root / "features" / key
 
+    def size(self, key: str) -> int:
+        """The bytes of an entry's files."""
+        return sum(file.stat().st_size for file in self.folder(key).iterdir())
+
     def partial(self, key: str) -> Path:
         """Where the holder of the key's lock writes."""
         return self.root / "partial" / key

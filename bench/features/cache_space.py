@@ -52,7 +52,7 @@ def holdings(cache: Cache) -> list[Held]:
     found = []
     for folder in filter(_is_entry, _keyed(cache.root / "features")):
         with suppress(OSError):  # Another process has just removed it.
-            n_bytes = sum(file.stat().st_size for file in folder.iterdir())
+            n_bytes = cache.size(folder.name)
             found.append(Held(folder.name, n_bytes, folder.stat().st_mtime))
     return sorted(found, key=lambda held: held.used_at)
 

@@ -150,7 +150,7 @@ class _Room:
                 "Put BENCH_CACHE on a disk that all share."
             )
         self.own_bytes += entry.n_bytes
-        self.total_bytes += entry.n_bytes
+        self.total_bytes += self.cache.size(entry.key)
         if self.total_bytes > self.limit:
             self.total_bytes = prune(self.cache, self.limit)
             self._check(self.own_bytes, "over")

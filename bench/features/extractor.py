@@ -3,7 +3,7 @@
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, partial
@@ -29,16 +29,7 @@ from bench.methods.method import Method
 
 _PROCESS = uuid.uuid4().hex
 _DISTRIBUTIONS = {"PIL": "pillow", "skimage": "scikit-image", "sklearn": "scikit-learn"}
-_PLUMBING = {
-    "filelock",
-    "lazy_loader",
-    "matplotlib",
-    "platformdirs",
-    "psutil",
-    "pydantic",
-    "pydantic_core",
-    "tqdm",
-}
+_PLUMBING = {"filelock", "lazy_loader", "matplotlib", "platformdirs", "psutil", "pydantic", "tqdm"}
 """Libraries that compute no feature."""
 
 
@@ -72,10 +63,10 @@ class Key:
     """
 
     digest: str
-    code: tuple[Code, ...]
-    sources: tuple[str, ...]
-    plug_in: bool
-    inputs: tuple[str, ...]
+    code: tuple[Code, ...] = ()
+    sources: tuple[str, ...] = ()
+    plug_in: bool = False
+    inputs: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
@@ -97,42 +88,48 @@ class Extractor:
 
     def __init__(self, method: Method) -> None:
         kind, key = type(method), method.extraction_key()
-        shipped = next(base for base in kind.__mro__ if base not in plugins.foreign_classes(kind))
-        self.plug_in = kind is not shipped and (key is None or _changes_extraction(method, shipped))
-        self.sources = plugins.user_files(kind) if self.plug_in else ()
-        reach = _reach(kind if self.plug_in else shipped)
-        modules = imported_names(reach.code)
-        own: list[object] = []
-        if self.plug_in:
-            public = (reach.names | reach.attributes) & set(bench.__all__)
-            modules |= {getattr(getattr(bench, name), "__module__", "") for name in public}
-            own = [plugins.current_digest(kind), _plain_attributes(method, reach)]
-        is_declared = key is not None and kind.extraction_key is not shipped.extraction_key
-        if key is None or (self.plug_in and not is_declared):
-            # The encoder and the head come after extraction.
-            own.append(code_and_parameters(method, "", part_parameter_names(method)))
-        if (
-            "bench.methods.loading.registry" in modules
-        ):  # It makes other methods, by names that no import shows.
-            own.append(plugins.package_digest())
-        self.code = Code.of(modules | {"bench.features.arrays"}, _shipped_files(kind))
-        self.digest = digest_of(_checked(key), reach.code, self.code.digest, own)
-        self._inputs = tuple(reads.reads_of(self.sources))
+        shipped = next(b for b in kind.__mro__ if issubclass(b, Method) and not plugins.foreign_classes(b))
+        self._plug_in = kind is not shipped and (key is None or _changes_extraction(method, shipped))
+        self._sources = plugins.user_files(kind) if self._plug_in else ()
+        self._inputs = tuple(reads.reads_of(self._sources))
         self._readers: dict[frozenset[str], Code] = {}
+
+        reach = _reach(kind if self._plug_in else shipped)
+        modules = {"bench.features.arrays", *imported_names(reach.code)}
+        parts: list[object] = [_checked(key), reach.code]
+        if self._plug_in:
+            modules |= _public_modules(reach.names | reach.attributes)
+            parts += [plugins.current_digest(kind), _plain_attributes(method, reach)]
+        if key is None or (self._plug_in and kind.extraction_key is shipped.extraction_key):
+            # The encoder and the head come after extraction.
+            parts.append(code_and_parameters(method, "", part_parameter_names(method)))
+        if "bench.methods.loading.registry" in modules:  # It makes methods by name, which no import shows.
+            parts.append(plugins.package_digest())
+        self._code = Code.of(modules, _shipped_files(kind))
+        self.digest = digest_of(parts, self._code.digest)
 
     def key(self, recording: Recording) -> Key:
         """The key for a recording that is narrowed to the method's streams."""
         parts = [part for stream in recording.streams.values() for part in _reader_parts(stream)]
         functions = [part for part in parts if isinstance(part, FunctionType)]
-        modules = frozenset(str(function.__module__) for function in functions)
-        ours = frozenset(name for name in modules if name.partition(".")[0] == "bench")
-        loaders = sorted({str(part.file) for part in parts if isinstance(part, LoaderCall)})
-        if ours not in self._readers:
-            self._readers[ours] = Code.of(ours)
-        users = [_instructions(f.__code__) for f in functions if f.__module__ not in ours]
-        digest = digest_of(self.digest, self._readers[ours].digest, users, recording_digest(recording))
-        code = self.code, self._readers[ours]
-        return Key(digest, code, (*self.sources, *loaders), self.plug_in, self._inputs)
+        users = [f for f in functions if not str(f.__module__).startswith("bench.")]
+        loaders = sorted({part.file for part in parts if isinstance(part, LoaderCall)})
+        modules = frozenset(f.__module__ for f in functions if f not in users).union(
+            *(imported_names(loader.read_text("utf-8", "replace")) for loader in loaders),
+            ["bench.io.media"] if users or loaders else [],
+        )
+        if modules not in self._readers:
+            self._readers[modules] = Code.of(modules)
+        reader = self._readers[modules]
+        instructions = [_instructions(function.__code__) for function in users]
+        digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording))
+        sources = (*self._sources, *map(str, loaders))
+        return Key(digest, (self._code, reader), sources, self._plug_in, self._inputs)
+
+
+def _public_modules(names: Collection[str]) -> set[str]:
+    """Where those of `names` are defined that `bench` offers."""
+    return {getattr(getattr(bench, name), "__module__", "") for name in dir(bench) if name in names}
 
 
 def _reach(kind: type) -> Reach:
@@ -148,7 +145,7 @@ def _shipped_files(kind: type) -> list[Path]:
 def _changes_extraction(method: Method, shipped: type) -> bool:
     """Whether a subclass replaces anything that `shipped` extracts with, other than a parameter's value."""
     kind = type(method)
-    parameters = {field.name for field in fields(shipped)} if is_dataclass(shipped) else set()
+    parameters = _field_names(shipped)
     used = {name for name in _reach(shipped).attributes if hasattr(shipped, name) or name in parameters}
     defined = {name for owner in (method, *plugins.foreign_classes(kind)) for name in vars(owner)}
     return bool(
@@ -158,15 +155,18 @@ def _changes_extraction(method: Method, shipped: type) -> bool:
     )
 
 
+def _field_names(kind: type) -> set[str]:
+    return {field.name for field in fields(kind)} if is_dataclass(kind) else set()
+
+
 def _plain_attributes(method: Method, reach: Reach) -> dict[str, object]:
     """Numbers and texts that `extract` reads and that are no parameters. A script may have set them."""
-    parameters = {field.name for field in fields(method)} if is_dataclass(method) else set()
-    names = reach.attributes - reach.assigned - parameters
+    names = reach.attributes - reach.assigned - _field_names(type(method))
     values = {name: getattr_static(method, name, None) for name in names if not name.startswith("__")}
     return {name: value for name, value in values.items() if isinstance(value, int | float | str)}
 
 
-def _reader_parts(reader: object, depth: int = 12) -> Iterator[object]:
+def _reader_parts(reader: object, depth: int = 16) -> Iterator[object]:
     """A stream's function, and those that it wraps. A stream that is known by its content needs none."""
     inner: Iterable[object] = ()
     if isinstance(reader, Stream):
@@ -174,7 +174,7 @@ def _reader_parts(reader: object, depth: int = 12) -> Iterator[object]:
     elif isinstance(reader, partial):
         inner = [reader.func, *reader.args, *reader.keywords.values()]
     elif isinstance(reader, MethodType):
-        inner = [reader.__func__]
+        inner = [reader.__func__, *getattr(reader.__self__, "__dict__", {}).values()]
     elif isinstance(reader, Recording):
         inner = reader.streams.values()
     elif isinstance(reader, FunctionType):

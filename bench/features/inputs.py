@@ -104,7 +104,7 @@ def _checkpoint_folders(
     ]
     for folder in named:
         place = Path(folder).resolve()
-        is_too_wide = any(Path(home).resolve().is_relative_to(place) for home in (*homes, cache_root()))
+        is_too_wide = any(Path(home).resolve().is_relative_to(place) for home in (*homes, str(cache_root())))
         if not is_too_wide and (folder in given or any(path.is_relative_to(place) for path in read)):
             yield folder
 

@@ -19,11 +19,11 @@ class Progress:
         self.bar = tqdm(
             None, what, total, leave=False, unit=unit, delay=max(pause_s, 1), mininterval=pause_s, miniters=1
         )
-        self._finished = 0
+        self._finished, self._total = 0, total
 
     def reach(self, n_done: int) -> None:
         """The current task has got this far. Its streams may be read side by side, or more than once."""
-        self.bar.update(max(min(self._finished + n_done, self.bar.total) - self.bar.n, 0))
+        self.bar.update(max(min(self._finished + n_done, self._total) - self.bar.n, 0))
 
     def finish(self, size: int) -> None:
         self._finished += size

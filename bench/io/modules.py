@@ -111,7 +111,7 @@ def _module_files(name: str, importer: Path) -> Iterator[Path]:
         spec = None
         with suppress(ImportError, ValueError):
             spec = importlib.util.find_spec(parts[0])
-        places = spec and (spec.submodule_search_locations or [spec.origin])
+        places = spec and (spec.submodule_search_locations or [spec.origin or ""])
         folders = [Path(place).parent for place in places or () if place]
     for folder, count in product(folders, range(1, len(parts) + 1)):
         place = folder.absolute().joinpath(*parts[:count])

@@ -160,7 +160,7 @@ def _paths(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
     if event == "exec":
         given = [getattr(arguments[0], "co_filename", None)]
     elif event == "subprocess.Popen":
-        given = arguments[1] if isinstance(arguments[1], list | tuple) else []
+        given = list(arguments[1]) if isinstance(arguments[1], list | tuple) else []
     elif event in ("os.listdir", "os.scandir") and arguments[0] is None:
         given = [os.curdir]
     for item in given:

@@ -18,6 +18,8 @@ from bench.evaluation.selection import DatasetSpec, opened, recordings_in, split
 from bench.features.arrays import StoredArrays, checked_arrays, write_arrays
 from bench.features.cache import Cache
 from bench.features.extraction import Extracted, MethodFactory
+from bench.features.extractor import Key
+from bench.features.keys import digest_of
 from bench.features.streams import choose_streams, narrowed
 from bench.features.workers import one_thread
 from bench.methods.loading.registry import MethodSpec, find_preset
@@ -101,14 +103,14 @@ class _Extraction:
     @cached_property
     def features(self) -> Extracted:
         entries = {
-            recording.id: self.cache.obtain(str(number), self.factory(), recording)
+            recording.id: self.cache.obtain(Key(digest_of(number)), self.factory(), recording)
             for number, recording in enumerate(self.recordings)
         }
         return Extracted(self.cache, entries, tuple(self.recordings[0].streams), len(entries))
 
     def repeats(self) -> None:
         first = self.features.entries[self.recordings[0].id].arrays
-        again = self.cache.obtain("again", self.factory(), self.recordings[0]).arrays
+        again = self.cache.obtain(Key(digest_of("again")), self.factory(), self.recordings[0]).arrays
         if unlike := [name for name in (*first, *again) if first.get(name) != again.get(name)]:
             raise BenchError(
                 f"'{unlike[0]}' differs between two calls on one recording, and the cache keeps only one. "
