@@ -89,7 +89,9 @@ def named_inputs(method: Method, reach: Reach, sources: Collection[str]) -> set[
         paths.update(glob.glob(path) if "*" in path else [path])
     for folder in _checkpoint_folders(folders, _folders(homes, given), homes, sources):
         paths.update([folder, *(str(path) for path in walk(Path(folder)) if path.is_dir())])
-    return {path for path in paths if not reads.is_output(path)} | {f"${name}" for name in variables}
+    return {path for path in paths - set(sources) if not reads.is_output(path)} | {
+        f"${name}" for name in variables
+    }
 
 
 def _checkpoint_folders(

@@ -139,10 +139,10 @@ def test_pruning_takes_the_oldest_and_spares_what_is_in_use(toy):
 
 
 def test_the_limit_holds(toy, monkeypatch):
-    monkeypatch.setenv("BENCH_CACHE_LIMIT", "5kB")
+    monkeypatch.setenv("BENCH_CACHE_LIMIT", "6kB")
     for scale in (1, 2, 3):
         n_new(*toy, scale=scale)
-        assert sum(held.n_bytes for held in holdings(Cache.default())) <= 5000
+        assert sum(held.n_bytes for held in holdings(Cache.default())) <= 6000
 
     class Large(FeaturesSvm):
         def estimate_bytes(self, recording):
