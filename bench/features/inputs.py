@@ -1,7 +1,5 @@
 """The files that a user's code depends on besides its streams, and whether they are still the same."""
 
-# ruff: noqa: PTH - these texts need not be paths at all, which os.path takes calmly.
-
 import glob
 import os
 import re

@@ -4,8 +4,6 @@ A read is booked to each source file on the call stack, for as long as the proce
 wherever it happens, and also for later work that takes the content from a global or a memo.
 """
 
-# ruff: noqa: PTH - the hook runs at every `open`, where plain strings are several times as fast.
-
 import os
 import sys
 import sysconfig
