@@ -2,12 +2,15 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from multiprocessing import resource_tracker
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -28,11 +31,14 @@ def shared_out(tasks: Iterable[Callable[[], _Result]], n_others: int) -> Iterato
     """The tasks' results as they finish. This process and up to `n_others` each take the next when free."""
     waiting, finished, over = deque(tasks), SimpleQueue[_Result | BaseException](), threading.Event()
     n_tasks, places = len(waiting), range(min(n_others, len(waiting) - 1))
+    surroundings = Path.cwd(), {**os.environ, **ONE_THREAD}, list(sys.path)
 
     def feed(place: int) -> None:
         try:
             if not over.wait(START_AFTER_S):
-                (process := _process(place)).submit(int).result()  # It takes no task until it has started.
+                process = _process(place)
+                _shield_new_processes()
+                process.submit(_adopt, *surroundings).result()  # It takes no task until it has started.
                 while task := _take(waiting):
                     finished.put(process.submit(task).result())
         except BaseException as error:
@@ -71,6 +77,21 @@ def _process(place: int) -> Any:
     return ProcessPoolExecutor(
         1, timeout=_IDLE_LIMIT_S, env=ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
     )
+
+
+def _shield_new_processes() -> None:
+    """Keep Ctrl-C from the processes that this thread starts. Before `_serve`, they print a traceback."""
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # Starting it lifts the block.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
+def _adopt(folder: Path, environment: dict[str, str], import_path: list[str]) -> None:
+    """Follow the parent's changes since this process began, or a relative path would name other data."""
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.path[:] = import_path
 
 
 def _serve(parent: int) -> None:

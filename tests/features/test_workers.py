@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
@@ -116,3 +117,38 @@ def _works(process):
             time.sleep(0.05)
         return True
     return False
+
+
+def test_a_kept_process_follows_the_working_folder_the_environment_and_the_import_path(tmp_path, monkeypatch):
+    def surroundings(marker):
+        """The first task waits for the second, so the two run in different processes."""
+        Path(marker).touch()
+        while len(list(Path(marker).parent.iterdir())) < 2:
+            time.sleep(0.02)
+        return os.getpid(), (Path.cwd(), os.environ["MY_DATA"], sys.path[0])
+
+    monkeypatch.setattr(pool, "START_AFTER_S", 0)
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("MY_DATA", folder.name)
+        monkeypatch.syspath_prepend(folder)
+        found = dict(pool.shared_out([partial(surroundings, folder / name) for name in "ab"], 1))
+        assert list(found.values()) == [(folder, folder.name, str(folder))] * 2
+
+
+def test_a_process_is_born_deaf_to_ctrl_c():
+    """In a new program, since starting the first process also starts helpers that change the signal mask."""
+    code = """
+import signal, time
+from bench.features import pool
+
+def blocked():
+    if signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, []):
+        return "blocked"
+    time.sleep(0.05)
+
+pool.START_AFTER_S = 0
+assert "blocked" in pool.shared_out([blocked] * 1000, 1)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
