@@ -19,6 +19,10 @@ Arrays = Mapping[str, NDArray[Any]]
 """Named arrays of numbers or text, never of objects. A name may hold dots, as in `layer.0.weight`."""
 
 
+class NothingToLearnError(BenchError):
+    """The training recordings hold nothing that the method can learn from."""
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """What `extract` gave for one recording.

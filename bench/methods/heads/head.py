@@ -61,7 +61,8 @@ class Head(LearnedPart):
         If true, `scores` is given all the windows of one recording or span at once, in the order of time.
         Otherwise it is given batches of unrelated vectors.
     held_out : sequence of InnerFold
-        `fit` may leave its inner folds here. Otherwise the method is fitted anew to calibrate a decoder.
+        `fit` may leave its inner folds here, which together hold out every subject that it trained on.
+        Otherwise the method is fitted anew to calibrate a decoder.
     """
 
     shipped: ClassVar[Mapping[str, str]] = {"svm": "bench.methods.heads.svm:Svm"}
@@ -74,7 +75,7 @@ class Head(LearnedPart):
 
     @abstractmethod
     def scores(self, vectors: Floats) -> Floats:
-        """(n, classes) from (n, dimensions). The highest wins, as with margins or log probabilities."""
+        """(n, classes) from (n, dimensions). The highest wins, and the scale does not matter."""
 
     def mapped(self, vectors: Floats) -> Floats:
         """A fixed map that vectors go through before `fit` and `scores` see them."""
@@ -83,6 +84,11 @@ class Head(LearnedPart):
     def absent_score(self, scores: Floats) -> float:
         """The score of a class that an inner fold never saw, given the `scores` of the others."""
         return float(scores.min())
+
+    def score_unit(self, scores: Floats) -> float:
+        """What the decoder divides `scores` (n, classes) by: the best class's mean lead over the second."""
+        best_two = np.sort(scores, axis=1)[:, -2:]
+        return float(np.ptp(best_two, axis=1).mean(dtype=np.float64)) or 1.0
 
 
 def inner_folds(subjects: Sequence[str], members: NDArray[np.bool_], n_folds: int) -> list[frozenset[str]]:

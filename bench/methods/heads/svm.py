@@ -85,6 +85,9 @@ class Svm(Head, Checked):
     def absent_score(self, scores: Floats) -> float:
         return -1.0
 
+    def score_unit(self, scores: Floats) -> float:
+        return 1.0  # Training fixes the scale of margins.
+
     def tuned(self) -> Self:
         return replace(self, costs=(self.planes.cost,))
 

@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.core.segment import Span
 from bench.core.settings import Checked, NonNegative
 from bench.methods.encoder import Encoder, Rows
-from bench.methods.method import Arrays, Floats, Training
+from bench.methods.method import Arrays, Floats, NothingToLearnError, Training
 from bench.methods.superpixel.mining import Mined, MiningSettings, mine
 from bench.methods.superpixel.pooling import Vocabulary
 from bench.methods.superpixel.sampling import sample_pool
@@ -50,7 +50,7 @@ class MaxN(Encoder, Checked):
         windows = method.training_spans(training, self.mining.sampled_windows * len(method.classes))
         pool = sample_pool(windows, self.mining.sampled_groups, random)
         if not len(pool.classes):
-            raise BenchError(
+            raise NothingToLearnError(
                 "the training actions hold no superpixel groups: nothing stands on the work surface or, "
                 "without depth, moves. Look at `bench extract --features superpixel VIDEO --preview out.mp4`"
             )

@@ -17,7 +17,7 @@ from bench.core.settings import NonNegativeInt, PositiveInt, check_limits
 from bench.methods.heads.decoding import Decoder
 from bench.methods.heads.head import Head, HeadTraining, LabelledVectors
 from bench.methods.heads.svm import Svm
-from bench.methods.method import Arrays, Example, Features, Floats, Method, Training
+from bench.methods.method import Arrays, Example, Features, Floats, Method, NothingToLearnError, Training
 from bench.methods.windows.calibration import calibrated_decoder
 from bench.methods.windows.spans import centred_window, frame_members, scored_segment, spread_sample
 
@@ -262,7 +262,9 @@ def _actions(example: Example) -> list[Segment]:
 def _classes(training: Training) -> tuple[str, ...]:
     labels = {action.label for example in training.examples for action in _actions(example)}
     if not labels:
-        raise BenchError("the training recordings hold no labelled action: check the annotations and folds")
+        raise NothingToLearnError(
+            "the training recordings hold no labelled action: check the annotations and folds"
+        )
     background = training.background
     if training.task == "segment" and any(
         frame_members(example, [background], background).any() for example in training.examples

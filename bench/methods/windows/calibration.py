@@ -1,5 +1,6 @@
 """Learning the decoder from scores that a method gives to subjects whom it did not train on."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -7,16 +8,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, described
 from bench.core.settings import parts_of
 from bench.methods.heads.decoding import Decoder, learn_decoder
 from bench.methods.heads.head import inner_folds
-from bench.methods.method import Example, Floats, Training
+from bench.methods.method import Example, Floats, NothingToLearnError, Training
 from bench.methods.windows.spans import frame_classes
 
 if TYPE_CHECKING:
     from bench.methods.windows import WindowMethod
 
+_log = logging.getLogger(__name__)
 _ENOUGH_FRAMES = 100_000
 _FOLDS = 3
 
@@ -31,8 +33,16 @@ def calibrated_decoder(method: "WindowMethod", training: Training) -> Decoder:
     }
     refit = method.supervised_encoder or not method.head.held_out
     held_out = list(_from_refitted_methods(method, training, truth)) if refit else []
+    if refit and not held_out:
+        _log.warning(
+            "The decoder is calibrated on scores of the training data, so it smooths too little: no training "
+            "subject can be left out. Train on labelled actions of at least two subjects."
+        )
     held_out = held_out or list(_from_the_heads_folds(method, training, truth))
-    return learn_decoder(list(truth.values()), held_out, len(method.classes))
+    unit = method.head.score_unit(np.concatenate([scores for _, scores in held_out]))
+    in_units = [(frames, scores / unit) for frames, scores in held_out]
+    decoder = learn_decoder(list(truth.values()), in_units, len(method.classes))
+    return replace(decoder, gain=decoder.gain / unit)
 
 
 def _from_the_heads_folds(method: "WindowMethod", training: Training, truth: _Truth) -> _HeldOut:
@@ -54,8 +64,13 @@ def _from_refitted_methods(method: "WindowMethod", training: Training, truth: _T
         inner = replace(method, **parts, window_frames=method.window, decoder="none")
         try:
             inner.fit(replace(training, examples=[each for each in truth if each.subject not in subjects]))
-        except BenchError:  # The other subjects alone hold nothing to learn from.
+        except NothingToLearnError:
             continue
+        except Exception as error:
+            raise BenchError(
+                f"to calibrate the decoder, the method was fitted without {', '.join(sorted(subjects))}, "
+                f"and that failed: {described(error)}"
+            ) from error
         for example, frames in truth.items():
             if example.subject in subjects and (frames >= 0).any():
                 known = inner.frame_scores(example.features)

@@ -297,3 +297,42 @@ class OneScore(Smoothing):
 def test_a_wrong_part_is_named(settings, message):
     with pytest.raises(BenchError, match=message):
         make_method("features-svm", settings).fit(Training(takes(), "segment"))
+
+
+@dataclass
+class Scaled(Smoothing):
+    factor: float = 1.0
+    least_subjects: int = 1
+
+    def fit(self, training):
+        if len(set(training.samples().subjects)) < self.least_subjects:
+            raise BenchError("too few subjects")
+        super().fit(training)
+
+    def scores(self, vectors):
+        return super().scores(vectors) * self.factor
+
+
+def test_the_decoder_does_not_depend_on_the_scale_of_a_heads_scores():
+    found = []
+    for factor in (1, 2**-14, 2**14):
+        method = make_method("features-svm", {"head": Scaled(factor), "window_frames": 3})
+        method.fit(Training(takes(noise=1.0), "segment"))
+        found.append([(s.span, s.label) for s in method.segment(example(ACTIONS, noise=1.0).features)])
+    assert found[0] == found[1] == found[2]
+    assert [label for _, label in found[0]] == [action.label for action in ACTIONS]
+
+
+def test_a_failure_on_an_inner_fold_is_reported():
+    method = make_method("features-svm", {"head": Scaled(least_subjects=4)})
+    with pytest.raises(BenchError, match=r"calibrate the decoder.*fitted without .*too few subjects"):
+        method.fit(Training(takes(), "segment"))
+
+
+def test_only_a_decoder_without_held_out_scores_gives_a_warning(caplog):
+    method, (first, second, *_) = make_method("features-svm", {"head": Smoothing}), takes()
+    idle = bench.Example(second.features, (), second.subject)
+    method.fit(Training([first, idle], "segment"))  # The fold without `first` has nothing to learn from.
+    assert not caplog.text
+    method.fit(Training([first], "segment"))
+    assert "calibrated on scores of the training data" in caplog.text
