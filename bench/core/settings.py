@@ -120,7 +120,7 @@ def no_such_parameter(name: str, known: Collection[str]) -> str:
     if not known:
         return f"there is no parameter '{name}', nor any other. Parameters are the fields of a @dataclass."
     close = [other for other in known if other.endswith(f".{name}")] or difflib.get_close_matches(
-        name, known, 1
+        name, known, 2
     )
     guess = f" Did you mean {' or '.join(close)}?" if close else ""
     return f"there is no parameter '{name}'.{guess} The parameters are: {', '.join(known)}."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 
 from bench.core.errors import BenchError
@@ -71,7 +72,7 @@ class Experiment:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_seed(self.seed)
+        object.__setattr__(self, "seed", check_seed(self.seed))
 
     @property
     def title(self) -> str:
@@ -93,6 +94,7 @@ class Execution:
 
 
 def check_seed(seed: int) -> int:
-    if not 0 <= seed < 2**32:
-        raise BenchError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed}.")
-    return seed
+    """The seed as Python's own int, since `random.seed` refuses NumPy's."""
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise BenchError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    return int(seed)

@@ -203,5 +203,5 @@ def test_torch_is_seeded_for_each_fit_even_if_fit_imports_it(run, tmp_path, monk
 
             found.append(torch.seeds.pop())
 
-    run(Network, small(), seed=7)
+    run(Network, small(), seed=np.int64(7))
     assert found == [7, 7, 7]
