@@ -19,6 +19,7 @@ class Dataset:
     object_names : Each recording's node ids with their names. They are truth for scoring roles, never input.
     options : The loader's settings that differ from its defaults.
     may_repeat : The streams that different takes can have in common. Copies of any other are refused.
+    tracks_checked : Whether its depth and tracks are already checked, as `open_dataset` leaves them.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Dataset:
     object_names: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     options: Mapping[str, str] = field(default_factory=dict)
     may_repeat: Sequence[StreamName] = ()
+    tracks_checked: bool = False
 
 
 class LazyNames(Mapping[str, Mapping[int, str]]):

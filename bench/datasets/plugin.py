@@ -13,7 +13,7 @@ from bench.core.errors import BenchError, blamed
 from bench.core.recording import PER_FRAME_STREAMS, Recording, Stream, StreamName
 from bench.datasets.consistency import consistent
 from bench.datasets.dataset import Dataset
-from bench.datasets.sensors import with_checks
+from bench.datasets.sensors import dataset_with_checks
 from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import changes, updated
 from bench.io import reads
@@ -72,7 +72,7 @@ def _loaded(call: LoaderCall) -> Dataset:
     with blamed(str(call)):
         defaults, options = _default_settings(load), dict(call.options)
         tracker_keys = (options.keys() & vars(TrackerSettings()).keys()) - vars(defaults).keys()
-        tracker = updated(TrackerSettings(), {key: options.pop(key) for key in tracker_keys})
+        tracker = {key: options.pop(key) for key in tracker_keys}
         settings = updated(defaults, options)
         if unset := [key for key, value in vars(settings).items() if value is inspect.Parameter.empty]:
             raise BenchError(f"{unset[0]} has no default. Give it with --set data.{unset[0]}=VALUE.")
@@ -83,8 +83,7 @@ def _loaded(call: LoaderCall) -> Dataset:
     reads.declare(user_imports([str(call.file)]), sources)
     check_distinct((s.label for segments in dataset.truth.values() for s in segments), "labels", call)
     check_distinct((r.subject for r in dataset.recordings.values() if r.subject), "subjects", call)
-    recordings = {key: with_checks(recording, tracker) for key, recording in dataset.recordings.items()}
-    return replace(dataset, recordings=recordings, options=changes(settings) | changes(tracker))
+    return dataset_with_checks(replace(dataset, options=changes(settings)), tracker)
 
 
 def _default_settings(load: Callable[..., object]) -> Any:

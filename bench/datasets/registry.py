@@ -56,6 +56,7 @@ def open_dataset(spec: str | Path, options: Mapping[str, str] | None = None) -> 
     """
     spec, options = str(spec.absolute()) if isinstance(spec, Path) else spec, options or {}
     dataset = _load(spec, {key: value for key, value in options.items() if key != "may_repeat"})
+    dataset = replace(dataset, tracks_checked=True)
     if "may_repeat" not in options:
         return dataset
     stated = updated(_ForAnyLoader(), {"may_repeat": options["may_repeat"]})

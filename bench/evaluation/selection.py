@@ -8,6 +8,8 @@ from bench.core.recording import Recording
 from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.datasets.registry import open_dataset
+from bench.datasets.sensors import dataset_with_checks
+from bench.datasets.sensors.settings import TrackerSettings
 from bench.protocols.protocol import Protocol, check_protocol, some_of
 
 DatasetSpec = str | Path | Dataset
@@ -30,6 +32,8 @@ def _text(value: object) -> str:
 def opened(spec: DatasetSpec, options: Mapping[str, str]) -> Dataset:
     if not isinstance(spec, Dataset):
         return open_dataset(spec, options)
+    if not (spec.tracks_checked or spec.simulated) and options.keys() <= vars(TrackerSettings()).keys():
+        return dataset_with_checks(spec, options)
     if options:
         raise BenchError(
             f"{spec.name} is already open, so data.{min(options)} cannot apply. Give it to open_dataset."

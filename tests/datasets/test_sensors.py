@@ -1,5 +1,6 @@
 """Tracker and sensor output with markers and faults: each gives the clean result, or a refusal."""
 
+import runpy
 import struct
 
 import numpy as np
@@ -11,6 +12,7 @@ from bench.core.scene import Intrinsics
 from bench.datasets.check import check_dataset
 from bench.datasets.own import open_recording
 from bench.datasets.sensors.regions import OBJECT_ZERO
+from bench.evaluation.selection import opened
 from bench.methods.sec.method import Sec
 from tests.io.samples import put
 
@@ -238,6 +240,10 @@ def on_a_table(frame):
     ("draw", "stated"),
     [
         (letterboxed, "[0, 255]"),
+        (
+            lambda frame: label_map(frame) + 65535 * np.tri(80, 120, -70, int),
+            "[0, 65535]",
+        ),
         (on_a_table, "[0, 9]"),
         (lambda frame: label_map(frame, (0, 1, 2), background=-1), "[-1]"),
         (lambda frame: label_map(frame, (0, 1, 2), background=255), "[255]"),
@@ -346,6 +352,16 @@ def test_graphs_need_lasting_ids(tmp_path):
     assert_refused(with_graphs(tmp_path, lambda frame: (2 * frame, 2 * frame + 1)), "new id")
 
 
+def test_graphs_whose_ids_number_detections_are_refused(tmp_path):
+    frames = ""
+    for frame in FRAMES:
+        ids = shuffled_ids(frame)
+        nodes = (f'<Node id="{ids[n]}" pos_X="{x}" pos_Y="{y}"/>' for n, (x, y, _, _) in scene(frame).items())
+        frames += f'<KeyFrame ID="{frame}">{"".join(nodes)}</KeyFrame>'
+    put(tmp_path / "take" / "GraphML.xml", f"<GraphML>{frames}</GraphML>")
+    assert_refused(tmp_path, "number detections")
+
+
 @pytest.mark.parametrize(
     ("near", "marker", "kind"),
     [
@@ -421,3 +437,11 @@ def test_a_users_loader_is_checked_too(tmp_path):
     with pytest.raises(BenchError, match=r"masks of a.*trust_ids"):
         list(open_dataset(spec).recordings["a"].masks())
     assert np.min(list(open_dataset(spec, {"trust_ids": "true"}).recordings["a"].masks())) == 0
+
+
+def test_a_dataset_in_memory_is_checked_once(tmp_path):
+    in_memory = runpy.run_path(put(tmp_path / "loader.py", LOADER))["load"]()
+    with pytest.raises(BenchError, match="trust_ids"):
+        list(opened(in_memory, {}).recordings["a"].masks())
+    trusted = opened(in_memory, {"trust_ids": "true"})
+    assert len(list(opened(trusted, {}).recordings["a"].masks())) == 9

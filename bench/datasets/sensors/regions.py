@@ -21,6 +21,7 @@ VOID_IDS = (255, 65535, 0xE0E0C0)
 """The ids that tools give to pixels that nobody labelled. The last is the colour of DAVIS and Pascal VOC."""
 
 _SPRAWL = 0.9
+_SMALL_IDS = 4096
 _SMALLEST_TABLE_M = 1.0
 _FEWEST_POINTS = 20
 _SAMPLED_POINTS = 20_000
@@ -72,9 +73,10 @@ class Regions:
         large = rows[rows[:, 3] > 1 / 2, 1]
         for label in sorted({0, OBJECT_ZERO, *VOID_IDS, *large.astype(int).tolist()}):
             if len(own := rows[rows[:, 1] == label]):
-                self._judge_id(label, own, alone=len(own) == len(objects))
+                self._judge_id(label, own, others=track[track != label])
 
-    def _judge_id(self, label: int, own: NDArray[np.float64], alone: bool) -> None:
+    def _judge_id(self, label: int, own: NDArray[np.float64], others: NDArray[np.int64]) -> None:
+        alone = not len(others)
         size, share, spread = np.median(own[:, 2:5], axis=0)
         low, high = np.hsplit(own[:, 5:], 2)
         sprawls = spread > _SPRAWL and (self._n_axes == 2 or not alone)
@@ -94,6 +96,11 @@ class Regions:
                 f"id {label} spreads over the whole scene, like a background, a table or a marker for void. "
                 f"List the ids that are no objects in dataset.toml, such as background_ids = [0, {label}]. "
                 "Leave out 0 if that is an object."
+            )
+        elif label == VOID_IDS[1] and not alone and others.max() < _SMALL_IDS:
+            fault = (
+                f"id {label} lies far above the others, like a marker for void. List the ids that are no "
+                f"objects in dataset.toml: background_ids = [0, {label}], or [0] if it is an object."
             )
         else:
             return

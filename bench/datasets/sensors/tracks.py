@@ -18,6 +18,8 @@ _FEWEST_FAULTS = 5
 _NEW_SHARE = 0.8
 _HANDOVER_SHARE = 0.15
 _EXAMINED_ROWS = 2_000
+_NODE_SIZE = 0.1
+"""A graph gives no sizes, so its objects are taken to be this share of the scene."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def checked_boxes(boxes: BoxTracks, source: Source) -> BoxTracks:
 
 
 def checked_graphs(graphs: Iterable[SceneGraph], source: Source) -> Iterator[SceneGraph]:
-    """The graphs, unless nearly every node is new in each of them."""
+    """The graphs, unless nearly every node is new in each of them, or the nodes keep changing places."""
+    placed: list[tuple[float, ...]] = []
     before: frozenset[int] = frozenset()
     n_nodes = n_new = 0
     for graph in graphs:
@@ -56,8 +59,16 @@ def checked_graphs(graphs: Iterable[SceneGraph], source: Source) -> Iterator[Sce
             n_nodes += len(graph.nodes)
             n_new += len(graph.nodes - before)
         before = graph.nodes
+        if len(placed) < _EXAMINED_ROWS:
+            placed += [(graph.frame, node, *position) for node, position in graph.positions.items()]
         yield graph
     _refuse_new_ids(n_new, n_nodes, source)
+    rows = np.array(placed).reshape(-1, 5)
+    frame, track = rows[:, :2].T.astype(np.int64)
+    steps = np.diff(np.unique(frame))
+    if len(steps) and (steps == 1).all():  # Between key frames, objects may really change places.
+        reach = _NODE_SIZE * np.ptp(rows[:, 2:], axis=0).max() / 2
+        check_identities(BoxTracks(frame, track, rows[:, 2:] - reach, rows[:, 2:] + reach), source)
 
 
 def check_identities(boxes: BoxTracks, source: Source) -> None:
