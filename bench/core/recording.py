@@ -17,6 +17,13 @@ STREAM_NAMES: tuple[StreamName, ...] = get_args(StreamName)
 PER_FRAME_STREAMS: tuple[StreamName, ...] = ("colour", "depth", "masks", "clouds")
 
 
+class AssumedRate(float):
+    """A frame rate that nothing in the data states. No recording is resampled on the strength of it."""
+
+
+ASSUMED_FPS = AssumedRate(30)
+
+
 @dataclass(frozen=True)
 class Stream(Generic[_Content]):
     """Something that is read only when called, from the start each time.
@@ -59,7 +66,7 @@ class Recording:
 
     id: str
     n_frames: int
-    fps: float = 30.0
+    fps: float = ASSUMED_FPS
     subject: str | None = None
     colour: Stream[Iterator[NDArray[np.uint8]]] | None = None
     depth: Stream[Iterator[NDArray[np.float32]]] | None = None

@@ -1,6 +1,7 @@
 """What is to be run, and how. A transfer is an experiment whose folds train on another dataset."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -9,6 +10,7 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment
 from bench.datasets.dataset import Dataset
+from bench.evaluation.resampling import Resampled
 from bench.evaluation.selection import recordings_in
 from bench.features.keys import data_hash
 from bench.features.workers import Workers
@@ -24,10 +26,15 @@ class Subset:
     dataset: Dataset
     protocol: Protocol
     names: tuple[str, ...]
+    resampled: Mapping[str, Resampled] = field(default_factory=dict)
 
     @property
     def recordings(self) -> list[Recording]:
         return [self.dataset.recordings[name] for name in self.names]
+
+    def seen(self, name: str) -> Resampled:
+        """The recording as the method is given it."""
+        return self.resampled.get(name) or Resampled(self.dataset.recordings[name])
 
     def truth(self, name: str) -> tuple[Segment, ...]:
         return relabelled(self.protocol, self.dataset.truth[name])

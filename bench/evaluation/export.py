@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
+from bench.evaluation.frame_format import FrameFormat, Resampler, in_format
 from bench.evaluation.outputs.guard import Input, guard_output, not_earlier
 from bench.evaluation.outputs.kinds import FEATURES, FEATURES_OR_TEXT, PREVIEW
 from bench.evaluation.selection import DatasetSpec, opened, opened_recording, split_settings
@@ -51,6 +52,7 @@ def extract(
     inputs = [source, recording]
     guard_output(out, FEATURES_OR_TEXT if has_text else FEATURES, inputs)
     check_preview(method, preview, inputs)
+    recording = in_format(method, recording, FrameFormat()).recording
     seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
         with showing("extracting", recording.n_frames):
@@ -173,5 +175,8 @@ def extract_dataset(
     factory = MethodFactory.of(find_preset(features).with_settings(parameters))
     recordings = sorted(opened(dataset, options).recordings.values(), key=lambda r: (-r.n_frames, r.id))
     streams = choose_streams(factory(), recordings)
-    with extracted(factory, recordings[index - 1 :: n_shards], Workers(jobs, scheduler), streams) as done:
+    resampler = Resampler(factory(), recordings)
+    frames = resampler.model_format(each.id for each in recordings)
+    share = [resampler.recording(each, frames).recording for each in recordings[index - 1 :: n_shards]]
+    with extracted(factory, share, Workers(jobs, scheduler), streams) as done:
         return done

@@ -11,7 +11,8 @@ from bench.core.errors import BenchError, blamed, described
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.evaluation.experiment import Subset
-from bench.evaluation.prediction import predict_checked
+from bench.evaluation.prediction import answer
+from bench.evaluation.resampling import Resampled
 from bench.evaluation.seeding import seeded
 from bench.features.cache import Cache, Entry, inputs_behind
 from bench.features.extraction import Extracted, MethodFactory
@@ -46,10 +47,11 @@ class TrainingSet:
 
     @classmethod
     def of(cls, factory: MethodFactory, data: Subset, features: Extracted, seed: int) -> "TrainingSet":
-        items = [
-            TrainingRecording(data.dataset.recordings[name], features.entries[name], data.truth(name))
-            for name in sorted(data.names)
-        ]
+        items = []
+        for name in sorted(data.names):
+            seen = data.seen(name)
+            entry = features.entries[seen.recording.id]
+            items.append(TrainingRecording(seen.recording, entry, seen.segments(data.truth(name))))
         task, background = data.protocol.task, data.protocol.background_label
         return cls(factory, features.cache, items, sorted(data.classes), task, background, seed)
 
@@ -77,9 +79,9 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class Query:
-    """A test recording, with the spans to classify or None to segment it."""
+    """A test recording, with the spans to classify or None to segment it. They are in its own frames."""
 
-    recording: Recording
+    seen: Resampled
     entry: Entry
     spans: tuple[Span, ...] | None
 
@@ -87,14 +89,15 @@ class Query:
 def queries_of(data: Subset, features: Extracted) -> list[Query]:
     """The test recordings in an order that their content alone decides: ids often sort by class."""
     given_spans = data.protocol.task == "classify"
-    return [
+    queries = [
         Query(
-            data.dataset.recordings[name],
-            features.entries[name],
+            data.seen(name),
+            features.entries[data.seen(name).recording.id],
             tuple(sorted(segment.span for segment in data.dataset.truth[name])) if given_spans else None,
         )
-        for name in sorted(data.names, key=lambda name: (features.entries[name].key, name))
+        for name in sorted(data.names)
     ]
+    return sorted(queries, key=lambda query: query.entry.key)
 
 
 def run_fold(
@@ -110,7 +113,7 @@ def run_fold(
     results = []
     for queries, figures in tests:
         with metered() as predict:
-            predicted = predict_all(method, training.cache, queries, labels)
+            predicted = predict_all(method, training, queries, labels)
         entries = [item.entry for item in training.items] + [query.entry for query in queries]
         inputs = fitting_inputs(method, started_ns) | inputs_behind(entries)
         if figures:
@@ -120,13 +123,14 @@ def run_fold(
 
 
 def predict_all(
-    method: Method, cache: Cache, queries: Sequence[Query], labels: Collection[str]
+    method: Method, training: TrainingSet, queries: Sequence[Query], labels: Collection[str]
 ) -> dict[str, list[Segment]]:
     """A fitted method's segments, by recording."""
     predicted = {}
     for query in queries:
-        with blamed(name := query.recording.id):
-            predicted[name] = predict_checked(method, cache.features(query.entry), query.spans, labels)
+        with blamed(name := query.seen.original.id):
+            features = training.cache.features(query.entry)
+            predicted[name] = answer(method, query.seen, features, query.spans, labels, training.background)
     return predicted
 
 
@@ -140,8 +144,8 @@ def _explain(
     features = training.cache.features
     train = [Shown(item.recording, features(item.entry), item.segments) for item in training.items]
     test = [
-        Shown(query.recording, features(query.entry), tuple(predicted[query.recording.id]))
-        for query in sorted(queries, key=lambda query: query.recording.id)
+        query.seen.shown(features(query.entry), predicted[query.seen.original.id])
+        for query in sorted(queries, key=lambda query: query.seen.original.id)
     ]
     shutil.rmtree(folder, ignore_errors=True)
     try:

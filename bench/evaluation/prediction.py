@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from bench.core.errors import BenchError
-from bench.core.segment import Segment, Span, Task
+from bench.core.segment import UNKNOWN, Segment, Span, Task
+from bench.evaluation.resampling import Resampled
 from bench.methods.method import Features, Method
 from bench.protocols.protocol import some_of
 
@@ -18,6 +19,34 @@ def require_task(method: Method, task: Task) -> None:
             f"the task is to {task}, and {type(method).__name__} has no {task}(). "
             f"Define it, or choose a protocol whose task is to {' or '.join(method.tasks)}."
         )
+
+
+def answer(
+    method: Method,
+    seen: Resampled,
+    features: Features,
+    spans: Sequence[Span] | None,
+    labels: Collection[str],
+    background: str,
+) -> list[Segment]:
+    """`predict_checked` with spans and segments on the recording's own frames, and without guesses.
+
+    Where a span, or a whole recording that is segmented, gives no features, an action becomes Unknown.
+    """
+    asked = None if spans is None else [seen.span(span) for span in spans]
+    segments = predict_checked(method, features, asked, labels)
+    if spans is None:
+        causes = method.featureless(features, [Span(0, features.n_frames)]) * len(segments)
+        placed = [seen.on_original_frames(segment) for segment in segments]
+    else:
+        by_span = {segment.span: seen.on_original_frames(segment) for segment in segments}
+        causes = method.featureless(features, [seen.span(span) for span in sorted(spans)])
+        placed = [replace(by_span[seen.span(span)], **span._asdict()) for span in sorted(spans)]
+    return [
+        Segment(*segment.span, UNKNOWN) if cause and segment.label not in (background, UNKNOWN) else segment
+        for segment, cause in zip(placed, causes, strict=True)
+        if segment.span.length
+    ]
 
 
 def predict_checked(

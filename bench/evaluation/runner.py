@@ -9,8 +9,10 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN
-from bench.evaluation.experiment import Execution, Experiment, Target
-from bench.evaluation.folds import Query, TrainingSet, queries_of, run_fold
+from bench.evaluation.experiment import Execution, Experiment, Subset, Target
+from bench.evaluation.featureless import require_features
+from bench.evaluation.folds import TrainingSet, queries_of, run_fold
+from bench.evaluation.frame_format import Resampler, to_extract
 from bench.evaluation.prediction import require_task
 from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
 from bench.features.extraction import Extracted, MethodFactory, extracted
@@ -48,16 +50,13 @@ def require_suited(method: Method, target: Target) -> None:
 
 @dataclass(frozen=True)
 class _Unfinished:
-    """A target whose run is still to be written, with the folds that are done by their place."""
+    """A target whose run is still to be written: each fold's test side, and the finished folds by place."""
 
     target: Target
     checkpoint: Checkpoint
+    tested: Sequence[Subset]
     features: Extracted
     folds: dict[int, FoldResult]
-
-    def queries(self, fold_index: int) -> list[Query]:
-        tested = self.target.protocol.folds[fold_index].test
-        return queries_of(replace(self.target.own, names=tested), self.features)
 
 
 def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Iterator[Run]:
@@ -71,17 +70,36 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
             left.append((target, checkpoint))
     if not left:
         return
+    method = factory()
+    trained, tests = _sides_of_folds(method, [target for target, _ in left])
     with ExitStack() as pins:
-        learned, runs = None, []
-        if source := experiment.targets[0].source:
-            learned = pins.enter_context(extracted(factory, source.recordings, execution.workers))
-        for target, checkpoint in left:
-            features = pins.enter_context(extracted(factory, target.own.recordings, execution.workers))
+
+        def features_in(subsets: Sequence[Subset]) -> Extracted:
+            return pins.enter_context(extracted(factory, to_extract(subsets), execution.workers))
+
+        learned, runs = features_in(trained) if experiment.targets[0].source else None, []
+        for (target, checkpoint), tested in zip(left, tests, strict=True):
+            features = features_in(tested if learned else [*trained, *tested])
+            require_features(method, tested, features, tested=True)
             kept = {i: fold for i in range(len(target.protocol.folds)) if (fold := checkpoint.fold(i))}
-            runs.append(_Unfinished(target, checkpoint, features, kept))
-        _fit_folds(factory, runs, learned or runs[0].features, experiment.seed, execution)
+            runs.append(_Unfinished(target, checkpoint, tested, features, kept))
+        _fit_folds(factory, runs, trained, learned or runs[0].features, experiment.seed, execution)
     for unfinished in runs:
         yield _finish(experiment, unfinished, learned, time.perf_counter() - started, execution.results)
+
+
+def _sides_of_folds(method: Method, targets: Sequence[Target]) -> tuple[list[Subset], list[list[Subset]]]:
+    """Each fold's training side, and each target's test sides, in the format that the fold trains in."""
+    first = targets[0]
+    source = Resampler(method, first.sides[0].recordings)
+    sides = [first.source or replace(first.own, names=fold.train) for fold in first.protocol.folds]
+    formats = [source.model_format(side.names) for side in sides]
+    tests = []
+    for target in targets:
+        own = Resampler(method, target.own.recordings) if target.source else source
+        tested = [replace(target.own, names=fold.test) for fold in target.protocol.folds]
+        tests.append(list(map(own.subset, tested, formats)))
+    return list(map(source.subset, sides, formats)), tests
 
 
 def _identity(factory: MethodFactory, target: Target, seed: int) -> str:
@@ -100,7 +118,12 @@ def _identity(factory: MethodFactory, target: Target, seed: int) -> str:
 
 
 def _fit_folds(
-    factory: MethodFactory, runs: Sequence[_Unfinished], learned: Extracted, seed: int, execution: Execution
+    factory: MethodFactory,
+    runs: Sequence[_Unfinished],
+    trained: Sequence[Subset],
+    learned: Extracted,
+    seed: int,
+    execution: Execution,
 ) -> None:
     """Do the folds that `runs` lack. The method draws its figures on the first."""
     first = runs[0].target
@@ -111,10 +134,13 @@ def _fit_folds(
     for name, index in places.items():
         if all(index in run.folds for run in runs):
             continue
-        training = first.source or replace(source, names=folds[index].train)
+        require_features(factory(), [trained[index]], learned, tested=False)
         draws = execution.figures and index == 0
-        tests = [(run.queries(index), run.checkpoint.figures if draws else None) for run in runs]
-        tasks[name] = partial(run_fold, TrainingSet.of(factory, training, learned, seed), tests, labels)
+        tests = [
+            (queries_of(run.tested[index], run.features), run.checkpoint.figures if draws else None)
+            for run in runs
+        ]
+        tasks[name] = partial(run_fold, TrainingSet.of(factory, trained[index], learned, seed), tests, labels)
     failures = {}
     for name, outcome in execution.workers.run(tasks, "fitting"):
         if isinstance(outcome, Failure):

@@ -116,6 +116,17 @@ class Method(ABC):
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = ((),)
     """The sets of streams that the method can work from, the preferred set first."""
 
+    counts_frames: ClassVar[bool] = True
+    """Whether features or windows count frames and pixels. Recordings are then brought to the model's frame
+    rate and picture size. Set it to False if the method works in seconds and at any size."""
+
+    model_fps: float | None = None
+    """The frame rate that the model works at. None takes it from the training data, and 0 leaves every
+    recording at its own. A subclass that declares it as a field makes it a parameter."""
+
+    model_side: int | None = None
+    """The same for the shorter side of the colour pictures, in pixels."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if not cls.__module__.startswith("bench."):
@@ -154,6 +165,13 @@ class Method(ABC):
 
         An iterator keeps memory flat: its chunks are joined on disk along their first axis.
         """
+
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        """For each span, why `extract` found nothing in it; empty if it found something.
+
+        Such a span gets no action's label, and data in which most are such is refused before training.
+        """
+        return [""] * len(spans)
 
     @abstractmethod
     def fit(self, training: Training) -> None:

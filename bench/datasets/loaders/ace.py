@@ -70,7 +70,7 @@ def _find(folder: Path) -> Iterator[tuple[str, Path]]:
 
 def _read_take(name: str, folder: Path, card: Card, settings: AceSettings) -> tuple[Recording, list[Segment]]:
     frames, labels = _read_labels(folder / "labels.txt", card)
-    recording = Recording(name, len(frames), subject=SUBJECTS[name])
+    recording = Recording(name, len(frames), fps=30.0, subject=SUBJECTS[name])
     colour = None
     if (images := folder / "image_jpg").is_dir():
         skipped = _position(frame_files(images), frames)

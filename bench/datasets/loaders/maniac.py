@@ -87,7 +87,7 @@ def _read_demo(name: str, path: Path, settings: OwnSettings) -> _Demo:
     }
     if not layout.keys() - {"intrinsics"}:
         graphs = Stream(partial(iter, file.graphs), (path,))
-        return Recording(name, stop, graphs=graphs), Segment(first, stop, label), file.names
+        return Recording(name, stop, fps=30.0, graphs=graphs), Segment(first, stop, label), file.names
     settings = replace(settings, first_frame=first)
     recording = build_recording(name, layout | {"graphs": path}, settings).recording
     return recording, Segment(0, recording.n_frames, label), file.names

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BenchError
-from bench.core.recording import Recording, Stream
+from bench.core.recording import ASSUMED_FPS, Recording, Stream
 from bench.datasets.own.features import features_stream
 from bench.datasets.own.frames import Frames, frames_of
 from bench.datasets.own.hands import with_hands
@@ -20,7 +20,7 @@ from bench.datasets.sensors import with_checks
 from bench.datasets.sensors.depth import camera_for
 from bench.datasets.sensors.tracks import Source, check_tracked
 from bench.io import media
-from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, units_per_second
+from bench.io.annotations.timing import Clock, Extent, few_frames, units_per_second
 from bench.io.tracks.clouds import read_clouds
 
 _KEY_FRAME_S = 0.5

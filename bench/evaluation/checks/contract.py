@@ -183,7 +183,7 @@ class _Trial:
 
 def _predictions(method: Method, training: TrainingSet, queries: Sequence[Query]) -> _Predictions:
     labels = {*training.classes, UNKNOWN, training.background}
-    return predict_all(method, training.cache, queries, labels)
+    return predict_all(method, training, queries, labels)
 
 
 def _trained_predictions(training: TrainingSet, queries: Sequence[Query]) -> _Predictions:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
 from bench.core.settings import parts_of
+from bench.evaluation.frame_format import FrameFormat
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import MODEL
 from bench.evaluation.saved_models.migrations import migrated_method, migrated_state
@@ -30,7 +31,10 @@ _DESCRIPTION = "model.json"
 
 
 class ModelRecord(BaseModel):
-    """What a model is and what it was trained on. `source_hash` covers a plug-in's code."""
+    """What a model is and what it was trained on. `source_hash` covers a plug-in's code.
+
+    `frames` is None in a model of format 1, which recorded neither its frame rate nor its picture size.
+    """
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
@@ -44,6 +48,7 @@ class ModelRecord(BaseModel):
     classes: tuple[str, ...]
     background: str
     seed: int
+    frames: FrameFormat | None = None
     provenance: Provenance
 
 

@@ -1,5 +1,6 @@
 """Fitting a model to keep, and using it on one recording."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,14 @@ from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.evaluation.experiment import Subset, check_seed
 from bench.evaluation.export import check_preview, write_preview
+from bench.evaluation.featureless import require_features
 from bench.evaluation.folds import TrainingSet
+from bench.evaluation.frame_format import FrameFormat, Resampler, in_format, to_extract
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import MODEL, PREDICTION
-from bench.evaluation.prediction import predict_checked, require_task
+from bench.evaluation.prediction import answer, require_task
 from bench.evaluation.recorder import dataset_record, method_record
+from bench.evaluation.resampling import Resampled
 from bench.evaluation.saved_models.file import Model, ModelRecord, load_model
 from bench.evaluation.selection import (
     DatasetSpec,
@@ -32,9 +36,11 @@ from bench.features.workers import Workers, one_thread
 from bench.io.annotations.segments import write_segments
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import MethodSpec, find_preset
-from bench.methods.method import Method, Shown
+from bench.methods.method import Method
 from bench.protocols.protocol import Protocol
 from bench.records.provenance import provenance
+
+_log = logging.getLogger(__name__)
 
 
 def fit(
@@ -65,8 +71,12 @@ def fit(
     names = _training_names(data, chosen, fold, everything)
     recordings, factory = [data.recordings[name] for name in names], MethodFactory.of(preset)
     guard_output(out, MODEL, recordings)
-    with extracted(factory, recordings, workers) as features:
-        training = TrainingSet.of(factory, Subset(data, chosen, tuple(names)), features, check_seed(seed))
+    resampler = Resampler(factory(), recordings)
+    frames = resampler.model_format(names)
+    trained = resampler.subset(Subset(data, chosen, tuple(names)), frames)
+    with extracted(factory, to_extract([trained]), workers) as features:
+        require_features(factory(), [trained], features, tested=False)
+        training = TrainingSet.of(factory, trained, features, check_seed(seed))
         with one_thread(), blamed("fit"):
             fitted = training.fitted()
     record = ModelRecord(
@@ -79,6 +89,7 @@ def fit(
         classes=tuple(training.classes),
         background=training.background,
         seed=seed,
+        frames=frames,
         provenance=provenance(),
     )
     model = Model(fitted, record)
@@ -137,11 +148,26 @@ def predict(
         )
     require_task(model.method, "segment" if asked is None else "classify")
     labels = {*model.record.classes, UNKNOWN, model.record.background}
+    seen = _in_format_of(model, recording)
     with one_thread(), blamed(recording.id):
-        features = features_of(model.method, recording)
-        segments = predict_checked(model.method, features, asked, labels)
+        features = features_of(model.method, seen.recording)
+        segments = answer(model.method, seen, features, asked, labels, model.record.background)
+        spans_seen = [seen.span(span) for span in asked or [Span(0, recording.n_frames)]]
+        if cause := max(model.method.featureless(features, spans_seen)):
+            _log.warning("In %s, %s. Without features, no action is named.", seen.recording.id, cause)
     if out:
         write_segments(Path(out), {recording.id: segments}, always=["score"])
     if preview:
-        write_preview(model.method, Shown(recording, features, tuple(segments)), Path(preview))
+        write_preview(model.method, seen.shown(features, segments), Path(preview))
     return segments
+
+
+def _in_format_of(model: Model, recording: Recording) -> Resampled:
+    method, frames = model.method, model.record.frames
+    if frames is None and method.counts_frames and method.model_fps is None:
+        _log.warning(
+            "This model is of format 1, which records no frame rate or picture size, so %s is taken as it "
+            "is. If the training data had another rate or size, fit the model again.",
+            recording.id,
+        )
+    return in_format(method, recording, frames or FrameFormat())

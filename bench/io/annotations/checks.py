@@ -11,10 +11,11 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from bench.core.recording import ASSUMED_FPS
 from bench.core.segment import IDLE, Segment
 from bench.io.annotations.segments import Annotation, TableFormat, read_annotations
 from bench.io.annotations.spelling import plain_spelling
-from bench.io.annotations.timing import ASSUMED_FPS, Clock, Extent, few_frames, other_unit, units_per_second
+from bench.io.annotations.timing import Clock, Extent, few_frames, other_unit, units_per_second
 from bench.io.tables import Report, refuse
 
 _NO_ACTION = re.compile(

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator
 
+from bench.core.recording import ASSUMED_FPS
 from bench.core.segment import Span
 
-ASSUMED_FPS = 30.0
 _PER_SECOND = {"frames": None, "seconds": 1.0, "milliseconds": 1000.0}
 _SHORT_NAMES = {"frame": "frames", "s": "seconds", "sec": "seconds", "second": "seconds"}
 _SHORT_NAMES |= {"ms": "milliseconds", "millisecond": "milliseconds"}

@@ -15,6 +15,8 @@ from bench.methods.method import Arrays, Example, Features, Method, Training
 class Majority(Method):
     """Always answers the commonest training label: by spans, or by frames when it is to segment."""
 
+    counts_frames = False
+
     def extract(self, recording: Recording) -> Arrays:
         return {}
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
 from bench.core.segment import UNKNOWN, Segment, Span, constant_spans
-from bench.core.settings import Checked, PositiveInt
+from bench.core.settings import Checked, NonNegative, PositiveInt
 from bench.methods.method import Arrays, Example, Features, Method, Training
 from bench.methods.windows.spans import frame_classes, scored_segment
 
@@ -29,6 +29,7 @@ class Shortcut(Method, Checked):
 
     trees: PositiveInt = 100
     leaves: Annotated[int, Field(ge=2)] = 128
+    model_fps: NonNegative | None = None
 
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("graphs",), ("boxes",), ())
 

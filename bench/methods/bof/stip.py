@@ -33,6 +33,12 @@ class Stip(LocalFeatures):
         values = np.asarray(features.arrays["rows"])
         return Rows(features, values, self.columns(), stip.points_between(values))
 
+    def why_no_rows(self, features: Features) -> str:
+        return (
+            "no motion changes sharply enough for an interest point (points.threshold), or its "
+            f"{features.n_frames} frames are too short for one, which needs about 20 (points.patch_taus)"
+        )
+
     def extraction_key(self) -> Mapping[str, Any]:
         return {"extractor": "stip", **asdict(self.points)}
 

@@ -44,6 +44,14 @@ class Trajectories(LocalFeatures):
 
         return Rows(features, values, self.columns(), between)
 
+    def why_no_rows(self, features: Features) -> str:
+        if features.n_frames > self.tracks.length:
+            return "nothing moves far enough for a trajectory (tracks.min_deviation_px)"
+        return (
+            f"{features.n_frames} frames are too short for a trajectory, "
+            f"which needs {self.tracks.length + 1} (tracks.length)"
+        )
+
     def extraction_key(self) -> Mapping[str, Any]:
         name = "idt" if self.improved else "dt"
         return {"extractor": name, **asdict(self.tracks)}

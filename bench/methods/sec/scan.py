@@ -20,7 +20,7 @@ from bench.core.settings import Checked, NonNegative, PositiveInt
 from bench.methods.method import Arrays, Features, Method, Training
 from bench.methods.sec.intervals import Intervals, clip, unite
 from bench.methods.sec.learning import PAPER_THRESHOLD
-from bench.methods.sec.tracks import decode, encode
+from bench.methods.sec.tracks import decode, encode, why_no_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 
 Names = tuple[str, str]
@@ -97,6 +97,7 @@ class SecScan(Method, Checked):
     flicker_s: NonNegative = 0.2
 
     needs = (("boxes",),)
+    counts_frames = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,6 +115,9 @@ class SecScan(Method, Checked):
         graphs = graphs_from_boxes(boxes, recording.n_frames, recording.fps, self.boxes)
         names = np.array([boxes.names[track] for track in ids], str)
         return {**encode(graphs, recording.n_frames), "track_ids": np.array(ids, int), "track_names": names}
+
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        return [why_no_contacts(features.arrays)] * len(spans)
 
     def fit(self, training: Training) -> None:
         self.models = []

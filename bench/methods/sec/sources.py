@@ -1,6 +1,6 @@
 """Contact graphs from the most refined stream that a recording has."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.scene import SceneGraph
+from bench.core.segment import Span
 from bench.methods.method import Arrays, Features, Method, Shown
-from bench.methods.sec.tracks import Tracks, decode, encode
+from bench.methods.sec.tracks import Tracks, decode, encode, why_no_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
@@ -44,6 +45,7 @@ class ReadsContacts(Method):
     tracking: Tracking = field(default_factory=Tracking)
 
     needs = tuple(dict.fromkeys(streams for choices in _STREAMS.values() for streams in choices))
+    counts_frames = False
 
     def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
         if self.source == "auto":
@@ -67,6 +69,9 @@ class ReadsContacts(Method):
 
     def extract(self, recording: Recording) -> Arrays:
         return encode(self.graphs(recording), recording.n_frames, with_positions=True)
+
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        return [why_no_contacts(features.arrays)] * len(spans)
 
     def tracks(self, features: Features) -> Tracks:
         """What `extract` gave, without the positions unless the method reads them."""

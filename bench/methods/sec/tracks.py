@@ -182,6 +182,11 @@ def encode(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = F
     }
 
 
+def why_no_contacts(arrays: Arrays) -> str:
+    """What a user is told of a recording in which nothing touches; empty for any other."""
+    return "" if len(arrays["contacts"]) else "there are no contacts: no two tracked objects ever touch"
+
+
 def decode(arrays: Arrays, with_positions: bool = True) -> Tracks:
     presence: dict[int, list[Span]] = defaultdict(list)
     for node, start, stop in arrays["presence"].tolist():

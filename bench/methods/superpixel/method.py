@@ -50,6 +50,9 @@ class SuperpixelMining(ComposedMethod):
         columns = {"colour": COLOUR, "motion": MOTION, "texture": TEXTURE}
         return Rows(features, values, columns, lambda *span: values[timeline.rows_in(Span(*span))])
 
+    def why_no_rows(self, features: Features) -> str:
+        return "nothing large enough for a group moves or stands on the work surface (groups.min_share)"
+
     def default_window(self, training: Training) -> int:
         """The paper's 155 frames at 30 a second, or as long a time at another rate."""
         fps = np.median([example.features.fps for example in training.examples])

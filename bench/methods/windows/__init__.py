@@ -13,7 +13,7 @@ from pydantic import Field
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment, Span, constant_spans
-from bench.core.settings import NonNegativeInt, PositiveInt, check_limits
+from bench.core.settings import NonNegative, NonNegativeInt, PositiveInt, check_limits
 from bench.methods.heads.decoding import Decoder
 from bench.methods.heads.head import Head, HeadTraining, LabelledVectors
 from bench.methods.heads.svm import Svm
@@ -54,6 +54,8 @@ class WindowMethod(Method):
         The classifier.
     decoder : {"none", "viterbi"}
         `viterbi` replaces each frame's best class by the most probable sequence of segments.
+    model_fps, model_side : optional
+        The frame rate and the pictures' shorter side that recordings are brought to, as in `Method`.
     """
 
     window_frames: NonNegativeInt = 0
@@ -61,6 +63,8 @@ class WindowMethod(Method):
     max_windows: Annotated[int, Field(ge=2)] = 6000
     head: Head = field(default_factory=Svm)
     decoder: Literal["none", "viterbi"] = "none"
+    model_fps: NonNegative | None = None
+    model_side: NonNegativeInt | None = None
 
     def __post_init__(self) -> None:
         check_limits(self, WindowMethod)  # The fields of a user's subclass are its own affair.

@@ -23,6 +23,14 @@ class ComposedMethod(WindowMethod):
     def rows(self, features: Features) -> Rows:
         """What `extract` gave, as the table that encoders read."""
 
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        between, cause = self.rows(features).between, self.why_no_rows(features)
+        return ["" if len(between(*span)) else cause for span in spans]
+
+    def why_no_rows(self, features: Features) -> str:
+        """What a user is told of a span without rows."""
+        return "the extractor finds nothing"
+
     @property
     def supervised_encoder(self) -> bool:
         return self.encoding.supervised
@@ -60,6 +68,9 @@ class FrameMethod(ComposedMethod):
     >>> Brightness().tasks
     ('classify', 'segment')
     """
+
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        return [""] * len(spans)  # Every frame has its row.
 
     def rows(self, features: Features) -> Rows:
         tables = {name: _by_frame(name, features) for name in sorted(features.arrays)}
