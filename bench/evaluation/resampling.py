@@ -48,7 +48,7 @@ class Resampled:
         """The new recording. Its id says how it was changed, since figures and errors give its frames."""
         if not self.is_changed:
             return self.original
-        original, fps = self.original, self.original.fps / self.step
+        original, fps = self.original, float(self.original.fps / self.step)
         rate = f" at {fps:.4g} fps" if self.step != 1 else ""
         size = f" scaled by {self.scale:.4g}" if self.scale != 1 else ""
         streams: dict[str, Any] = {name: self._stream(name) for name in original.streams}

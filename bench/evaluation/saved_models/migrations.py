@@ -1,5 +1,7 @@
 """Bringing a model that an earlier version saved up to date."""
 
+import numpy as np
+
 from bench.methods.method import Arrays, Method
 from bench.methods.windows import WindowMethod
 from bench.records.run import MethodRecord
@@ -23,6 +25,7 @@ def migrated_state(method: Method, state: Arrays) -> Arrays:
     if not isinstance(method, WindowMethod):
         return state
     renamed = {_window_array_name(name): array for name, array in state.items()}
+    renamed["abstains"] = np.array(False)  # It labelled windows without features like any others.
     return {**state, **renamed}  # A subclass with its own `restore` still finds its own names.
 
 

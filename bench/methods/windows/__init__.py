@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from bench.core.errors import BenchError
-from bench.core.segment import Segment, Span, constant_spans
+from bench.core.segment import UNKNOWN, Segment, Span, constant_spans
 from bench.core.settings import NonNegative, NonNegativeInt, PositiveInt, check_limits
 from bench.methods.heads.decoding import Decoder
 from bench.methods.heads.head import Head, HeadTraining, LabelledVectors
@@ -22,6 +22,7 @@ from bench.methods.windows.calibration import calibrated_decoder
 from bench.methods.windows.spans import centred_window, frame_members, scored_segment, spread_sample
 
 _BATCH = 64
+_NO_CLASS = -1
 _TRAINING_VALUES = 200_000_000
 _SAMPLES_PER_WINDOW = 8
 
@@ -66,6 +67,9 @@ class WindowMethod(Method):
     model_fps: NonNegative | None = None
     model_side: NonNegativeInt | None = None
 
+    _abstains = False
+    """Whether windows without features are Unknown, because no background has taught what they mean."""
+
     def __post_init__(self) -> None:
         check_limits(self, WindowMethod)  # The fields of a user's subclass are its own affair.
 
@@ -93,6 +97,7 @@ class WindowMethod(Method):
     def fit(self, training: Training) -> None:
         self.classes, self.background = _classes(training), training.background
         self.window = self.window_frames or self.default_window(training)
+        self._abstains = self.background not in self.classes
         self.fit_encoder(training)
         decoding = self.decoder == "viterbi"
         samples, sequences = partial(self._samples, training), partial(self._sequences, training)
@@ -135,11 +140,17 @@ class WindowMethod(Method):
             return []
         scores = self.frame_scores(features)
         path = self._viterbi.decode(scores) if self._viterbi else scores.argmax(axis=1)
-        return [
-            scored_segment(run, self.classes, scores[run.start : run.stop].mean(axis=0), path[run.start])
+        if self._abstains:
+            causes = self.featureless(features, self._windows(Span(0, features.n_frames)))
+            is_empty = np.repeat([bool(cause) for cause in causes], self.stride_frames)[: len(path)]
+            path = np.where(is_empty, _NO_CLASS, path)
+        found = [
+            Segment(*run, UNKNOWN)
+            if path[run.start] == _NO_CLASS
+            else scored_segment(run, self.classes, scores[run.start : run.stop].mean(axis=0), path[run.start])
             for run in constant_spans(path)
-            if self.classes[path[run.start]] != self.background
         ]
+        return [segment for segment in found if segment.label != self.background]
 
     def frame_scores(self, features: Features, scorer: Callable[[Floats], Floats] | None = None) -> Floats:
         """(frames, classes): the scores of each frame's window, from `scorer` or else from the head."""
@@ -157,6 +168,7 @@ class WindowMethod(Method):
             "classes": np.array(self.classes),
             "background": np.array(self.background),
             "window": np.array(self.window),
+            "abstains": np.array(self._abstains),
         }
 
     def restore(self, state: Arrays) -> None:
@@ -164,7 +176,7 @@ class WindowMethod(Method):
             return {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
 
         self.classes, self.background = tuple(state["classes"].tolist()), str(state["background"])
-        self.window = int(state["window"])
+        self.window, self._abstains = int(state["window"]), bool(state["abstains"])
         self.restore_encoder(under("encoder."))
         self.head.restore(under("head."))
         self._viterbi = Decoder.restored(under("decoder.")) if self.decoder == "viterbi" else None

@@ -108,13 +108,13 @@ def test_stip_tells_motions_apart_and_draws_its_points():
 
 
 @pytest.mark.parametrize("recording", [shaking((0, 0), 0), shaking((1, 0), 0, n_frames=3)])
-def test_without_any_feature_the_commonest_class_is_predicted(recording):
+def test_a_method_can_be_fitted_and_asked_without_any_feature(recording):
     method = make_method("stip")
     features, whole = extracted(method, recording), Span(0, recording.n_frames)
     assert features.arrays["rows"].shape == (0, 171)
     method.fit(Training([Example(features, (Segment(*whole, x),), f"s{i}") for i, x in enumerate("abbb")]))
     assert method.classify(features, [whole])[0].label == "b"
-    assert [(segment.span, segment.label) for segment in method.segment(features)] == [(whole, "b")]
+    assert [(segment.span, segment.label) for segment in method.segment(features)] == [(whole, "Unknown")]
 
 
 def test_the_size_estimate_grows_with_length():
