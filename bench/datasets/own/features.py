@@ -66,8 +66,9 @@ def are_transposed(expected_frames: Mapping[Path, int]) -> bool:
     )
     if fit_down and not fit_across:
         return False
-    by_shape = len(widths) > 1 or (fit_across and not fit_down)
     by_content = all(map(_is_smoother_across, arrays.values()))
+    upright = all(_is_smoother_across(array.T) for array in arrays.values())
+    by_shape = len(widths) > 1 or (fit_across and not fit_down and not upright)
     if by_shape != by_content:
         path, array = next(iter(arrays.items()))
         sign = (

@@ -76,9 +76,11 @@ def mapped_table(path: Path, columns: Columns, report: Report) -> tuple[TableFil
             "meaning already. Correct the setting."
         )
 
+    telling = {"recording", "label", "start"} & set(table.columns)
+
     def is_header(row: Row) -> bool:  # It comes again where files were joined.
-        names = [header_name(row.cells[column]) for column in ("recording", "label")]
-        return [aliases.get(name, name) for name in names] == ["recording", "label"]
+        names = {column: header_name(row.cells[column]) for column in telling}
+        return all(aliases.get(name, name) == column for column, name in names.items())
 
     return table, [row for row in table.rows(report) if not is_header(row)]
 

@@ -153,7 +153,8 @@ def _at_another_rate(extents: Sequence[Extent]) -> Sequence[Extent]:
     first_halves = all(extent.share <= 0.5 or extent.ends_at(0.5) for extent in early)
     alike = median(shares) >= 0.75 * max(shares)
     enough = len(early) >= 3 and sum(extent.n_spans for extent in early) >= 2 * len(early)
-    scripted = len({extent.stop for extent in early}) == 1  # All end at one frame, as under a fixed schedule.
+    # Under a fixed schedule, actions end at one frame however long the camera ran.
+    scripted = len({extent.stop for extent in early}) == 1 < len(set(lengths))
     return early if first_halves and alike and enough and not scripted else []
 
 
