@@ -58,7 +58,7 @@ def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
     axes.tick_params(axis="x", labelrotation=90)
 
     def name(node: int) -> str:
-        return ("hand " if node in scene.hands else "") + str(tracks.tracker_id(node, tracks.extent))
+        return ("hand " if node in scene.hands else "") + tracks.name_of(node, tracks.extent)
 
     ordered = [sorted(pair, key=lambda node: node not in scene.hands) for pair in pairs]
     axes.set_yticks(range(len(rows)), [f"{name(a)}, {name(b)}" for a, b in ordered])

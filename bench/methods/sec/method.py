@@ -64,10 +64,8 @@ class Sec(ReadsContacts, Checked):
         return read_scene(self.tracks(features), features.fps, self.parsing, hand_ids)
 
     def fit(self, training: Training) -> None:
-        samples = self._samples(training)
-        if not samples:
-            raise BenchError("no hand touches anything in any training segment: check the contacts")
-        self.learn([stream for stream, _ in samples], [label for _, label in samples], training.seed)
+        scenes = [self.scene(example.features) for example in training.examples]
+        self.learn(*self.samples(training, scenes), training.seed)
 
     def learn(self, streams: Sequence[ActionStream], labels: Sequence[str], seed: int) -> None:
         chains = [stream.chain for stream in streams]
@@ -147,7 +145,7 @@ class Sec(ReadsContacts, Checked):
         label, scores = self.name(stream)
 
         def known_as(node: int) -> str:
-            return str(stream.scene.tracks.tracker_id(node, grasp.span))
+            return stream.scene.tracks.name_of(node, grasp.span)
 
         return Segment(
             *grasp.span,
@@ -160,16 +158,15 @@ class Sec(ReadsContacts, Checked):
             class_scores=scores,
         )
 
-    def _samples(self, training: Training) -> list[tuple[ActionStream, str]]:
-        """A stream for each labelled action.
+    def samples(self, training: Training, scenes: Sequence[Scene]) -> tuple[list[ActionStream], list[str]]:
+        """A stream for each labelled action in the examples' `scenes`, and its label.
 
         Where labels overlap, nothing says which stream is which, so such samples serve only the classes
         that have no other.
         """
         alone: list[tuple[ActionStream, str]] = []
         parallel: list[tuple[ActionStream, str]] = []
-        for example in training.examples:
-            scene = self.scene(example.features)
+        for example, scene in zip(training.examples, scenes, strict=True):
             for segment, is_alone in _with_solitude(example.segments):
                 if training.task == "segment" and segment.label == training.background:
                     continue
@@ -178,7 +175,15 @@ class Sec(ReadsContacts, Checked):
                     sample = ActionStream(scene, found, taught), segment.label
                     (alone if is_alone else parallel).append(sample)
         covered = {label for _, label in alone}
-        return alone + [sample for sample in parallel if sample[1] not in covered]
+        samples = alone + [sample for sample in parallel if sample[1] not in covered]
+        if not samples:
+            raise BenchError("no hand touches anything in any training segment: check the contacts")
+        return [stream for stream, _ in samples], [label for _, label in samples]
+
+    def require_chains(self) -> None:
+        """Refuse to go on unless model chains were learned."""
+        if not self.models:
+            raise BenchError("fit the method, or load a saved model, before using it on-line")
 
     def state(self) -> Arrays:
         return {

@@ -24,7 +24,7 @@ class OnlineRecogniser:
     Parameters
     ----------
     fitted : Sec
-        The `method` of a fitted `sec`, `sec-paper` or `sec-layered` model.
+        The `method` of a fitted `sec`, `sec-paper`, `sec-layered` or `sec-enriched` model.
     hand_ids : collection of int
         The ids of the hands' nodes in the graphs.
     fps : float, optional
@@ -44,8 +44,7 @@ class OnlineRecogniser:
                 f"on-line recognition needs a fitted SEC method, not a {type(fitted).__name__}. "
                 'Give it `model.method`, from `model = bench.fit("sec", ...)`.'
             )
-        if not fitted.models:
-            raise BenchError("fit the method, or load a saved model, before using it on-line")
+        fitted.require_chains()
         if not hand_ids:
             raise BenchError("on-line recognition needs the node id of at least one hand")
         self._method, self._hands, self._fps = fitted, frozenset(hand_ids), fps

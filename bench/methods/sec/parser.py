@@ -1,6 +1,7 @@
 """From tracks to manipulations: the paper's steps in order, with each repair behind its switch."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from bench.core.segment import Span
 from bench.methods.sec.decomposition import Grasp, candidates, confidence, grasp_in, merge_overlapping
@@ -8,7 +9,13 @@ from bench.methods.sec.intervals import clip, hull, total, unite
 from bench.methods.sec.manipulator import manipulators
 from bench.methods.sec.repairs.grasps import rejoined, without_grazes, without_steadying
 from bench.methods.sec.repairs.hands import weighed_hands
-from bench.methods.sec.repairs.permanence import bind_fragments, bind_limbs, close_dropouts, recognise_returns
+from bench.methods.sec.repairs.permanence import (
+    bind_fragments,
+    bind_limbs,
+    close_dropouts,
+    join_given_hands,
+    recognise_returns,
+)
 from bench.methods.sec.repairs.secondaries import Surroundings
 from bench.methods.sec.roles import Manipulation, secondary_objects
 from bench.methods.sec.scene import Scene
@@ -17,15 +24,18 @@ from bench.methods.sec.tracks import Tracks
 
 
 def read_scene(tracks: Tracks, fps: float, parsing: Parsing, hand_ids: Collection[int] = ()) -> Scene:
-    """Mend the tracks and find the hands, unless their ids in the tracker's numbering are given."""
+    """Mend the tracks, and estimate the hands unless the tracks or `hand_ids` (the tracker's) give them."""
 
     def hands_in(tracks: Tracks) -> list[int]:
-        if hand_ids:
-            return sorted({node for node in map(tracks.node_of, hand_ids) if node is not None})
+        if tracks.given_hands:
+            return sorted(filter(tracks.hand_name, tracks.presence))
         if parsing.weigh_manipulator:
             return weighed_hands(tracks, fps, parsing)
         return manipulators(tracks, max(parsing.hands, 1))
 
+    if hand_ids:
+        tracks = replace(tracks, given_hands={hand: str(hand) for hand in hand_ids})
+    tracks = join_given_hands(tracks)
     if parsing.recognise_returns:
         tracks = recognise_returns(tracks, parsing.flicker_s * fps)
     if parsing.close_dropouts:

@@ -1,15 +1,15 @@
 """Contact graphs from the most refined stream that a recording has."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
-from bench.core.recording import Recording, StreamName
-from bench.core.scene import SceneGraph
+from bench.core.recording import Recording, Stream, StreamName
+from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.segment import Span
 from bench.methods.method import Arrays, Features, Method, Shown
 from bench.methods.sec.tracks import Tracks, decode, encode, why_no_contacts
@@ -68,7 +68,16 @@ class ReadsContacts(Method):
         return {"extractor": "contacts", **settings}
 
     def extract(self, recording: Recording) -> Arrays:
-        return encode(self.graphs(recording), recording.n_frames, with_positions=True)
+        """The graphs' changes and positions, the hands if they are given, and the boxes if those are read."""
+        arrays: dict[str, NDArray[Any]] = {}
+        if recording.hands:
+            names = recording.hand_names or tuple(map(str, recording.hands))
+            arrays |= {"hand_ids": np.array(recording.hands), "hand_names": np.array(names)}
+        if recording.boxes and "boxes" in self.streams(recording.streams):
+            boxes = recording.boxes()
+            recording = replace(recording, boxes=Stream(lambda: boxes))
+            arrays["boxes"] = _box_rows(boxes)
+        return {**encode(self.graphs(recording), recording.n_frames, with_positions=True), **arrays}
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
         return [why_no_contacts(features.arrays)] * len(spans)
@@ -124,3 +133,10 @@ class ReadsContacts(Method):
         else:
             scenes = preview.scenes_of(recording, chosen, self.graphs(recording))
         return preview.draw(recording, scenes, shown.segments)
+
+
+def _box_rows(boxes: BoxTracks) -> NDArray[np.float64]:
+    """Rows of track, frame, centre (3) and sides (3). A 2D box lies at a depth of 0, and has no thickness."""
+    to_3d = ((0, 0), (0, 3 - boxes.low.shape[1]))
+    centres, sides = np.pad((boxes.low + boxes.high) / 2, to_3d), np.pad(boxes.high - boxes.low, to_3d)
+    return np.column_stack([boxes.track, boxes.frame, centres, sides])

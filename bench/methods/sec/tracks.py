@@ -35,6 +35,7 @@ class Tracks:
 
     `extent` lasts from the first graph to the end of the recording.
     `members` gives the tracker's ids that make up each node, with their presence, for reporting alone.
+    `given_hands` names the tracker's ids that the data says are hands. Ids of one name are one hand.
     `positions` has rows of frame, x, y, z.
     """
 
@@ -44,6 +45,7 @@ class Tracks:
     members: Mapping[int, Mapping[int, Intervals]]
     overlaps: Mapping[Pair, Intervals] = field(default_factory=dict)
     positions: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
+    given_hands: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def partners(self) -> dict[int, dict[int, Intervals]]:
@@ -131,8 +133,13 @@ class Tracks:
         members = self.members[node]
         return max(members, key=lambda member: total(clip(members[member], window)))
 
-    def node_of(self, tracker_id: int) -> int | None:
-        return next((node for node, members in self.members.items() if tracker_id in members), None)
+    def hand_name(self, node: int) -> str | None:
+        """The node's name, if it is a given hand."""
+        return next((self.given_hands[i] for i in self.members[node] if i in self.given_hands), None)
+
+    def name_of(self, node: int, window: Span) -> str:
+        """What a prediction calls `node`: a given hand's name, or else its tracker id during `window`."""
+        return self.hand_name(node) or str(self.tracker_id(node, window))
 
 
 class _Changes(Generic[_Key]):
@@ -208,7 +215,15 @@ def decode(arrays: Arrays, with_positions: bool = True) -> Tracks:
         members={number[node]: {node: presence[node]} for node in number},
         overlaps=renumbered(_pair_times(arrays["overlaps"], presence)),
         positions={number[node]: path for node, path in paths.items() if node in number},
+        given_hands=given_hands(arrays),
     )
+
+
+def given_hands(arrays: Arrays) -> dict[int, str]:
+    """The name of each tracker id that the recording says is a hand."""
+    if "hand_ids" not in arrays:
+        return {}
+    return dict(zip(arrays["hand_ids"].tolist(), arrays["hand_names"].tolist(), strict=True))
 
 
 def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = False) -> Tracks:

@@ -44,7 +44,8 @@ def test_the_preset_calls_every_equation_and_no_repair_that_could_change_its_ans
     assert [function.__name__ for function in equations if function.__code__ not in called] == []
     repairs = {c.co_qualname.split(".")[0] for c in called if Path(c.co_filename).parent.name == "repairs"}
     # These have nothing to do at variant_share=1, at brush_share=0, and where no row names a steadying hand.
-    assert repairs == {"with_variants", "without_grazes", "without_steadying"}
+    idle = {"with_variants", "without_grazes", "without_steadying"}
+    assert repairs == idle | {"join_given_hands", "merge_nodes"}  # What the data says of hands is no repair.
 
 
 def test_equations_5_and_10_count_the_columns_in_blocks():

@@ -140,8 +140,21 @@ def _relative_distance(tracks: Tracks, lost: int, node: int) -> float:
     return float(np.linalg.norm(first[1:] - last[1:])) / tracks.spread
 
 
+def join_given_hands(tracks: Tracks) -> Tracks:
+    """Make one node of the ids that the data gives as one hand."""
+    first: dict[str, int] = {}
+    names = {node: name for node in tracks.presence if (name := tracks.hand_name(node))}
+    return merge_nodes(
+        tracks, [(n, host) for n, name in names.items() if (host := first.setdefault(name, n)) != n]
+    )
+
+
 def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
-    """Make one node of each linked group. It takes the number, and the path, of its oldest member."""
+    """Make one node of each linked group. It takes the number, and the path, of its oldest member.
+
+    A link is a part and its host. A given hand is never a part of anything but itself.
+    """
+    links = [(part, host) for part, host in links if tracks.hand_name(part) in (None, tracks.hand_name(host))]
     if not links:
         return tracks
     groups = DisjointSet(tracks.presence)
@@ -163,8 +176,8 @@ def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
             rows = np.concatenate(paths)
             positions[node] = rows[np.unique(rows[:, 0], return_index=True)[1]]
     parts = dict(sorted(parts.items()))
-    return Tracks(
-        extent=tracks.extent,
+    return replace(
+        tracks,
         presence={
             n: unite(period for p in group for period in tracks.presence[p]) for n, group in parts.items()
         },
