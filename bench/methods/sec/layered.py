@@ -60,20 +60,14 @@ class LayeredSec(Sec):
 
     def learn(self, streams: Sequence[ActionStream], labels: Sequence[str], seed: int) -> None:
         super().learn(streams, labels, seed)
-        families: dict[str, list[tuple[ActionStream, str]]] = {}
-        for stream, label in zip(streams, labels, strict=True):
-            families.setdefault(Sec.name(self, stream)[0], []).append((stream, label))
-        families.pop(UNKNOWN, None)
-        self.layers = {}
-        for family, samples in families.items():
-            # A stray sample of another class is tracker noise, not a second meaning of the chain.
-            counts = Counter(label for _, label in samples)
-            members = {label for label, n in counts.items() if n >= max(2, _STRAY * labels.count(label))}
-            if len(members) > 1:
-                kept = [(self._measure(stream), label) for stream, label in samples if label in members]
-                self.layers[family] = _fit_layer(
-                    np.array([x for x, _ in kept]), [y for _, y in kept], self.strength
-                )
+        self.layers = {
+            family: _fit_layer(
+                np.array([self._measure(streams[i]) for i in members]),
+                [labels[i] for i in members],
+                self.strength,
+            )
+            for family, members in mixed_families(self, streams, labels).items()
+        }
 
     def name(self, stream: ActionStream) -> tuple[str, dict[str, float]]:
         family, scores = super().name(stream)
@@ -106,6 +100,24 @@ class LayeredSec(Sec):
 
 
 _LAYERS = TypeAdapter(dict[str, Layer])
+
+
+def mixed_families(
+    fitted: Sec, streams: Sequence[ActionStream], labels: Sequence[str]
+) -> dict[str, list[int]]:
+    """The names that the chains give to samples of several classes, each with those samples' indices."""
+    families: dict[str, list[int]] = {}
+    for index, stream in enumerate(streams):
+        families.setdefault(Sec.name(fitted, stream)[0], []).append(index)
+    families.pop(UNKNOWN, None)
+    mixed = {}
+    for family, indices in families.items():
+        # A stray sample of another class is tracker noise, not a second meaning of the chain.
+        counts = Counter(labels[index] for index in indices)
+        classes = {label for label, n in counts.items() if n >= max(2, _STRAY * labels.count(label))}
+        if len(classes) > 1:
+            mixed[family] = [index for index in indices if labels[index] in classes]
+    return mixed
 
 
 def _standardised(
