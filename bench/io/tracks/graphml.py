@@ -7,13 +7,11 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
-from xml.parsers import expat
 
 from bench.core.errors import BenchError
 from bench.core.scene import NO_ID, Pair, SceneGraph
 from bench.io import limits
-from bench.io.files import reading
+from bench.io.xml import XmlReader
 
 _RELATIONS = ("noconnection", "touching", "overlapping")
 
@@ -30,34 +28,20 @@ class GraphFile:
     timed: bool = True
 
 
-class _Reader:
-    """Builds graphs as the tags go by, so that no document tree is ever held."""
+class _Reader(XmlReader):
+    """Builds graphs as the tags go by."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__(path)
         self.graphs: dict[int, SceneGraph] = {}
         self.names: dict[int, str] = {}
-        self.depth = 0
         self.frame: int | None = None
         self.nodes: set[int] = set()
         self.positions: dict[int, tuple[float, float, float]] = {}
         self.edges: set[Pair] = set()
         self.overlapping: set[Pair] = set()
-        self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = self.end
-        self.parser.EntityDeclHandler = self.parser.AttlistDeclHandler = self.refuse_declaration
-
-    def refuse(self, reason: str) -> NoReturn:
-        raise BenchError(f"{self.path}, line {self.parser.CurrentLineNumber}: {reason}")
-
-    def refuse_declaration(self, *_: object) -> NoReturn:
-        self.refuse("entity and attribute declarations can expand without bound. Remove the DOCTYPE.")
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > limits.MAX_XML_DEPTH:
-            self.refuse(f"tags are nested past the limit of {limits.MAX_XML_DEPTH} levels.")
         try:
             if tag == "Edge":
                 if attributes["relation"] != "NoConnection":
@@ -117,7 +101,6 @@ class _Reader:
                 self.overlapping.add(pair)
 
     def end(self, tag: str) -> None:
-        self.depth -= 1
         if tag != "KeyFrame" or self.frame is None:
             return
         # A missing node is absent, whatever an edge says of it.
@@ -136,17 +119,7 @@ class _Reader:
 def read_file(path: Path) -> GraphFile:
     """Read the graphs and the names in one pass."""
     reader = _Reader(path)
-    with reading(path), path.open("rb") as file:
-        limits.check_file_size(path, limits.MAX_XML_BYTES)
-        try:
-            while chunk := file.read(limits.MAX_XML_TAG_BYTES):
-                reader.parser.Parse(chunk)
-                if file.tell() - reader.parser.CurrentByteIndex > 2 * limits.MAX_XML_TAG_BYTES:
-                    reader.refuse(f"a tag is past the limit of {limits.MAX_XML_TAG_BYTES:,} bytes.")
-            reader.parser.Parse(b"", True)
-        except (expat.ExpatError, LookupError, ValueError) as error:
-            fault = f"is cut short or is not XML ({error})" if file.tell() else "is empty"
-            raise BenchError(f"{path} {fault}. Copy or fetch it again.") from error
+    reader.read(path)
     if not reader.graphs:
         raise BenchError(f"{path} holds no <KeyFrame>. It must be in ManiAc's format, not standard GraphML.")
     return GraphFile([reader.graphs[frame] for frame in sorted(reader.graphs)], reader.names)
