@@ -134,6 +134,16 @@ def test_a_noisy_tracker_is_not_refused(tmp_path, seed):
     assert open_recording(with_boxes(tmp_path, rows) / "take").boxes().frame.size == len(rows)
 
 
+def test_overlapping_boxes_may_flicker_but_not_swap(tmp_path):
+    def box(frame, track):
+        return frame + 9 * track, 10, frame + 9 * track + 40, 50
+
+    with_boxes(tmp_path, [(frame, frame % 2, *box(frame, frame % 2)) for frame in FRAMES])
+    assert contacts(tmp_path)[0] == 2
+    swapping = [(frame, (frame + track) % 2, *box(frame, 2 * track)) for frame in FRAMES for track in (0, 1)]
+    assert_refused(with_boxes(tmp_path, swapping), "number detections")
+
+
 def test_near_key_frames_are_interpolated(tmp_path):
     assert_clean(with_boxes(tmp_path, [row for row in ROWS if row[0] % 5 == 0]))
 

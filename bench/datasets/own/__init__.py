@@ -105,7 +105,7 @@ def listed_truth(path: Path, options: Mapping[str, str]) -> Dataset | None:
 
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
-    """Open a folder in the own-data format, reading no pixels beyond each video's first frame."""
+    """Open a folder in the own-data format, reading only the first few frames of a stream."""
     return _dataset(card.name, _folder_of(card, folder, options), options)
 
 

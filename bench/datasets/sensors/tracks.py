@@ -100,20 +100,18 @@ def _handovers(boxes: BoxTracks, step: NDArray[np.intp], bounds: NDArray[np.intp
     `step` numbers each row's frame among those with boxes, and `bounds` are the rows at which frames begin.
     """
     corners = np.hstack([boxes.low, boxes.high])
-    reach = (boxes.high - boxes.low).mean(axis=1) / 2
+    sides = (boxes.high - boxes.low).mean(axis=1)
     earlier, later = _successive_rows(boxes)
-    follows = step[later] == step[earlier] + 1
-    earlier, later = earlier[follows], later[follows]
-    moved, stays = np.full(len(step), np.inf), np.zeros(len(step), bool)
-    moved[later] = np.abs(corners[later] - corners[earlier]).mean(axis=1)
-    stays[earlier] = moved[later] <= reach[later]
-    jumped = np.flatnonzero((step > 0) & (moved > reach))
+    from_last, to_next = np.full((2, len(step)), np.inf)
+    from_last[later] = to_next[earlier] = np.abs(corners[later] - corners[earlier]).mean(axis=1)
+    jumped = np.flatnonzero((step > 0) & (from_last > sides / 10))
     every = 1 + len(jumped) // _EXAMINED_ROWS
     handovers = []
     for row in jumped[::every]:
         before = slice(bounds[step[row] - 1], bounds[step[row]])
         distances = np.abs(corners[before] - corners[row]).mean(axis=1)
-        if (distances[~stays[before]] < min(moved[row] / 4, reach[row])).any():
+        # The other's box must fit far better than either track's own.
+        if (distances < np.minimum(to_next[before] / 4, min(from_last[row] / 4, sides[row] / 2))).any():
             handovers.append(row)
     return handovers, every
 

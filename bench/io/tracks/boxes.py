@@ -19,7 +19,6 @@ from bench.io.limits import MAX_NODES
 from bench.io.tables import TableFile, read_table
 
 BoxFormat = Literal["corners", "corner-size", "centre-size"]
-_Record = tuple[int, list[str]]
 
 _ALIASES = {
     **dict.fromkeys(("frame_id", "frame_index", "frame_number"), "frame"),
@@ -129,20 +128,22 @@ def _marks_of_absence(column: str) -> str | None:
     return _MARKS_OF_ABSENCE.get(column.removeprefix("is_"))
 
 
-def _unmarked(records: Iterator[_Record], index: int, marks: str) -> Iterator[_Record]:
-    """The records whose cell at `index` is none of `marks`."""
-    is_mark = lru_cache(MAX_NODES)(re.compile(rf"\s*({marks})\s*", re.IGNORECASE).fullmatch)
-    return (record for record in records if not is_mark(record[1][index]))
-
-
 def _chunks(table: TableFile, track_column: str) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
-    records = _unmarked(table.records(), table.columns.index(track_column), _UNTRACKED)
-    for index, column in enumerate(table.columns):
-        if marks := _marks_of_absence(column):
-            records = _unmarked(records, index, marks)
+    """A few rows at a time, as line numbers and columns, without the rows that a cell marks as no object."""
+    marks = {column: _marks_of_absence(column) for column in table.columns} | {track_column: _UNTRACKED}
+    tests = {
+        table.columns.index(column): lru_cache(MAX_NODES)(re.compile(rf"(?i)\s*({cells})\s*").fullmatch)
+        for column, cells in marks.items()
+        if cells
+    }
+    records = table.records()
     while chunk := list(islice(records, _CHUNK_ROWS)):
-        lines, rows = zip(*chunk, strict=True)
-        yield lines, dict(zip(table.columns, zip(*rows, strict=True), strict=True))
+        for index, is_mark in tests.items():
+            if marked := set(filter(is_mark, {cells[index] for _, cells in chunk})):
+                chunk = [(line, cells) for line, cells in chunk if cells[index] not in marked]
+        if chunk:
+            lines, rows = zip(*chunk, strict=True)
+            yield lines, dict(zip(table.columns, zip(*rows, strict=True), strict=True))
 
 
 def _frames(table: TableFile, lines: Sequence[int], cells: Sequence[str]) -> list[int]:
