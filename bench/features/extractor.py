@@ -58,14 +58,14 @@ class Key:
     digest    of the code, the parameters and the streams
     code      the package's part in it
     sources   the user's files whose code takes part
-    plug_in   whether the method's own code is among them
+    reach     what the method's `extract` reaches, if that is the user's code
     inputs    what that code had read in the command's own process, which a worker may only be sent
     """
 
     digest: str
     code: tuple[Code, ...] = ()
     sources: tuple[str, ...] = ()
-    plug_in: bool = False
+    reach: Reach | None = None
     inputs: tuple[str, ...] = ()
 
     @property
@@ -78,7 +78,7 @@ class Key:
         if any(code_checksum(code.files) != code.checksum for code in self.code):
             raise BenchError("the code of bench has changed since the run began, or differs on a worker.")
         if self.sources:
-            named = named_inputs(method, _reach(type(method)), self.sources) if self.plug_in else ()
+            named = named_inputs(method, self.reach, self.sources) if self.reach else ()
             reads.book(self.sources[0], [*self.inputs, *named])
         return inputs_of(self.sources)
 
@@ -89,18 +89,19 @@ class Extractor:
     def __init__(self, method: Method) -> None:
         kind, key = type(method), method.extraction_key()
         shipped = next(b for b in kind.__mro__ if issubclass(b, Method) and not plugins.foreign_classes(b))
-        self._plug_in = kind is not shipped and (key is None or _changes_extraction(method, shipped))
-        self._sources = plugins.user_files(kind) if self._plug_in else ()
+        is_users = kind is not shipped and (key is None or _changes_extraction(method, shipped))
+        self._sources = plugins.user_files(kind) if is_users else ()
         self._inputs = tuple(reads.reads_of(self._sources))
         self._readers: dict[frozenset[str], Code] = {}
 
-        reach = _reach(kind if self._plug_in else shipped)
+        reach = _reach(kind if is_users else shipped)
+        self._reach = reach if is_users else None
         modules = {"bench.features.arrays", *imported_names(reach.code)}
         parts: list[object] = [_checked(key), reach.code]
-        if self._plug_in:
+        if is_users:
             modules |= _public_modules(reach.names | reach.attributes)
             parts += [plugins.current_digest(kind), _plain_attributes(method, reach)]
-        if key is None or (self._plug_in and kind.extraction_key is shipped.extraction_key):
+        if key is None or (is_users and kind.extraction_key is shipped.extraction_key):
             # The encoder and the head come after extraction.
             parts.append(code_and_parameters(method, "", part_parameter_names(method)))
         if "bench.methods.loading.registry" in modules:  # It makes methods by name, which no import shows.
@@ -124,7 +125,7 @@ class Extractor:
         instructions = [_instructions(function.__code__) for function in users]
         digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording))
         sources = (*self._sources, *map(str, loaders))
-        return Key(digest, (self._code, reader), sources, self._plug_in, self._inputs)
+        return Key(digest, (self._code, reader), sources, self._reach, self._inputs)
 
 
 def _public_modules(names: Collection[str]) -> set[str]:

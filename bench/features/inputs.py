@@ -3,11 +3,11 @@
 import glob
 import os
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from types import FunctionType
 
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
@@ -70,9 +70,10 @@ def named_inputs(method: Method, reach: Reach, sources: Collection[str]) -> set[
 
     A name is looked for in the working folder, beside the source, and in the folders that are named too.
     """
-    modules = [sys.modules.get(kind.__module__) for kind in plugins.foreign_classes(type(method))]
+    members = [member for kind in plugins.foreign_classes(type(method)) for member in vars(kind).values()]
+    scopes = [member.__globals__ for member in members if isinstance(member, FunctionType)]
     given = set(_strings(value for name, value in vars(method).items() if name in reach.attributes))
-    constants = [getattr(module, name, None) for module in modules for name in reach.names]
+    constants = [scope.get(name) for scope in scopes for name in reach.names - {"__file__"}]
     texts = {*given, *_strings([*reach.texts, *constants])}
     asks_environment = not {"environ", "getenv"}.isdisjoint(reach.names | reach.attributes)
     variables = {text for text in texts if asks_environment and text.isidentifier() and text.isupper()}
@@ -87,9 +88,7 @@ def named_inputs(method: Method, reach: Reach, sources: Collection[str]) -> set[
         paths.update(glob.glob(path) if "*" in path else [path])
     for folder in _checkpoint_folders(folders, _folders(homes, given), homes, sources):
         paths.update([folder, *(str(path) for path in walk(Path(folder)) if path.is_dir())])
-    return {path for path in paths - set(sources) if not reads.is_output(path)} | {
-        f"${name}" for name in variables
-    }
+    return {path for path in paths if not reads.is_output(path)} | {f"${name}" for name in variables}
 
 
 def _checkpoint_folders(

@@ -33,7 +33,8 @@ def load_file(path: Path) -> types.ModuleType:
         user_imports([str(path)])
     read = reads.reads_of([str(path)])
     if any(reads.stamp(file) != then for file, then in read.items()):
-        beside += [Path(file) for file in read if file.endswith(".py") and file != str(path)]
+        modules = [file for file in read if file.endswith(".py") and reads.is_users(file)]
+        beside += [Path(file) for file in modules if file != str(path)]
     elif name in sys.modules:
         return sys.modules[name]
     reads.forget(map(str, [path, *beside]))

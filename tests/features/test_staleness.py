@@ -143,6 +143,22 @@ def test_new_processes_and_workers_agree_on_what_was_read(project):
     assert gains(method) == ({1}, 0)
 
 
+def test_a_class_in_a_script_is_watched_in_the_workers(project):
+    plugin(
+        top="import time\nW = np.load('w.npy')", gain="time.sleep(0.5) or W[0] * cv2.imread('gain.png').max()"
+    )
+    with Path("a/mine.py").open("a") as script:
+        script.write("""
+if __name__ == "__main__":
+    import bench, bench.features.pool
+    bench.features.pool.START_AFTER_S = 0
+    for entry in bench.extract_dataset(Mine, "data", jobs=2).entries.values():
+        print({"w.npy", "gain.png"} <= {Path(path).name for path in entry.inputs})
+""")
+    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    assert subprocess.check_output([sys.executable, "a/mine.py"], env=environment).split() == [b"True"] * 6
+
+
 def test_a_changed_recording_costs_a_plug_in_only_that_one(project):
     method = plugin(**WAYS["once"])
     gains(method)

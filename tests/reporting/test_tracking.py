@@ -23,6 +23,7 @@ def test_mlflow_is_rebuilt_from_copied_folders(tmp_path):
     client = MlflowClient(local_uri(results))
     (found,) = client.search_runs([client.get_experiment_by_name(experiment_name(run)).experiment_id])
     run_id = found.info.run_id
+    assert found.info.run_name == f"Nearest ({tmp_path.name}/mine.py)"
     assert (found.data.metrics["accuracy"], found.data.params["method.scale"]) == (100, "1.0")
     assert [metric.step for metric in client.get_metric_history(run_id, "fold/accuracy")] == [1, 2, 3]
     assert found.inputs.dataset_inputs[0].dataset.digest == run.dataset.hash

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
+from bench.core.scene import SceneGraph
 from bench.core.segment import IDLE, UNKNOWN, Segment
 from bench.datasets import own
 from bench.datasets.card import Card
@@ -86,7 +87,7 @@ def _read_demo(name: str, path: Path, settings: OwnSettings) -> _Demo:
         if part not in ("graphs", "chain")
     }
     if not layout.keys() - {"intrinsics"}:
-        graphs = Stream(partial(iter, file.graphs), (path,))
+        graphs = Stream(partial(_replayed, file.graphs), (path,))
         return Recording(name, stop, fps=30.0, graphs=graphs), Segment(first, stop, label), file.names
     settings = replace(settings, first_frame=first)
     recording = build_recording(name, layout | {"graphs": path}, settings).recording
@@ -131,3 +132,8 @@ def _protocols(classes: tuple[str, ...], chained: Dataset) -> dict[str, Protocol
         ),
     )
     return {protocol.name: protocol for protocol in protocols}
+
+
+def _replayed(graphs: Iterable[SceneGraph]) -> Iterator[SceneGraph]:
+    """A function of this module, by which the feature cache finds the code that parsed the graphs."""
+    return iter(graphs)

@@ -14,7 +14,7 @@ _NUMBERED_UP_TO = 24
 
 def draw_confusion(run: Run) -> Figure:
     """Each true class's row in percent, with its support."""
-    labels = [shortened(legible(label)) for label in run.confusion.labels]
+    labels = [legible(shortened(label)) for label in run.confusion.labels]
     counts = np.array(run.confusion.counts).reshape(len(labels), len(labels))
     support = counts.sum(axis=1)
     shares = 100 * counts / np.maximum(support, 1)[:, None]

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from bench.core.segment import UNKNOWN, Segment
+from bench.io.figures import legible
 from bench.records.run import Run
 from bench.reporting.figures.legend import add_legend
 from bench.reporting.mistakes import ranked_recordings
@@ -58,7 +59,7 @@ def draw_timelines(run: Run) -> Figure:
     every = {segment.label for segments in (*truth.values(), *bands) for segment in segments}
     colours = _colours(every - {run.protocol.background})
     labels = sorted({segment.label for band in bands for segment in band})
-    legend_columns = 5 if max(map(len, labels), default=0) <= 22 else 3
+    legend_columns = 5 if all(len(legible(label)) <= 22 for label in labels) else 3
     legend_rows = -(-len(labels) // legend_columns)
     figure = Figure((10, 1.2 + 0.52 * len(shown) + 0.2 * legend_rows), dpi=100, layout="constrained")
     axes = figure.subplots()
