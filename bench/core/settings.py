@@ -131,7 +131,8 @@ def _fields(settings: object) -> list[dataclasses.Field[Any]]:
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:
-    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    # A class that was sent to a worker holds copies of `MISSING`, so `is` cannot tell.
+    return field.default_factory() if callable(field.default_factory) else field.default
 
 
 def _starting_values(kind: type, values: Mapping[str, Any], base: object, prefix: str) -> dict[str, Any]:
@@ -179,7 +180,7 @@ def _build(kind: type[_Settings], values: Mapping[str, Any], base: object, prefi
             arguments[field.name] = _build(type(current), values, current, inner)
         elif name in values:
             arguments[field.name] = _validated(name, values[name], kind, field)
-        elif current is dataclasses.MISSING:
+        elif isinstance(current, type(dataclasses.MISSING)):
             raise BenchError(f"{name} has no default. Give it with --set {name}=VALUE.")
         else:
             arguments[field.name] = copy.deepcopy(current)

@@ -7,21 +7,17 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import chain, groupby, pairwise
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.paths import PACKAGE
 from bench.core.recording import Recording, Stream, StreamName
 from bench.core.scene import BoxTracks, Intrinsics, SceneGraph
 from bench.core.segment import Segment, Span
-from bench.features.keys import source_digest
 from bench.methods.method import Features, Shown
 
 _Frame = TypeVar("_Frame")
-_CODE = (Path(__file__), PACKAGE / "vision" / "interpolation.py")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +91,7 @@ class Resampled:
         stream = self.original.streams[name]
         # A stream that names neither sources nor a recipe is known by its content, and so is its copy.
         is_named = stream.sources or stream.recipe
-        recipe = repr((stream.recipe, self.step, self.scale, *map(source_digest, _CODE))) if is_named else ""
+        recipe = repr((stream.recipe, self.step, self.scale)) if is_named else ""
         return Stream(partial(_read, name, stream, self), stream.sources, recipe)
 
 
