@@ -70,7 +70,7 @@ def parts_of(settings: object) -> dict[str, Any]:
 
 def part_parameter_names(settings: object) -> list[str]:
     """The names that choose an object's parts, and those of the parts' parameters."""
-    return list(_by_dotted_name(parts_of(settings), ""))
+    return list(by_dotted_name(parts_of(settings), ""))
 
 
 def flattened(tables: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
@@ -88,7 +88,7 @@ def flattened(tables: Mapping[str, Any], names: Collection[str], prefix: str = "
 
 def values_of(settings: object, prefix: str = "") -> dict[str, Any]:
     """Every parameter of a method, or of a dataclass inside one."""
-    return _by_dotted_name({field.name: getattr(settings, field.name) for field in _fields(settings)}, prefix)
+    return by_dotted_name({field.name: getattr(settings, field.name) for field in _fields(settings)}, prefix)
 
 
 def parameters_of(settings: object) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def parameters_of(settings: object) -> dict[str, Any]:
 
 def parameter_names(kind: type, values: Mapping[str, Any] | None = None, base: object = None) -> list[str]:
     """The names that `configured` takes for this class, with the parts that `values` choose."""
-    return list(_by_dotted_name(_starting_values(kind, values or {}, base, ""), ""))
+    return list(by_dotted_name(_starting_values(kind, values or {}, base, ""), ""))
 
 
 def configured(kind: type[_Settings], values: Mapping[str, Any], base: object = None) -> _Settings:
@@ -156,7 +156,8 @@ def _inner_prefix(name: str, value: object) -> str:
     return f"{type(value).__name__.lower()}." if value.prefix is None else value.prefix
 
 
-def _by_dotted_name(fields: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+def by_dotted_name(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values of these fields, and of the dataclasses among them."""
     values: dict[str, Any] = {}
     for name, value in fields.items():
         own = {prefix + name: value}

@@ -9,6 +9,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import PER_FRAME_STREAMS, Recording, Stream, StreamName
 from bench.datasets.consistency import consistent
@@ -20,6 +23,12 @@ from bench.io import reads
 from bench.io.annotations.checks import check_distinct
 from bench.io.media.images import checked_features
 from bench.io.modules import files_digest, load_file, local_imports, user_imports
+
+_IMAGES: dict[str, tuple[Any, int, str]] = {
+    "colour": (np.uint8, 3, "RGB as uint8 from 0 to 255, of shape (height, width, 3)"),
+    "depth": (np.floating, 2, "metres as floats, of shape (height, width)"),
+    "masks": (np.integer, 2, "whole ids, of shape (height, width)"),
+}
 
 
 @dataclass(frozen=True)
@@ -112,8 +121,15 @@ def _items(recording: Recording, name: StreamName, where: str) -> Iterator[Any]:
     with blamed(where):
         for item in recording.streams[name]():
             count += 1
-            yield item
+            yield _checked_image(item, name) if name in _IMAGES else item
     if name in PER_FRAME_STREAMS and count != recording.n_frames:
         raise BenchError(
             f"{where} has {count} frames, but n_frames is {recording.n_frames}. Correct one of the two."
         )
+
+
+def _checked_image(item: object, name: StreamName) -> NDArray[Any]:
+    image, (kind, n_axes, wanted) = np.asarray(item), _IMAGES[name]
+    if not np.issubdtype(image.dtype, kind) or image.ndim != n_axes or image.shape[2:] not in ((), (3,)):
+        raise BenchError(f"a frame is {image.dtype} of shape {image.shape}. Give {wanted}.")
+    return image

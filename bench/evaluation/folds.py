@@ -9,11 +9,11 @@ from pathlib import Path
 
 from bench.core.errors import BenchError, blamed, described
 from bench.core.recording import Recording
+from bench.core.seeding import seeded
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.evaluation.experiment import Subset
 from bench.evaluation.prediction import answer
 from bench.evaluation.resampling import Resampled
-from bench.evaluation.seeding import seeded
 from bench.features.cache import Cache, Entry, inputs_behind
 from bench.features.extraction import Extracted, MethodFactory
 from bench.features.inputs import fitting_inputs

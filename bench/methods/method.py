@@ -141,6 +141,8 @@ class Method(ABC):
 
     def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
         """The streams to use of those `available`. `extract` is given these alone."""
+        if any(isinstance(wanted, str) for wanted in self.needs):
+            raise BenchError('needs holds sets of streams, as in needs = (("colour",),). Add the brackets')
         for wanted in self.needs:
             if all(name in available for name in wanted):
                 return wanted

@@ -89,6 +89,8 @@ def check_protocol(protocol: Protocol, subjects: Mapping[str, str | None]) -> No
             f"{where} needs recordings that are not there: {some_of(missing)}. "
             "Add them, or choose another protocol."
         )
+    if len({fold.name for fold in protocol.folds}) < len(protocol.folds):
+        raise BenchError(f"{where} has several folds of one name. Give each its own.")
     for fold in protocol.folds:
         if fault := _fault(fold, subjects):
             raise BenchError(f"{where}, fold {fold.name}: {fault}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.core.errors import BenchError, blamed
 from bench.core.paths import shipped
-from bench.core.settings import configured, flattened, parameter_names, parameters_of
+from bench.core.settings import Part, by_dotted_name, configured, flattened, parameter_names, parameters_of
 from bench.io.files import read_toml
 from bench.io.reads import is_users
 from bench.methods.loading import plugins
@@ -60,6 +60,10 @@ class Preset:
         own_names = replace(self, settings={}).parameter_names()
         own = flattened(self.parameters, own_names)
         kept = {name: value for name, value in own.items() if name in names or name not in own_names}
+        for name, value in self.settings.items():
+            if isinstance(value, Part):  # An object brings its own parameters.
+                own_values = by_dotted_name({name: value})
+                kept = {key: kept[key] for key in kept.keys() - own_values.keys()}
         with blamed(self.name):
             return configured(self.kind, kept | flattened(self.settings, names), self._base)
 

@@ -234,7 +234,8 @@ class WindowMethod(Method):
         """Places in `spans`, and the mapped vectors of the spans there."""
         inside = [_inside(span, features.n_frames) for span in spans]
         order = sorted(range(len(spans)), key=lambda place: inside[place][::-1])
-        vectors = iter(self.encode(features, [inside[place] for place in order]))
+        # Each is copied at once, since an encoder may fill one buffer again and again.
+        vectors = map(np.array, self.encode(features, [inside[place] for place in order]))
         for first in range(0, len(order), _BATCH):
             places = np.array(order[first : first + _BATCH])
             batch = _checked(list(islice(vectors, _BATCH)), len(places), None, "encode")

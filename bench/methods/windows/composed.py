@@ -81,6 +81,7 @@ class FrameMethod(ComposedMethod):
             columns[name] = slice(width, width + table.shape[1])
             width += table.shape[1]
         values = np.hstack([*tables.values()]) if len(tables) > 1 else next(iter(tables.values()))
+        values.flags.writeable = False  # Windows overlap, so a change would reach the next one.
 
         def between(start: int, stop: int) -> Floats:
             if not (finite := np.isfinite(values[start:stop]).all(axis=1)).all():

@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 
+EXTRACTION_SEED = 0
+"""Features are shared between the seeds of training, so every extraction has the same one."""
+
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
