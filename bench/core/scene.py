@@ -12,6 +12,9 @@ Pair = tuple[int, int]
 NO_ID = -1
 """The label that a file gives to what it marks as untracked. Methods see 0 in its place."""
 
+OBJECT_ZERO = 1 << 25
+"""The id of an object that masks or clouds call 0. It lies above all ids of colours."""
+
 
 @dataclass(frozen=True)
 class SceneGraph:
@@ -36,6 +39,7 @@ class BoxTracks:
     `low` and `high` are opposite corners, of shape (rows, 2) in pixels or (rows, 3) in metres.
     `names` holds the identity of each track, where the tracker gives one.
     `words` holds the ids as the file writes them, where they are not all numbers.
+    `scale` holds the pixels in one unit of the file, across and down, where that unit was no pixel.
     """
 
     frame: NDArray[np.int64]
@@ -44,6 +48,7 @@ class BoxTracks:
     high: NDArray[np.float64]
     names: Mapping[int, str] = field(default_factory=dict)
     words: Mapping[int, str] = field(default_factory=dict)
+    scale: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)

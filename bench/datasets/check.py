@@ -76,7 +76,7 @@ def check_dataset(spec: str, options: Mapping[str, str] | None = None, quick: bo
         for problem in error.problems:
             problems.add(problem)
     recordings = dataset.recordings.values()
-    notes: list[str] = []
+    notes = list(dataset.notes)
     stored = [] if dataset.simulated else recordings
     for recording in tqdm(stored, desc="reading", unit="recording", disable=None, leave=False):
         notes += _read_streams(recording, quick, problems)

@@ -20,6 +20,7 @@ class Dataset:
     options : The loader's settings that differ from its defaults.
     may_repeat : The streams that different takes can have in common. Copies of any other are refused.
     tracks_checked : Whether its depth and tracks are already checked, as `open_dataset` leaves them.
+    notes : Remarks for `bench data check`, such as files that were not read.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Dataset:
     options: Mapping[str, str] = field(default_factory=dict)
     may_repeat: Sequence[StreamName] = ()
     tracks_checked: bool = False
+    notes: Sequence[str] = ()
 
 
 class LazyNames(Mapping[str, Mapping[int, str]]):

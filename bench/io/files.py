@@ -69,6 +69,12 @@ def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+def read_start(path: Path) -> str:
+    """The first few kilobytes of a file that need not be text, from which its format can be told."""
+    with reading(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(10_000)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file's tables."""
     try:

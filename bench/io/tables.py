@@ -116,7 +116,7 @@ class TableFile:
     def records(self, report: Report = refuse) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and raw cells, one per column: the quick way through a long table."""
         width = len(self.columns)
-        lines = islice(_lines(self.path), self.header_line, None)
+        lines = islice(text_lines(self.path), self.header_line, None)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         line = self.header_line + 1
         try:
@@ -145,7 +145,7 @@ def read_table(
     Headers are compared by their `header_name`, and renamed through `aliases`.
     """
     nearest: list[str] = []
-    for number, line in enumerate(islice(_lines(path), _TITLE_LINES), 1):
+    for number, line in enumerate(islice(text_lines(path), _TITLE_LINES), 1):
         for separator in _SEPARATORS:
             columns = [(aliases or {}).get(name, name) for name in _headers(line, separator)]
             if set(required) <= set(columns):
@@ -189,7 +189,8 @@ def header_name(header: str) -> str:
     return re.sub(r"[\s-]+", "_", tidied(header).lstrip("#").strip().lower())
 
 
-def _lines(path: Path) -> Iterator[str]:
+def text_lines(path: Path) -> Iterator[str]:
+    """A UTF-8 file's lines, one at a time, within the limits on a table."""
     with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
         check_file_size(path, MAX_TEXT_BYTES)
         while line := file.readline(MAX_LINE_CHARACTERS + 1):

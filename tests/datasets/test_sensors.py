@@ -8,10 +8,9 @@ import pytest
 from PIL import Image
 
 from bench import BenchError, open_dataset
-from bench.core.scene import Intrinsics
+from bench.core.scene import OBJECT_ZERO, Intrinsics
 from bench.datasets.check import check_dataset
 from bench.datasets.own import open_recording
-from bench.datasets.sensors.regions import OBJECT_ZERO
 from bench.evaluation.selection import opened
 from bench.methods.sec.method import Sec
 from tests.io.samples import put

@@ -11,6 +11,7 @@ from bench.core.scene import Intrinsics, SceneGraph
 from bench.io import limits
 from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks import graphml, secdat
+from bench.io.tracks.box_rows import BoxReading
 from bench.io.tracks.boxes import read_boxes
 from bench.io.tracks.clouds import read_cloud
 from tests.io.samples import put
@@ -127,7 +128,7 @@ def test_3d_boxes_need_their_unit_unless_it_is_metres(tmp_path):
     path = put(tmp_path / "boxes.csv", "frame,track,x0,x1,y0,y1,z0,z1\n1,hand,0,100,10,110,900,1000\n")
     with pytest.raises(BenchError, match="box_unit_m"):
         read_boxes(path)
-    boxes = read_boxes(path, 0.001, first_frame=1)
+    boxes = read_boxes(path, BoxReading(first_frame=1, unit_m=0.001))
     assert np.allclose([boxes.low[0], boxes.high[0]], [[0, 0.01, 0.9], [0.1, 0.11, 1]])
     assert (boxes.frame.tolist(), boxes.names) == ([0], {1: "hand"})
 
@@ -135,7 +136,7 @@ def test_3d_boxes_need_their_unit_unless_it_is_metres(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (BOXES.replace("x0,y0,x1,y1", "x,y,w,h"), "two opposite corners"),
+        (BOXES.replace("x0,y0,x1,y1", "x,y,a,b"), "two opposite corners"),
         (BOXES + "2,7,cup,50,50,10,10", "line 5: the second corner"),
         (BOXES + "1,7,cup,1,1,2,2", "line 5: the track has another box"),
         (BOXES + "2,7,cup,1,,2,2", "line 5: a coordinate is missing"),

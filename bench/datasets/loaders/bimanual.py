@@ -25,7 +25,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.files import entries, natural_key, read_text, walk
 from bench.io.limits import MAX_FRAME, MAX_FRAME_FILE_BYTES, MAX_NODES
-from bench.io.tracks.boxes import is_placeholder, typical_side
+from bench.io.tracks.box_rows import is_placeholder, typical_side
 from bench.protocols.folds import held_out
 from bench.protocols.protocol import some_of
 

@@ -140,7 +140,8 @@ def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> D
     with problems.noting():
         relabel = unknown_relabelled(settings, labels, own.table)
     sample_streams(recordings.values(), problems)
-    problems.raise_any(Dataset(dataset_name, recordings, truth, {}))
+    notes = (*own.unread(), *(note for found in built.values() for note in found.notes))
+    problems.raise_any(Dataset(dataset_name, recordings, truth, {}, notes=notes))
     require_found(settings.hands, recordings.values())
     hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})
     protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands, relabel)
@@ -153,6 +154,7 @@ def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> D
         object_names=names,
         options=dict(options),
         may_repeat=settings.may_repeat,
+        notes=notes,
     )
 
 
@@ -195,6 +197,6 @@ def _part_of(own: OwnFolder, name: str, path: Path) -> Built:
     """A listed recording, with only the streams that are at `path`."""
     given = layout_of([path], own.parts(name)[1].ignore_files)
     built = own.build(name, given if path.is_file() else {}, keep_parsed=True)
-    kept = {"graphs" if part == "chain" else part for part in given}
+    kept = {{"chain": "graphs", "object_masks": "masks"}.get(part, part) for part in given}
     others: dict[str, Any] = dict.fromkeys(set(STREAM_NAMES) - kept)
     return replace(built, recording=replace(built.recording, **others))

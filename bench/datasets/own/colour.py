@@ -11,6 +11,7 @@ from bench.datasets.own.settings import OwnSettings
 from bench.io import media
 from bench.io.annotations.timing import units_per_second
 from bench.io.media.images import MATRIX_SUFFIXES, is_turned, read_matrix
+from bench.io.media.object_masks import list_object_masks, read_binary_mask
 from bench.io.media.video import FrameNumbers, Pixels
 
 ColourReading = tuple[FrameNumbers | None, Pixels] | tuple[()]
@@ -25,7 +26,9 @@ def colour_reading(
 ) -> ColourReading:
     """The reading that the settings state or the other streams show. Where it stays open, an error."""
     numbered = 0 if units_per_second(settings.time_unit) else labelled_frames
-    tracked = bool(layout.keys() & {"boxes", "graphs"}) and not units_per_second(settings.track_time_unit)
+    tracked = bool(layout.keys() & {"boxes", "graphs", "object_masks"}) and not units_per_second(
+        settings.track_time_unit
+    )
     frame_numbers = settings.frame_numbers or frame_numbers_of(layout["colour"], lengths, numbered, tracked)
     reading = frame_numbers, settings.pixels or _pixels(layout, frame_numbers)
     return () if reading == (None, "shown") else reading
@@ -62,15 +65,19 @@ def frame_numbers_of(
 
 def _pixels(layout: Layout, frame_numbers: FrameNumbers | None) -> Pixels:
     """Whether the other streams lie on the picture as it is shown or as it is stored."""
-    path, folders = layout["colour"], [layout[part] for part in ("depth", "masks") if part in layout]
+    path = layout["colour"]
+    folders = {part: layout[part] for part in ("depth", "masks", "object_masks") if part in layout}
     if not folders and "boxes" not in layout:
         return "shown"
     shown, stored = media.probe(path, frame_numbers), media.probe(path, frame_numbers, "stored")
     if not shown.turned and shown == stored:
         return "shown"
-    for folder in folders:
-        file = media.frame_files(folder, MATRIX_SUFFIXES)[0]
-        if read_matrix(file).shape[:2] != (stored.height, stored.width) or is_turned(file):
+    for part, folder in folders.items():
+        if part == "object_masks":
+            shape = read_binary_mask(file := list_object_masks(folder).first_file).shape
+        else:
+            shape = read_matrix(file := media.frame_files(folder, MATRIX_SUFFIXES)[0]).shape[:2]
+        if shape != (stored.height, stored.width) or is_turned(file):
             continue
         if not shown.turned:
             return "stored"

@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.datasets.own.features import are_transposed, check_widths, stored_rows
 from bench.datasets.own.frames import frames_of
-from bench.datasets.own.layout import Finder, Layout, camera_files, whole_layout
+from bench.datasets.own.layout import Finder, Layout, camera_files, unread_files, unread_in, whole_layout
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
 from bench.datasets.problems import Problems
@@ -33,10 +33,12 @@ class OwnFolder:
         self.rows = read_checked(table, self.settings, self.problems.add)
         self._finder = Finder(table.parent)
         self._cameras = camera_files(table.parent)
+        self._used = {table}
 
     def name_of(self, path: Path) -> str | None:
         """The table's name for the recording that a file or folder is, or is a part of."""
-        for candidate in (path, path.parent):
+        folder = path.parent.parent if path.parent.name == "gt" else path.parent
+        for candidate in (path, path.parent, folder):
             for name in self.rows:
                 last = PurePosixPath(name.replace("\\", "/")).name
                 if last in (tidied(candidate.name), tidied(candidate.stem)) and candidate in self._found(
@@ -70,7 +72,14 @@ class OwnFolder:
         layout, settings = self.parts(name)
         settings = self.oriented(settings) if "features" in layout else settings
         labelled = labelled_frames(self.rows[name], settings)
-        return build_recording(name, layout | (instead or {}), settings, labelled, keep_parsed)
+        self._used.update(layout.values())
+        built = build_recording(name, layout | (instead or {}), settings, labelled, keep_parsed)
+        unread = unread_files(self._paths(name), layout, settings.ignore_files)
+        return replace(built, notes=(*built.notes, *unread))
+
+    def unread(self) -> list[str]:
+        """Notes on the files beside the annotations that look like tracks, and that no `build` has used."""
+        return list(unread_in(self.table.parent, self._used, self.settings.ignore_files))
 
     def oriented(self, settings: OwnSettings) -> OwnSettings:
         """The settings, saying which way round features are."""

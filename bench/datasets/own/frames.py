@@ -1,6 +1,6 @@
 """The one clock of a recording's streams that have an item for each frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,12 +11,15 @@ from bench.core.errors import BenchError
 from bench.datasets.own.colour import ColourReading, colour_reading
 from bench.datasets.own.features import features_length, stored_rows
 from bench.datasets.own.layout import Layout
+from bench.datasets.own.mask_frames import mask_numbers
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import Stamps, paired, read_stamps
 from bench.io import media
 from bench.io.annotations.timing import Clock, few_frames
 from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, read_matrix
+from bench.io.media.object_masks import ObjectMasks, list_object_masks, read_binary_mask
 from bench.io.tracks.clouds import CLOUD_SUFFIXES
+from bench.io.tracks.mot import read_sequence_info
 
 PER_FRAME = {
     "colour": IMAGE_SUFFIXES,
@@ -35,12 +38,19 @@ class Frames:
     ----------
     picks : For a folder that is not read in plain order, the index of each frame's file.
     time_unit : The unit of the recording's annotations, as stated or as the files' names prove it.
+    size : The width and height of its pictures.
+    pictures : The files of its colour or else its depth, if that is a folder.
+    object_masks, mask_numbers : Masks with a file for each object, and the files' number for each frame.
     """
 
     clock: Clock
     time_unit: str | None
     picks: Mapping[str, NDArray[np.intp]] = field(default_factory=dict)
     colour: ColourReading = ()
+    size: tuple[int, int] | None = None
+    pictures: Sequence[Path] = ()
+    object_masks: ObjectMasks | None = None
+    mask_numbers: Sequence[int] = ()
 
 
 def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames: int = 0) -> Frames:
@@ -48,7 +58,8 @@ def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames:
     colour: ColourReading = ()
     if "colour" in layout:
         colour = colour_reading(layout, settings, _lengths_beside_video(layout), labelled_frames)
-    clocks, stamps = _scan(layout, settings, colour)
+    masks = list_object_masks(layout["object_masks"]) if "object_masks" in layout else None
+    clocks, stamps, size = _scan(layout, settings, colour, masks)
     kind = next((found.kind for found in stamps.values()), None)
     stamps = {part: found for part, found in stamps.items() if found.kind == kind}
     picks = paired(stamps) if stamps and settings.pair_by == "names" else {}
@@ -63,7 +74,20 @@ def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames:
         time_unit = time_unit or "frames"
     if timed in stamps and labelled_frames and not (time_unit or settings.numbering_gaps):
         time_unit = _unit_across_gaps(stamps[timed], labelled_frames)
-    return Frames(replace(clock, n_frames=min(lengths.values(), default=0)), time_unit, picks, colour)
+    clock = replace(clock, n_frames=min(lengths.values(), default=0))
+    pictures = _pictures(layout, picks) if layout.keys() & {"boxes", "object_masks"} else []
+    numbers = mask_numbers(layout["object_masks"], masks, pictures, clock, settings) if masks else ()
+    clock = replace(clock, n_frames=clock.n_frames or len(numbers))
+    return Frames(clock, time_unit, picks, colour, size, pictures, masks, numbers[: clock.n_frames])
+
+
+def _pictures(layout: Layout, picks: Mapping[str, NDArray[np.intp]]) -> list[Path]:
+    """The file that each frame shows, after which a tracker may have named its own."""
+    for part in ("colour", "depth"):
+        if part in layout and layout[part].is_dir():
+            files = media.frame_files(layout[part], PER_FRAME[part])
+            return [files[index] for index in picks[part]] if part in picks else files
+    return []
 
 
 def _lengths_beside_video(layout: Layout) -> list[int]:
@@ -76,9 +100,9 @@ def _lengths_beside_video(layout: Layout) -> list[int]:
 
 
 def _scan(
-    layout: Layout, settings: OwnSettings, colour: ColourReading
-) -> tuple[dict[str, Clock], dict[str, Stamps]]:
-    """Each stream's own clock and the numbers in its files' names. Pictures must be of one size."""
+    layout: Layout, settings: OwnSettings, colour: ColourReading, masks: ObjectMasks | None
+) -> tuple[dict[str, Clock], dict[str, Stamps], tuple[int, int] | None]:
+    """Each stream's own clock, the numbers in its files' names, and the one size of all pictures."""
     clocks, stamps, sizes = {}, {}, {}
     for part in [part for part in PER_FRAME if part in layout]:
         path = layout[part]
@@ -97,10 +121,16 @@ def _scan(
                     found.check_numbering()
             if part in ("depth", "masks"):
                 sizes[path] = read_matrix(files[0]).shape[:2]
+    if masks:
+        sizes[layout["object_masks"]] = read_binary_mask(masks.first_file).shape
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{width} x {height} in {path}" for path, (height, width) in sizes.items())
         raise BenchError(f"A recording's streams differ in size: {listed}. Register them to one image.")
-    return clocks, stamps
+    size = next(((width, height) for height, width in sizes.values()), None)
+    if "sequence" in layout:
+        sequence = read_sequence_info(layout["sequence"])
+        clocks["sequence"], size = Clock(sequence.n_frames, sequence.fps), size or sequence.size
+    return clocks, stamps, size
 
 
 def _check_lengths(

@@ -5,24 +5,25 @@ from dataclasses import replace
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
+from bench.core.scene import OBJECT_ZERO
 from bench.core.segment import Segment
-from bench.datasets.own.tracked import Tracked
-from bench.datasets.sensors.regions import OBJECT_ZERO
 from bench.io.annotations.spelling import plain_spelling
 from bench.protocols.protocol import some_of
 
 _HANDS_OF_A_PERSON = 2
 
 
-def with_hands(recording: Recording, stated: Sequence[str], tracked: Collection[Tracked]) -> Recording:
+def with_hands(
+    recording: Recording, stated: Sequence[str], spellings: Sequence[tuple[int, str]]
+) -> Recording:
     """The recording with those of its tracks that `stated` gives by id or by name.
 
-    Masks and clouds are not read for this, so beside no `tracked` file every number is taken for an id.
+    `spellings` are each track's id and name as its files write them. Label maps and clouds are not read
+    for this, so where there are no spellings every number is taken for an id.
     """
     if not stated:
         return recording
-    spellings = [pair for parsed in tracked for pair in parsed.spellings()]
-    if not tracked:
+    if not spellings:
         spellings = [(int(hand) or OBJECT_ZERO, hand) for hand in stated if hand.isdecimal()]
     hands = {
         track: hand

@@ -2,20 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
+from bench.datasets.own import exports
 from bench.datasets.own.settings import SETTINGS
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES
+from bench.io.media.object_masks import has_object_masks
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 from bench.io.tracks import secdat
+from bench.io.tracks.kinds import box_kind
 
 Layout = dict[str, Path]
-"""Paths by part: the stream names, with `chain` for a SEC.dat, and `intrinsics`."""
+"""Paths by part: the stream names, `intrinsics`, `chain` for a SEC.dat, `sequence` for a seqinfo.ini, and
+`object_masks` for masks with a file for each object."""
 
 FOLDERS = {"rgb": "colour", "color": "colour"} | {
     name: name for name in ("colour", "depth", "masks", "clouds")
@@ -30,40 +34,50 @@ FILES = {
 SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
 SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
 _CAMERA = "intrinsics.txt"
+_NO_STREAMS = {"intrinsics", "sequence"}
+_EXPORTED_NAMES = ("img1", "labels", "gt.txt", "annotations.xml")
 # A recording runs without these parts too, so one that was misnamed would change the scores in silence.
 _NEAR_NAMES = {
     "depth/": re.compile(r"depths?([ _-]?(maps?|images?|frames?))?"),
-    "masks/": re.compile(r"masks?|segmentations?"),
+    "masks/": re.compile(r"masks?|segmentations?|(obj(ect)?|sam2?)[ _-]?masks?"),
     "clouds/": re.compile(r"(point[ _-]?)?clouds?|pcds?"),
     "boxes.csv": re.compile(r"b?box(es)?(\.csv)?\.(csv|tsv|txt|xlsx)"),
     "GraphML.xml": re.compile(r"graph(s|ml)?(\.xml)?\.(xml|graphml|txt)"),
     "SEC.dat": re.compile(r"sec(\.dat)?\.(dat|txt|csv)"),
     _CAMERA: re.compile(r"((camera[ _-]?)?intrinsics?|cam_k)(\.txt)?\.(txt|csv|json|ya?ml|npy)"),
 }
-_EXPECTED = "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat or features.npy"
+_EXPECTED = (
+    "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat, features.npy, "
+    "or a tracker's export (docs/tracking-tools.md)"
+)
 
 
 def recording_name(path: Path) -> str:
     """The id of a recording given alone: `take/GraphML.xml` and `take/rgb` are both `take`."""
     stem = path.name if path.is_dir() else path.stem
-    generic = path.name.lower() in FILES or stem.lower() in FOLDERS
+    generic = path.name.lower() in (*FILES, *_EXPORTED_NAMES) or stem.lower() in FOLDERS
     return path.parent.name if generic and path.parent.name else stem
 
 
 def camera_files(folder: Path) -> list[Path]:
     """The files in a dataset's folder that are named like intrinsics."""
-    return [path for path in entries(folder) if _NEAR_NAMES[_CAMERA].fullmatch(path.name.lower())]
+    paths = entries(folder)
+    named = [path for path in paths if _NEAR_NAMES[_CAMERA].fullmatch(path.name.lower())]
+    return list(dict.fromkeys([*named, *exports.camera_exports(paths)]))
 
 
 def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Sequence[Path]) -> Layout:
     """`layout_of`, refusing what seems to be a part of the recording but would be passed over.
 
-    An `intrinsics.txt` among its dataset's `camera_files` serves a recording that has none.
+    A camera among its dataset's `camera_files` serves a recording that has none.
     """
     cameras = [path for path in cameras if path.name not in ignored]
     layout = layout_of(paths, ignored)
     if shared := [path for path in cameras if path.name.lower() == _CAMERA]:
         layout.setdefault("intrinsics", shared[0])
+    if "depth" in layout and "intrinsics" not in layout:
+        for path in exports.camera_exports(cameras):
+            _put(layout, "intrinsics", path)
     # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
     if "graphs" in layout and (chain := layout.pop("chain", None)) and secdat.has_frames(chain):
         raise BenchError(
@@ -78,6 +92,7 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
         part = FILES.get(name.lower(), name.removesuffix("/"))
         if (
             part in layout
+            or (part == "masks" and "object_masks" in layout)
             or (part == "chain" and "graphs" in layout)
             or (name == _CAMERA and "depth" not in layout)
         ):
@@ -90,22 +105,54 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
     return layout
 
 
+def unread_files(paths: Sequence[Path], layout: Layout, ignored: Collection[str]) -> Iterator[str]:
+    """A note on each file in a recording's folders that looks like tracks or a camera, and is not read."""
+    for folder in [path for path in paths if path.is_dir() and path not in layout.values()]:
+        yield from unread_in(folder, layout.values(), ignored)
+
+
+def unread_in(folder: Path, read: Collection[Path], ignored: Collection[str]) -> Iterator[str]:
+    """As `unread_files`, for one folder and the paths that are `read`."""
+    for path, kind in exports.look_alikes(_entries(folder, ignored), ignored):
+        if path not in read:
+            yield f"{path} looks like {kind}, but is not read. docs/tracking-tools.md says where it goes."
+
+
 def layout_of(paths: Sequence[Path], ignored: Collection[str] = ()) -> Layout:
     """The parts of the recording that these files and folders make up, without the names `ignored`."""
     layout: Layout = {}
-    for path in paths:
-        parts = (
-            parts_in(path, ignored) if path.is_dir() else {SUFFIXES.get(path.suffix.lower(), "colour"): path}
-        )
-        if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
-            raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
-        if not parts.keys() - {"intrinsics"}:
-            if not entries(path, IMAGE_SUFFIXES):
-                raise BenchError(f"{path} holds no recording. It needs pictures, {_EXPECTED}.")
-            parts[FOLDERS.get(path.name.lower(), "colour")] = path
-        for part, found in parts.items():
+    for path in [path for path in paths if path.name not in ignored] or paths:
+        for part, found in _folder_parts(path, ignored) if path.is_dir() else [(_file_part(path), path)]:
             _put(layout, part, found)
+    if "masks" in layout and has_object_masks(layout["masks"]):
+        layout["object_masks"] = layout.pop("masks")
     return layout
+
+
+def _file_part(path: Path) -> str:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
+    return "boxes" if box_kind(path) else SUFFIXES.get(path.suffix.lower(), "colour")
+
+
+def _folder_parts(folder: Path, ignored: Collection[str]) -> list[tuple[str, Path]]:
+    """The parts in a folder, or the part that it is itself."""
+    parts = parts_in(folder, ignored)
+    if parts.keys() - _NO_STREAMS:
+        return list(parts.items())
+    if root := exports.davis_root(folder):
+        return exports.davis_parts(root, folder.name, ignored)
+    named = FOLDERS.get(folder.name.lower())
+    if entries(folder, IMAGE_SUFFIXES):
+        part = named or "colour"
+    elif exports.is_sam_output(folder) or (named == "masks" and has_object_masks(folder)):
+        part = "masks"
+    elif box_kind(folder):
+        part = "boxes"
+    else:
+        unread = "".join(f" {note}" for note in unread_in(folder, (), ignored))
+        raise BenchError(f"{folder} holds no recording. It needs pictures, {_EXPECTED}.{unread}")
+    return [*parts.items(), (part, folder)]
 
 
 def _entries(folder: Path, ignored: Collection[str]) -> list[Path]:
@@ -113,10 +160,10 @@ def _entries(folder: Path, ignored: Collection[str]) -> list[Path]:
 
 
 def parts_in(folder: Path, ignored: Collection[str] = ()) -> Layout:
-    """The parts in a recording's folder. A video is the colour stream, unless that has its proper name."""
+    """The parts in a recording's folder. A video or a tool's export gives way to a part's proper name."""
     layout: Layout = {}
-    videos = []
-    for path in _entries(folder, ignored):
+    videos, paths = [], _entries(folder, ignored)
+    for path in paths:
         is_video = path.suffix.lower() in VIDEO_SUFFIXES
         if is_video and is_preview(path):
             continue
@@ -135,12 +182,25 @@ def parts_in(folder: Path, ignored: Collection[str] = ()) -> Layout:
             videos.append(path)
     for video in [] if "colour" in layout else videos:
         _put(layout, "colour", video)
+    exported = list(exports.exported_parts(folder, paths, ignored))
+    exported += [("intrinsics", path) for path in exports.camera_exports(paths) if "depth" in layout]
+    for part, path in [(part, path) for part, path in exported if part not in layout]:
+        _put(layout, part, path)
     return layout
 
 
 def _put(layout: Layout, part: str, path: Path) -> None:
-    if layout.setdefault(part, path) != path:
-        raise BenchError(f"{layout[part]} and {path} could both be one recording's {part}. Keep one of them.")
+    if (other := layout.setdefault(part, path)) != path:
+        name = next((b for a, b in zip(other.parts, path.parts, strict=False) if a != b), path.name)
+        raise BenchError(
+            f"{other} and {path} could both be one recording's {part}. Keep one of them, or name the one "
+            f'that is not to be read, as in ignore_files = ["{name}"] in dataset.toml.'
+        )
+
+
+def _is_part(path: Path) -> bool:
+    """A text file with a recording's name belongs to it only if it holds boxes."""
+    return path.suffix.lower() != ".txt" or path.is_dir() or bool(box_kind(path))
 
 
 class Finder:
@@ -159,7 +219,9 @@ class Finder:
         for part in relative.parts:
             parent = next(filter(Path.is_dir, found), None)
             listing = self._listing(parent) if parent else {}
-            found = listing.get(part, [])
+            found = [path for path in listing.get(part, []) if _is_part(path)]
+            if parent:
+                found += [path for _, path in exports.davis_parts(parent, part, ())]
             if not found:
                 near = get_close_matches(part, listing, n=1) if len(listing) < 1000 else []
                 hint = f"Is it {near[0]!r}?" if near else "Add it, or remove its rows."
@@ -173,7 +235,7 @@ class Finder:
                 if path.is_dir():
                     names = [path.name]
                 else:
-                    names = [path.name, path.stem] if path.suffix.lower() in SUFFIXES else []
+                    names = [path.name, path.stem] if path.suffix.lower() in (*SUFFIXES, ".txt") else []
                 for name in names:
                     listing[tidied(name)].append(path)
         return self._listings[folder]

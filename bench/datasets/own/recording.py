@@ -9,6 +9,7 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.recording import ASSUMED_FPS, Recording, Stream
+from bench.core.scene import BoxTracks
 from bench.datasets.own.features import features_stream
 from bench.datasets.own.frames import Frames, frames_of
 from bench.datasets.own.hands import with_hands
@@ -21,6 +22,8 @@ from bench.datasets.sensors.depth import camera_for
 from bench.datasets.sensors.tracks import Source, check_tracked
 from bench.io import media
 from bench.io.annotations.timing import Clock, Extent, few_frames, units_per_second
+from bench.io.media.camera_json import Camera
+from bench.io.media.intrinsics import read_camera
 from bench.io.tracks.clouds import read_clouds
 
 _KEY_FRAME_S = 0.5
@@ -30,7 +33,7 @@ _KEY_FRAME_S = 0.5
 class Built:
     """A recording, with its objects' names and what is needed to put annotations on its clock.
 
-    `track_extents` says how far its boxes and graphs reach.
+    `track_extents` says how far its boxes and graphs reach, and `notes` what was not read.
     """
 
     recording: Recording
@@ -38,6 +41,7 @@ class Built:
     clock: Clock
     settings: OwnSettings
     track_extents: Mapping[str, Extent]
+    notes: tuple[str, ...] = ()
 
 
 def build_recording(
@@ -54,7 +58,7 @@ def build_recording(
     frames = frames_of(name, layout, settings, labelled_frames)
     fps = frames.clock.fps or ASSUMED_FPS
     parse = {
-        part: partial(parse_tracked, part, layout[part], settings, frames.clock)
+        part: partial(parse_tracked, part, layout[part], settings, frames)
         for part in TRACKED_PARTS
         if part in layout
     }
@@ -66,32 +70,62 @@ def build_recording(
         or _chain_length(layout["chain"], tracked["chain"], labelled_frames, fps, settings.spread_key_frames)
     )
     clock = replace(frames.clock, n_frames=n_frames)
+    camera = _camera(layout, settings)
+    if camera and settings.depth_unit_m is None:
+        settings = replace(settings, depth_unit_m=camera.depth_unit_m)
     streams = _frame_streams(layout, settings, frames)
-    names: dict[int, str] = {}
+    names = dict(frames.object_masks.names) if frames.object_masks else {}
     extents = {}
     for part, parsed in tracked.items():
         _check_fit(layout[part], parsed, n_frames, settings)
         check_tracked(parsed.content, Source(str(layout[part]), n_frames, fps, settings))
         names |= parsed.names
         read = partial(parsed.cut, n_frames) if keep_parsed else partial(_reparse, parse[part], n_frames)
-        recipe = repr((n_frames, settings.first_frame, settings.box_unit_m))
-        recipe += f" {settings.track_time_unit} {fps}" if settings.track_time_unit else ""
-        if settings.box_format != "corners" or settings.box_scale:
-            recipe += f" {settings.box_format} {settings.box_scale}"
         stream = "boxes" if part == "boxes" else "graphs"
-        streams[stream] = Stream(read, (layout[part],), recipe)
+        sources = tuple(filter(None, (layout[part], parsed.class_list)))
+        streams[stream] = Stream(
+            read, sources, _tracked_recipe(layout[part], parsed, settings, frames, n_frames)
+        )
         if parsed.timed:
             extents[stream] = parsed.extent(name, clock)
-    camera = layout.get("intrinsics")
-    intrinsics = camera_for(camera, layout.get("depth"), settings.intrinsics_size) if camera else None
-    recording = Recording(name, n_frames, fps, intrinsics=intrinsics, **streams)
+    recording = Recording(name, n_frames, fps, intrinsics=camera.intrinsics if camera else None, **streams)
     recording = with_checks(recording, settings, unit_guessed=settings.depth_unit_m is None)
-    recording = with_hands(recording, settings.hands, tracked.values())
-    return Built(recording, names, clock, replace(settings, time_unit=frames.time_unit), extents)
+    if settings.hands:
+        spellings = [pair for parsed in tracked.values() for pair in parsed.spellings()]
+        spellings += frames.object_masks.spellings() if frames.object_masks else []
+        recording = with_hands(recording, settings.hands, spellings)
+    notes = tuple(note for parsed in tracked.values() for note in parsed.notes)
+    return Built(recording, names, clock, replace(settings, time_unit=frames.time_unit), extents, notes)
+
+
+def _camera(layout: Layout, settings: OwnSettings) -> Camera | None:
+    if not (path := layout.get("intrinsics")):
+        return None
+    if "depth" not in layout:
+        return read_camera(path, None, settings.intrinsics_camera)
+    return camera_for(path, layout["depth"], settings.intrinsics_size, settings.intrinsics_camera)
+
+
+def _tracked_recipe(path: Path, parsed: Tracked, settings: OwnSettings, frames: Frames, n_frames: int) -> str:
+    """All but its bytes that shapes what is read from a file of boxes or graphs."""
+    recipe = repr((n_frames, settings.first_frame, settings.box_unit_m))
+    if settings.track_time_unit:
+        recipe += f" {settings.track_time_unit} {frames.clock.fps or ASSUMED_FPS}"
+    if settings.box_format or settings.box_scale or settings.track_first_frame is not None:
+        recipe += f" {settings.box_format} {settings.box_scale} {settings.track_first_frame}"
+    if isinstance(parsed.content, BoxTracks) and parsed.content.scale:
+        recipe += f" {parsed.content.scale}"
+    if path.is_dir():
+        recipe += " " + _digest([picture.stem for picture in frames.pictures])
+    return recipe
+
+
+def _digest(values: Sequence[object]) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
 def _tracked_length(tracked: dict[str, Tracked], labelled_frames: int) -> int:
-    ends = [parsed.end for parsed in tracked.values() if parsed.timed]
+    ends = [max(parsed.end, parsed.length) for parsed in tracked.values() if parsed.timed]
     if not ends:
         return 0
     return max(ends) if "boxes" in tracked else max(*ends, labelled_frames)
@@ -113,9 +147,9 @@ def _chain_length(path: Path, chain: Tracked, labelled_frames: int, fps: float, 
 def _check_fit(path: Path, parsed: Tracked, n_frames: int, settings: OwnSettings) -> None:
     if parsed.timed and parsed.end > n_frames + settings.cut_at_most(n_frames):
         few = parsed.end <= n_frames + few_frames(n_frames)
-        remedy = 'first_frame or align = "trim"' if few else "track_time_unit or first_frame"
+        remedy = 'track_first_frame or align = "trim"' if few else "track_time_unit or track_first_frame"
         raise BenchError(
-            f"{path} reaches frame {parsed.end - 1 + settings.first_frame}, but the recording has {n_frames} "
+            f"{path} reaches frame {parsed.end - 1 + parsed.first_frame}, but the recording has {n_frames} "
             f"frames. Correct it, or set {remedy} in dataset.toml."
         )
     spreadable = parsed.end < n_frames and settings.spread_key_frames
@@ -146,9 +180,12 @@ def _frame_streams(layout: Layout, settings: OwnSettings, frames: Frames) -> dic
         recipe = repr((n_frames, *arguments))
         if part in frames.picks:
             indices = frames.picks[part][:n_frames].tolist()
-            recipe += " " + hashlib.sha256(repr(indices).encode()).hexdigest()
+            recipe += " " + _digest(indices)
         read_all = partial(read, layout[part], *arguments)
         streams[part] = Stream(partial(_read_frames, read_all, indices), (layout[part],), recipe)
+    if masks := frames.object_masks:
+        read = partial(masks.label_maps, frames.mask_numbers)
+        streams["masks"] = Stream(read, (layout["object_masks"],), _digest(frames.mask_numbers))
     if "features" in layout:
         streams["features"] = features_stream(layout["features"], settings, n_frames)
     return streams

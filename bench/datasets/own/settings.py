@@ -16,9 +16,9 @@ from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import updated
 from bench.io.annotations.segments import TableFormat
 from bench.io.annotations.timing import TimeUnit, few_frames
-from bench.io.files import is_clutter, read_toml, reading
+from bench.io.files import is_clutter, read_start, read_toml
 from bench.io.media.video import FrameNumbers, Pixels
-from bench.io.tracks.boxes import BoxFormat
+from bench.io.tracks.box_rows import BoxFormat
 from bench.protocols.protocol import Convention
 
 ANNOTATIONS = "annotations.csv"
@@ -47,14 +47,16 @@ class OwnSettings(TableFormat, TrackerSettings):
     depth_unit_m: Positive | None = None
     box_unit_m: Positive | None = None
     cloud_unit_m: Positive | None = None
-    box_format: BoxFormat = "corners"
+    box_format: BoxFormat | None = None
     box_scale: tuple[Positive, Positive] | None = None
     intrinsics_size: tuple[PositiveInt, PositiveInt] | None = None
+    intrinsics_camera: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     align: Literal["exact", "trim"] = "exact"
     trim_frames: NonNegativeInt = 0
     feature_stride: Positive = 1
     features_transposed: bool | None = None
     track_time_unit: TimeUnit | None = None
+    track_first_frame: NonNegativeInt | None = None
     frame_numbers: FrameNumbers | None = None
     pixels: Pixels | None = None
     pair_by: Literal["names", "order"] = "names"
@@ -151,8 +153,7 @@ def _refuse_misnamed(folder: Path) -> None:
     keys = {*_ALIASES, *(field.name for field in fields(OwnSettings))}
     for path in [folder / name for name in sorted(_names_in(folder)) if _MISNAMED.fullmatch(name.lower())]:
         if path.is_file():
-            with reading(path), path.open(encoding="utf-8-sig", errors="replace") as file:
-                first = re.search(r'(?m)^[\s{"]*(?:\[(columns)\]|(\w+)["\w.]*\s*[=:])', file.read(10_000))
+            first = re.search(r'(?m)^[\s{"]*(?:\[(columns)\]|(\w+)["\w.]*\s*[=:])', read_start(path))
             if first and (first[1] or first[2]).lower() in keys:
                 raise BenchError(
                     f"{path} holds settings, but is not read under that name. {_belongs_in(folder)}"

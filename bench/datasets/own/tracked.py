@@ -10,23 +10,38 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.core.scene import BoxTracks, SceneGraph
+from bench.datasets.own.frames import Frames
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.sensors.tracks import SAFE_GAP_S
 from bench.io.annotations.timing import Clock, Extent, units_per_second
 from bench.io.limits import MAX_FRAME
-from bench.io.tracks import graphml, secdat
+from bench.io.tracks import cvat, graphml, mot, secdat, yolo
+from bench.io.tracks.box_rows import BoxReading
 from bench.io.tracks.boxes import read_boxes
+from bench.io.tracks.kinds import box_kind
 
 TRACKED_PARTS = ("boxes", "graphs", "chain")
 
 
 @dataclass(frozen=True)
 class Tracked:
-    """One file's content, counted from frame 0. Graphs that are not `timed` are numbered by their order."""
+    """One file's content, counted from frame 0. Graphs that are not `timed` are numbered by their order.
+
+    Parameters
+    ----------
+    first_frame : The number that the file gives to frame 0.
+    length : The frames that were labelled, with or without objects, if the file says.
+    class_list : Another file, from which the names come.
+    notes : What the file holds beside its content.
+    """
 
     content: BoxTracks | list[SceneGraph]
     names: Mapping[int, str]
     timed: bool = True
+    first_frame: int = 0
+    length: int = 0
+    class_list: Path | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def end(self) -> int:
@@ -52,7 +67,8 @@ class Tracked:
         if isinstance(self.content, list):
             return Extent(name, clock, self.end, len(self.content), gapless=False)
         n_seen = len(np.unique(self.content.frame))
-        return Extent(name, clock, self.end, n_seen, gapless=n_seen >= self.end - 1)
+        end = max(self.end, min(self.length, clock.n_frames))
+        return Extent(name, clock, end, n_seen, gapless=n_seen >= end - 1)
 
     def cut(self, n_frames: int) -> BoxTracks | Iterator[SceneGraph]:
         """The content for a recording of this length, over which graphs without times are spread evenly."""
@@ -66,11 +82,12 @@ class Tracked:
         return (replace(graph, frame=graph.frame * n_frames // len(graphs)) for graph in graphs)
 
 
-def parse_tracked(part: str, path: Path, settings: OwnSettings, clock: Clock) -> Tracked:
+def parse_tracked(part: str, path: Path, settings: OwnSettings, frames: Frames) -> Tracked:
     """Read the file that holds one of `TRACKED_PARTS`, and put its times on the recording's clock."""
     if settings.track_time_unit in ("seconds", "milliseconds"):
         settings = replace(settings, first_frame=0)
-    parsed = _parsed(part, path, settings)
+    clock = frames.clock
+    parsed = _boxes(path, settings, frames) if part == "boxes" else _graphs(part, path, settings)
     if not (parsed.timed and (per_second := units_per_second(settings.track_time_unit))):
         return parsed
     if clock.fps is None:
@@ -78,9 +95,9 @@ def parse_tracked(part: str, path: Path, settings: OwnSettings, clock: Clock) ->
             f"{path} is in {settings.track_time_unit}, but nothing gives the frame rate. Set fps."
         )
     if isinstance(parsed.content, BoxTracks):
-        return replace(parsed, content=_held_boxes(parsed.content, per_second, clock, path))
-    frames = clock.frames_at([graph.frame / per_second for graph in parsed.content]).tolist()
-    by_frame = dict(zip(frames, parsed.content, strict=True))
+        return replace(parsed, content=_held_boxes(parsed.content, per_second, clock, path), length=0)
+    starts = clock.frames_at([graph.frame / per_second for graph in parsed.content]).tolist()
+    by_frame = dict(zip(starts, parsed.content, strict=True))
     return replace(parsed, content=[replace(graph, frame=frame) for frame, graph in by_frame.items()])
 
 
@@ -111,18 +128,42 @@ def _rows(boxes: BoxTracks, rows: slice | NDArray[np.int64], frame: NDArray[np.i
     return replace(boxes, frame=frame, track=boxes.track[rows], low=boxes.low[rows], high=boxes.high[rows])
 
 
-def _parsed(part: str, path: Path, settings: OwnSettings) -> Tracked:
-    if part == "boxes":
-        boxes = read_boxes(
-            path, settings.box_unit_m, settings.first_frame, settings.box_format, settings.box_scale
-        )
-        return Tracked(boxes, boxes.names)
+def _boxes(path: Path, settings: OwnSettings, frames: Frames) -> Tracked:
+    """A table counts frames as the annotations do. The other formats each have their own way."""
+    first_frame = settings.track_first_frame
+    reading = BoxReading(
+        first_frame, settings.box_format, settings.box_unit_m, settings.box_scale, frames.size
+    )
+    match box_kind(path):
+        case "CVAT's XML":
+            file = cvat.read_cvat(path, reading, frames.clock.n_frames)
+            notes = tuple(
+                f"{path}: tracks of {shape} have no area, and are not read." for shape in file.unread
+            )
+            parsed = Tracked(file.boxes, file.boxes.names, length=file.end, notes=notes)
+        case "YOLO's labels":
+            boxes = yolo.read_yolo(path, reading, frames.pictures)
+            parsed = Tracked(boxes, boxes.names, first_frame=1, class_list=yolo.classes_of(path))
+        case "MOTChallenge text":
+            boxes = mot.read_mot(path, reading)
+            parsed = Tracked(boxes, boxes.names, first_frame=1, class_list=mot.labels_of(path))
+        case _:
+            boxes = read_boxes(path, replace(reading, first_frame=_first_frame(settings)))
+            parsed = Tracked(boxes, boxes.names, first_frame=settings.first_frame)
+    return parsed if first_frame is None else replace(parsed, first_frame=first_frame)
+
+
+def _first_frame(settings: OwnSettings) -> int:
+    return settings.first_frame if settings.track_first_frame is None else settings.track_first_frame
+
+
+def _graphs(part: str, path: Path, settings: OwnSettings) -> Tracked:
     file = graphml.read_file(path) if part == "graphs" else secdat.read_file(path)
-    graphs, first_frame = file.graphs, settings.first_frame
+    graphs, first_frame = file.graphs, _first_frame(settings)
     if file.timed and first_frame:
         if graphs[0].frame < first_frame:
             raise BenchError(
                 f"{path} has key frame {graphs[0].frame}, before first_frame. Correct one of the two."
             )
         graphs = [replace(graph, frame=graph.frame - first_frame) for graph in graphs]
-    return Tracked(graphs, file.names, file.timed)
+    return Tracked(graphs, file.names, file.timed, first_frame)

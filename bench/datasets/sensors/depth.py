@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics
 from bench.io.media import frame_files
+from bench.io.media.camera_json import Camera
 from bench.io.media.images import MATRIX_SUFFIXES, read_matrix
-from bench.io.media.intrinsics import read_image_size, read_intrinsics
+from bench.io.media.intrinsics import read_camera
 
 Size = tuple[int, int]
 """Width and height in pixels."""
@@ -51,13 +52,22 @@ def checked_depth(
     yield from frames
 
 
-def camera_for(path: Path, depth: Path | None, calibrated: Size | None) -> Intrinsics:
-    """The camera in a file, for the images in the folder `depth`. `calibrated` is the stated size."""
-    camera = read_intrinsics(path)
-    if depth is None:
-        return camera
-    image = read_matrix(frame_files(depth, MATRIX_SUFFIXES)[0]).shape[1::-1]
-    in_file = read_image_size(path)
+def camera_for(path: Path, depth: Path, calibrated: Size | None, chosen: str | None) -> Camera:
+    """The camera in a file, for the images in the folder `depth`. `calibrated` is the stated size.
+
+    The file's unit of depth is kept only for a sensor's whole numbers, and where it is not millimetres.
+    """
+    first = read_matrix(frame_files(depth, MATRIX_SUFFIXES)[0])
+    image = first.shape[1], first.shape[0]
+    camera = read_camera(path, calibrated or image, chosen)
+    is_news = camera.depth_unit_m and first.dtype.kind != "f" and abs(camera.depth_unit_m - 0.001) > 1e-6
+    fitted = _fitted(path, camera.intrinsics, camera.size, image, calibrated)
+    return Camera(fitted, image, camera.depth_unit_m if is_news else None)
+
+
+def _fitted(
+    path: Path, camera: Intrinsics, in_file: Size | None, image: Size, calibrated: Size | None
+) -> Intrinsics:
     if not calibrated and in_file and in_file[0] * image[1] == in_file[1] * image[0]:
         calibrated = in_file
     if calibrated:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
-from bench.core.scene import NO_ID, BoxTracks, LabelledCloud
+from bench.core.scene import NO_ID, OBJECT_ZERO, BoxTracks, LabelledCloud
 from bench.datasets.sensors.tracks import TRUST, Source, check_identities, is_regular
 from bench.io.tracks.clouds import is_placed
 
@@ -15,8 +15,6 @@ Labels = NDArray[np.int32]
 
 FIRST_FRAMES = 6
 """A stream is first judged once so many frames have shown an object."""
-OBJECT_ZERO = 1 << 25
-"""The id of an object that the files call 0. It lies above all ids of colours."""
 VOID_IDS = (255, 65535, 0xE0E0C0)
 """The ids that tools give to pixels that nobody labelled. The last is the colour of DAVIS and Pascal VOC."""
 

@@ -1,4 +1,4 @@
-"""`intrinsics.txt`: a pinhole camera."""
+"""A pinhole camera, from `intrinsics.txt` or from JSON."""
 
 import math
 import re
@@ -7,9 +7,29 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.scene import Intrinsics
 from bench.io.files import read_text
+from bench.io.media.camera_json import Camera, read_cameras
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NAMES = ("fx", "fy", "cx", "cy")
+
+
+def read_camera(path: Path, image_size: tuple[int, int] | None, chosen: str | None = None) -> Camera:
+    """The camera in a file. Of several, it is the one `chosen` by name, or the only one of `image_size`."""
+    if path.suffix.lower() != ".json":
+        return Camera(read_intrinsics(path), _image_size(path))
+    cameras = read_cameras(path)
+    if chosen in cameras:
+        return cameras[chosen]
+    fitting = [
+        camera for camera in cameras.values() if len(cameras) == 1 or camera.size in (image_size, None)
+    ]
+    if len(fitting) != 1 or (chosen and len(cameras) > 1):
+        raise BenchError(
+            f"{path} holds several cameras: {', '.join(cameras)[:200]}. In dataset.toml, set "
+            "intrinsics_camera to that of the depth image. If the depth was aligned to the colour, it is "
+            "the colour camera."
+        )
+    return fitting[0]
 
 
 def read_intrinsics(path: Path) -> Intrinsics:
@@ -34,7 +54,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
     return Intrinsics(*values)
 
 
-def read_image_size(path: Path) -> tuple[int, int] | None:
+def _image_size(path: Path) -> tuple[int, int] | None:
     """The width and height that the file states in lines such as `width = 640`, if it does."""
     sides = dict(re.findall(r"(width|height)[\"']?[ \t:=]+([1-9]\d*)", _text(path)))
     return (int(sides["width"]), int(sides["height"])) if len(sides) == 2 else None

@@ -1,0 +1,70 @@
+"""Which frame each file of an object's masks belongs to. An object need not have a file in every frame."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bench.core.errors import BenchError
+from bench.datasets.own.settings import OwnSettings
+from bench.io.annotations.timing import Clock, Extent, units_per_second
+from bench.io.limits import MAX_FRAME
+from bench.io.media.object_masks import ObjectMasks, file_numbers
+
+
+def mask_numbers(
+    folder: Path, masks: ObjectMasks, pictures: Sequence[Path], clock: Clock, settings: OwnSettings
+) -> Sequence[int]:
+    """For each frame of the recording, the number in the names of its masks.
+
+    `pictures` are the recording's frames, if they are files. `clock` has 0 frames if the masks are alone.
+    """
+    lowest, highest, n_frames = min(masks.files), max(masks.files), clock.n_frames
+    first = settings.track_first_frame
+    stems = {file.stem for own in masks.files.values() for file in own.values()}
+    if first is None and stems <= {picture.stem for picture in pictures}:
+        return file_numbers(pictures)
+    if highest > MAX_FRAME:
+        raise BenchError(
+            f"{folder} has a file numbered {highest}, past the limit of {MAX_FRAME:,} frames. "
+            "Name each mask like its picture, or by its frame number."
+        )
+    if per_second := units_per_second(settings.track_time_unit):
+        if not (n_frames and clock.fps):
+            raise BenchError(f"{folder} is in {settings.track_time_unit}, but has no video. Set fps instead.")
+        steps = (np.arange(n_frames) * per_second / clock.fps + 1e-6).astype(np.int64)
+        return list((steps + (min(lowest, 1) if first is None else first)).tolist())
+    if first is None:
+        first = _first_number(folder, lowest, highest, n_frames, pictures)
+    n_frames = n_frames or highest + 1 - first
+    if lowest < first or highest - first >= n_frames + settings.cut_at_most(n_frames):
+        raise BenchError(
+            f"{folder} has masks numbered {lowest} to {highest}, but the recording has {n_frames} frames, "
+            f"counted from {first}. Set track_first_frame or track_time_unit in dataset.toml."
+        )
+    extent = Extent(folder.name, Clock(n_frames, clock.fps), highest + 1 - first, len(masks.files), True)
+    if (
+        not settings.track_time_unit
+        and extent.ends_early
+        and (extent.fits_another_rate or extent.share < 0.5)
+    ):
+        raise BenchError(
+            f"The masks in {folder} end at {highest}, but the recording has {n_frames} frames. If they were "
+            'made at a lower rate, set track_time_unit to it in dataset.toml, such as "15 fps". '
+            'If they do end there, set it to "frames".'
+        )
+    return range(first, first + n_frames)
+
+
+def _first_number(folder: Path, lowest: int, highest: int, n_frames: int, pictures: Sequence[Path]) -> int:
+    """SAM 2 counts from 0, and begins at the frame of its first prompt. Other tools count from 1."""
+    if lowest == 0 or highest == n_frames - 1:
+        return 0
+    if highest == n_frames or (lowest == 1 and not n_frames):
+        return 1
+    if lowest == 1 or (pictures and file_numbers(pictures)[0] != 0):
+        raise BenchError(
+            f"{folder} has masks numbered {lowest} to {highest} for {n_frames} frames. Set track_first_frame "
+            "in dataset.toml to the number that stands for the first frame, such as 0 or 1."
+        )
+    return 0
