@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -29,6 +30,7 @@ _EVENTS = frozenset(
 _SYSTEM = tuple(
     f"{root}{os.sep}" for root in (PACKAGE, sysconfig.get_path("stdlib"), "/proc", "/sys", "/dev")
 )
+_INSTALLED = frozenset(("site-packages", "dist-packages", "__pycache__"))
 _HELPERS = ("bench.io.", "bench.vision.", "bench.core.")
 """Users call these with files of their own. What the rest of the package reads is its own affair."""
 
@@ -42,13 +44,23 @@ _declared: dict[str, set[str]] = defaultdict(set)
 @cache
 def watch() -> None:
     """Begin to book reads. Python cannot remove the hook, so this waits until there is a user's code."""
+    _installed_elsewhere()  # It reads files, which the hook must not hear.
     sys.addaudithook(_hear)
 
 
 def is_users(path: str) -> bool:
     """Whether a path lies outside this package, Python, the installed libraries and the system's devices."""
-    installed = {"site-packages", "dist-packages", "__pycache__"}
-    return not path.startswith(_SYSTEM) and installed.isdisjoint(path.split(os.sep))
+    is_installed = not _INSTALLED.isdisjoint(path.split(os.sep)) or path.startswith(_installed_elsewhere())
+    return not (is_installed or path.startswith(_SYSTEM))
+
+
+@cache
+def _installed_elsewhere() -> tuple[str, ...]:
+    """The packages that pip has put into other folders on the import path, as clusters' modules do."""
+    folders = [folder for folder in sys.path if _INSTALLED.isdisjoint(folder.split(os.sep))]
+    records = (found for found in metadata.distributions(path=folders) if found.read_text("RECORD"))
+    packages = {Path(str(found.locate_file(f.parts[0]))) for found in records for f in found.files or ()}
+    return tuple(os.path.abspath(package) + os.sep for package in packages if package.name != "..")
 
 
 def stamp(path: str) -> Stamp:

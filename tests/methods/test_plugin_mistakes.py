@@ -7,6 +7,7 @@ import pytest
 
 import bench
 from bench import BenchError, Encoder, Fold, FrameMethod, Protocol
+from bench.io import reads
 from bench.methods.heads.svm import Svm
 from bench.protocols.protocol import check_protocol
 from tests.evaluation.toys import write_dataset
@@ -98,3 +99,15 @@ def test_a_loaders_images_are_checked(tmp_path, stream, frame):
     )
     (problem,) = bench.check_dataset(f"{tmp_path / 'mine.py'}:load").problems
     assert f"the {stream} of a: a frame is" in problem
+
+
+def test_a_library_installed_beside_site_packages_is_not_the_users_code(tmp_path, monkeypatch):
+    (tmp_path / "big-1.dist-info").mkdir()
+    (tmp_path / "big-1.dist-info" / "RECORD").write_text("big/__init__.py,,\n")
+    (tmp_path / "big").mkdir()
+    (tmp_path / "big" / "__init__.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    installed = reads._installed_elsewhere.__wrapped__()
+    monkeypatch.setattr(reads, "_installed_elsewhere", lambda: installed)
+    assert not reads.is_users(str(tmp_path / "big" / "layers.py"))
+    assert reads.is_users(str(tmp_path / "bigger.py"))
