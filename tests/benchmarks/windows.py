@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 from bench.core.segment import IDLE, Segment
-from bench.methods.baselines.features_svm import FeaturesSvm
+from bench.methods.features_svm import FeaturesSvm
 from bench.methods.method import Example, Features, Training
 from bench.methods.windows.spans import frame_classes
 

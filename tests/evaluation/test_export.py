@@ -3,7 +3,7 @@ import pytest
 
 import bench
 from bench.io.media import probe
-from bench.methods.baselines.majority import Majority
+from bench.methods.majority import Majority
 
 RECORDING = bench.Recording("clip", 5)
 

@@ -42,7 +42,7 @@ def test_a_model_file_alone_runs_no_code(tmp_path, data):
     rewritten(
         tmp_path / "model",
         "model.json",
-        lambda text: text.replace(b"bench.methods.baselines.majority", bytes(tmp_path / "other.py")),
+        lambda text: text.replace(b"bench.methods.majority", bytes(tmp_path / "other.py")),
     )
     with pytest.raises(bench.BenchError, match="name it with --method"):
         bench.load_model(tmp_path / "model")

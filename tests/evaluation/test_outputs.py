@@ -11,7 +11,7 @@ import bench
 from bench.cli.main import app
 from bench.core.errors import BenchError
 from bench.io.media.video import write_video
-from bench.methods.baselines.majority import Majority
+from bench.methods.majority import Majority
 from tests.datasets.miniatures import write
 
 FRAMES = [np.full((16, 16, 3), 10 * frame, np.uint8) for frame in range(6)]

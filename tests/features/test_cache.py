@@ -14,7 +14,7 @@ from bench.features import keys as fingerprints
 from bench.features.arrays import StoredArrays, chunks_of, write_arrays
 from bench.features.cache import Cache
 from bench.features.cache_space import holdings, parse_size, pinned
-from bench.methods.baselines.features_svm import FeaturesSvm
+from bench.methods.features_svm import FeaturesSvm
 from tests.evaluation.toys import traced, write_dataset, write_plugin
 
 

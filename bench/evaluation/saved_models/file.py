@@ -17,7 +17,7 @@ from bench.core.settings import parts_of
 from bench.evaluation.frame_format import FrameFormat
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import MODEL
-from bench.evaluation.saved_models.migrations import migrated_method, migrated_state
+from bench.evaluation.saved_models.migrations import migrated_state
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
@@ -87,7 +87,7 @@ def load_model(
     """
     record, state = _read(path := Path(path))
     if is_old := record.format == 1:
-        record = record.model_copy(update={"format": 2, "method": migrated_method(record.method)})
+        record = record.model_copy(update={"format": 2})
     preset = find_preset(method if method is not None else _trusted(path, record.method))
     kind, wanted = preset.kind, _class_name(record.method.implementation)
     if wanted not in (kind.__name__, _class_name(preset.implementation)):

@@ -4,20 +4,6 @@ import numpy as np
 
 from bench.methods.method import Arrays, Method
 from bench.methods.windows import WindowMethod
-from bench.records.run import MethodRecord
-
-_MOVED = {
-    "bench.methods.majority:Majority": "bench.methods.baselines.majority:Majority",
-    "bench.methods.shortcut:Shortcut": "bench.methods.baselines.shortcut:Shortcut",
-    "bench.methods.features_svm:FeaturesSvm": "bench.methods.baselines.features_svm:FeaturesSvm",
-}
-"""Where the classes that format 1 names are now."""
-
-
-def migrated_method(method: MethodRecord) -> MethodRecord:
-    """The record of a format 1 model's method, with today's name for its class."""
-    implementation = _MOVED.get(method.implementation, method.implementation)
-    return method.model_copy(update={"implementation": implementation})
 
 
 def migrated_state(method: Method, state: Arrays) -> Arrays:

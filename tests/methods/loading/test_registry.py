@@ -5,8 +5,8 @@ import pytest
 
 from bench import BenchError, Method, list_methods, make_method
 from bench.core.settings import parameters_of
-from bench.methods.baselines.majority import Majority
 from bench.methods.loading.registry import find_preset, preset_names
+from bench.methods.majority import Majority
 from tests.evaluation.toys import write_plugin
 
 
@@ -89,10 +89,7 @@ def test_a_faulty_plug_in_is_explained(tmp_path, source, message):
 
 
 def test_a_plug_in_gets_its_own_neighbour_as_it_is_now(tmp_path):
-    source = (
-        "import neighbour, bench.methods.baselines.majority as m\n"
-        "class Mine(m.Majority):\n    x = neighbour.x"
-    )
+    source = "import neighbour, bench.methods.majority as m\nclass Mine(m.Majority):\n    x = neighbour.x"
     for folder, value in (("a", 1), ("b", 20), ("a", 300)):
         (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / folder / "mine.py").write_text(source)

@@ -14,7 +14,7 @@ from bench.core.settings import parameters_of
 from bench.evaluation.grid import variants
 from bench.features.extractor import Extractor
 from bench.features.keys import method_digest
-from bench.methods.baselines.features_svm import FeaturesSvm
+from bench.methods.features_svm import FeaturesSvm
 from bench.methods.windows import WindowMethod
 from tests.evaluation.test_models import rewritten
 from tests.evaluation.toys import write_dataset

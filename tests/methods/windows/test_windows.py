@@ -9,7 +9,7 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
-from bench.methods.baselines.features_svm import FeaturesSvm
+from bench.methods.features_svm import FeaturesSvm
 from bench.methods.method import Example, Features, Training
 from bench.methods.windows.spans import frame_classes
 

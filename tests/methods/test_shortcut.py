@@ -4,8 +4,8 @@ from sklearn.ensemble import RandomForestClassifier
 from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.segment import Segment, Span
-from bench.methods.baselines.shortcut import Shortcut, _table
 from bench.methods.method import Example, Features, Training
+from bench.methods.shortcut import Shortcut, _table
 
 
 def features(n_frames, **streams):

@@ -1,1 +1,0 @@
-"""Simple methods that show what a dataset gives away."""
