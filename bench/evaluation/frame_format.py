@@ -19,8 +19,8 @@ _log = logging.getLogger(__name__)
 _TOLERANCE = 1.05
 """Rates or sizes within this factor count as one: 29.97 and 30, or the mean rates of a phone's videos."""
 
-_MOST_GAIN = 2 * _TOLERANCE
-"""The largest factor by which a rate or a size is raised. docs/methods/frame-rate.md measures it."""
+_MOST_RATE_GAIN, _MOST_SIZE_GAIN = 2 * _TOLERANCE, 4 * _TOLERANCE
+"""The largest factors by which a rate and a size are raised. docs/methods/frame-rate.md measures them."""
 
 _MOST_PHASES = 12
 """Rates are matched by simple fractions, so that folds of nearly one rate share their features."""
@@ -55,7 +55,8 @@ class Resampler:
     def model_format(self, trained: Iterable[str]) -> FrameFormat:
         """The format of a model that is trained on these recordings. No other recording has a say."""
         formats = [self._own[name] for name in trained] or [FrameFormat()]
-        fps, side = _shared([own.fps for own in formats]), int(_shared([own.side for own in formats]))
+        fps = _shared([own.fps for own in formats], _MOST_RATE_GAIN)
+        side = int(_shared([own.side for own in formats], _MOST_SIZE_GAIN))
         assumed = all(own.assumed for own in formats if _alike(own.fps, fps))
         return FrameFormat(fps, side, assumed).set_by(self._method)
 
@@ -88,11 +89,11 @@ class Resampler:
             )
         if model.assumed:
             raise BenchError(
-                f"it has {own.fps:.4g} frames a second, but training data stated no rate, and "
+                f"it has {own.fps:.4g} frames a second, but the training data stated no rate, and "
                 f"{model.fps:.4g} is only the default. State the rate of the training data: fps in its "
                 "dataset.toml or, for a saved model, --set model_fps=RATE."
             )
-        if model.fps > _MOST_GAIN * own.fps and not {"graphs", "features"}.issuperset(self._streams):
+        if model.fps > _MOST_RATE_GAIN * own.fps and not {"graphs", "features"}.issuperset(self._streams):
             raise BenchError(
                 f"it has {own.fps:.4g} frames a second, and the model works at {model.fps:.4g}. Below half "
                 f"the model's rate, too much motion is missing. {self._remedy('model_fps', own.fps)}"
@@ -104,10 +105,10 @@ class Resampler:
     def _scale(self, own: FrameFormat, model: FrameFormat) -> float:
         if _alike(own.side, model.side):
             return 1.0
-        if model.side > _MOST_GAIN * own.side:
+        if model.side > _MOST_SIZE_GAIN * own.side:
             raise BenchError(
                 f"its pictures have {own.side} pixels on the shorter side, and the model works at "
-                f"{model.side}. Below half the model's size, too much detail is missing. "
+                f"{model.side}. Below a quarter of the model's size, too much detail is missing. "
                 f"{self._remedy('model_side', own.side)}"
             )
         return model.side / own.side
@@ -143,14 +144,13 @@ def _alike(first: float, second: float) -> bool:
     return not (first and second) or max(first, second) <= _TOLERANCE * min(first, second)
 
 
-def _shared(values: Sequence[float]) -> float:
+def _shared(values: Sequence[float], most_gain: float) -> float:
     """The median, or else the highest value below it that the lowest can be raised to.
 
     It is never under half the median: a few poor recordings are refused, rather than spoil all the others.
     """
     if not (known := [value for value in values if value]):
         return 0
-    median, most = median_low(known), _MOST_GAIN * min(known)
-    return max(
-        (value for value in known if median / _MOST_GAIN <= value <= min(median, most)), default=median
-    )
+    median = median_low(known)
+    least, most = median / (2 * _TOLERANCE), min(median, most_gain * min(known))
+    return max((value for value in known if least <= value <= most), default=median)

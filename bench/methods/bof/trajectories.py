@@ -46,7 +46,10 @@ class Trajectories(LocalFeatures):
 
     def why_no_rows(self, features: Features) -> str:
         if features.n_frames > self.tracks.length:
-            return "nothing moves far enough for a trajectory (tracks.min_deviation_px)"
+            return (
+                "nothing moves far enough for a trajectory (tracks.min_deviation_px), "
+                "or the pictures are smaller than a patch (tracks.patch)"
+            )
         return (
             f"{features.n_frames} frames are too short for a trajectory, "
             f"which needs {self.tracks.length + 1} (tracks.length)"
