@@ -12,6 +12,7 @@ from bench.core.recording import AssumedRate, Recording
 from bench.evaluation.experiment import Subset
 from bench.evaluation.resampling import Resampled
 from bench.features.streams import choose_streams
+from bench.io.limits import MAX_FRAME
 from bench.methods.method import Method
 
 _log = logging.getLogger(__name__)
@@ -68,7 +69,13 @@ class Resampler:
         """`recording` in the model's format. It is refused if too much would have to be made up."""
         own = self._own[recording.id]
         with blamed(recording.id):
-            return Resampled(recording, self._step(own, model), self._scale(own, model))
+            step = self._step(own, model)
+            if step < 1 and recording.n_frames / step > MAX_FRAME:
+                raise BenchError(
+                    f"brought from {own.fps:.4g} to {model.fps:.4g} frames a second, it would pass the limit "
+                    f"of {MAX_FRAME:,} frames. Check data.fps and model_fps."
+                )
+            return Resampled(recording, step, self._scale(own, model))
 
     def _format_of(self, recording: Recording) -> FrameFormat:
         if not self._method.counts_frames:

@@ -37,7 +37,7 @@ class Resampled:
 
     @property
     def is_changed(self) -> bool:
-        return (self.step, self.scale) != (1, 1)
+        return self.step != 1 or self.scale != 1
 
     @cached_property
     def recording(self) -> Recording:
@@ -129,7 +129,8 @@ def _colour_at(frames: Iterator[NDArray[np.uint8]], times: list[Fraction]) -> It
     from bench.vision.interpolation import in_between
 
     # Copies, since a reader may fill one buffer again and again.
-    pairs = _frames_at(pairwise(chain(map(np.array, frames), [None])), sorted({int(time) for time in times}))
+    copies, after_last = map(np.copy, frames), np.empty(0, np.uint8)
+    pairs = _frames_at(pairwise(chain(copies, [after_last])), sorted({int(time) for time in times}))
     for (earlier, later), (_, between) in zip(pairs, groupby(times, int), strict=True):
         shares = [float(time % 1) for time in between]
         picture = in_between(earlier, later) if any(shares) else None

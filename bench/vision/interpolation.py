@@ -20,7 +20,7 @@ def in_between(earlier: NDArray[np.uint8], later: NDArray[np.uint8]) -> Callable
     height, width = earlier.shape[:2]
     grid = np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
 
-    def warped(frame: NDArray[np.uint8], offsets: NDArray[np.float32]) -> cv2.typing.MatLike:
+    def warped(frame: NDArray[np.uint8], offsets: NDArray[np.floating]) -> cv2.typing.MatLike:
         return cv2.remap(frame, grid + offsets, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
     def picture(share: float) -> NDArray[np.uint8]:

@@ -141,6 +141,12 @@ def test_a_model_of_format_1_resamples_only_if_it_is_told_its_rate(caplog):
     assert told == [replace(s, start=2 * s.start, stop=2 * s.stop) for s in bench.predict(path, usual)]
 
 
+def test_a_mistyped_rate_is_refused_before_it_fills_memory():
+    recording = Recording("take", 1000, 0.001, features=Stream(list))
+    with pytest.raises(BenchError, match="would pass the limit"):
+        in_format(bench.make_method("features-svm"), recording, FrameFormat(30))
+
+
 def test_a_plug_in_without_the_parameter_is_told_to_add_it():
     @dataclass
     class Bare(bench.Method):
