@@ -57,5 +57,6 @@ from .records.run import Run as Run
 from .records.run import read_run as read_run
 from .records.run import read_runs as read_runs
 from .reporting.comparison.comparison import compare as compare
+from .reporting.formats.dataframe import to_dataframe as to_dataframe
 from .reporting.html.report import write_report as write_report
 from .reporting.mlflow.ui import serve_ui as serve_ui

@@ -76,8 +76,8 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
     if shared := [path for path in cameras if path.name.lower() == _CAMERA]:
         layout.setdefault("intrinsics", shared[0])
     if "depth" in layout and "intrinsics" not in layout:
-        for path in exports.camera_exports(cameras):
-            _put(layout, "intrinsics", path)
+        for camera in exports.camera_exports(cameras):
+            _put(layout, "intrinsics", camera)
     # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
     if "graphs" in layout and (chain := layout.pop("chain", None)) and secdat.has_frames(chain):
         raise BenchError(

@@ -64,7 +64,7 @@ def _leaves(value: Any, key: str) -> Iterator[tuple[str, Any]]:
 
 def _camera(own: Mapping[str, Any], fields: Mapping[str, Any]) -> Camera | None:
     """The camera in an object's `own` keys. Its other `fields` may also stand at the top of the file."""
-    if name := next((name for name in _MATRICES if np.size(own.get(name)) == 9), None):
+    if name := next((name for name in _MATRICES if np.size(own.get(name, ())) == 9), None):
         matrix = np.array(own[name], np.float64).reshape(3, 3)
         matrix = matrix.T if matrix[2, :2].any() else matrix  # Open3D writes it column by column.
         if matrix[2].tolist() != [0, 0, 1]:

@@ -53,7 +53,7 @@ def read_mot(path: Path, reading: BoxReading = NOTHING_STATED) -> BoxTracks:
     """
     table = _table(path)
     is_truth = path.name.lower() == _GROUND_TRUTH
-    kept = (table[:, 2] >= 0) & ~is_placeholder(table[:, 3:7])
+    kept = ~(table[:, 2] < 0) & ~is_placeholder(table[:, 3:7])
     if not kept.any():
         raise BenchError(
             f"{path} holds no tracks: its rows are detections with an id of -1, or have no box. Run a "

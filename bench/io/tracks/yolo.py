@@ -46,21 +46,24 @@ def read_yolo(folder: Path, reading: BoxReading = NOTHING_STATED, pictures: Sequ
     """
     files = label_files(folder)
     frames, first_frame = _frames(folder, files, pictures, reading.first_frame)
-    values = array("d")
+    values, n_lines = array("d"), 0
     for file, frame in zip(files, frames, strict=True):
         number = int(re.findall(r"\d+", file.stem)[-1])
-        for label, middle, track in _tracked_lines(file):
+        for label, middle, track in _lines(file):
+            n_lines += 1
+            if len(middle) < 4 or track % 1 or track < 0:
+                continue
             across, down = middle[0 : len(middle) - 1 : 2], middle[1::2]
             values.extend((number, track, frame, *middle[:4]))
             values.extend((min(across), min(down), max(across), max(down), len(middle), label))
-    if not values:
+    table = np.frombuffer(values).reshape(-1, 13)
+    # A line without an id can end in a confidence or a coordinate of exactly 1 or 0.
+    if not len(table) or (table[:, 1].max() <= 1 and len(table) < n_lines / 2):
         raise BenchError(
             f"{folder} holds detections without ids. Run `yolo track` in place of `yolo predict`, "
             f'or set ignore_files = ["{folder.name}"] in dataset.toml.'
         )
-    table = np.frombuffer(values).reshape(-1, 13)
-    # A line without an id can end in a confidence or a coordinate of exactly 1. It is then one number short.
-    odd = table[:, 11] % 2
+    odd = table[:, 11] % 2  # Among lines with ids, such a line is one number short.
     table = table[odd == (odd.mean() >= 1 / 2)]
     reading = replace(reading, first_frame=first_frame)
     if _are_outlines(folder, table, reading):
@@ -83,8 +86,8 @@ def _are_outlines(folder: Path, table: Rows, reading: BoxReading) -> bool:
     return False
 
 
-def _tracked_lines(file: Path) -> Iterator[tuple[float, list[float], float]]:
-    """The class, the numbers between, and the id of each line that has one."""
+def _lines(file: Path) -> Iterator[tuple[float, list[float], float]]:
+    """The class, the numbers between, and the last number of each line."""
     for number, line in enumerate(text_lines(file), 1):
         if not line.strip():
             continue
@@ -97,8 +100,7 @@ def _tracked_lines(file: Path) -> Iterator[tuple[float, list[float], float]]:
                 f"{file}, line {number}: YOLO writes a class, a box in shares of the image, and an id. "
                 "Export the labels again."
             ) from None
-        if len(middle) >= 4 and last % 1 == 0 and last >= 0:
-            yield label, middle, last
+        yield label, middle, last
 
 
 def _frames(

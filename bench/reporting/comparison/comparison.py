@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from bench.core.errors import BenchError
 from bench.metrics.metric import Metric
@@ -14,9 +14,13 @@ from bench.reporting.comparison.columns import Column, columns_of
 from bench.reporting.comparison.published import published_tables
 from bench.reporting.comparison.rows import row_labels
 from bench.reporting.comparison.score_tables import detail_table, overview_tables
+from bench.reporting.formats.dataframe import comparison_frame
 from bench.reporting.formats.latex import as_latex
 from bench.reporting.formats.spreadsheet import as_csv
 from bench.reporting.formats.tables import Format, Table, as_markdown, as_text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,13 @@ class Comparison:
         if form not in writers:
             raise BenchError(f"There is no format {form!r}. Choose from {', '.join(writers)}, csv.")
         return writers[form](self.tables(brief))
+
+    def to_dataframe(self, published: bool = False) -> "pd.DataFrame":
+        """A row for each method, column and metric, with the fields of the CSV format at full precision.
+
+        With `published`, the papers' figures follow, in rows and a field of their own.
+        """
+        return comparison_frame(self.columns, self.metrics, self.against, published)
 
 
 def compare(

@@ -24,6 +24,13 @@ _Row = dict[str, str | float | None]
 def as_csv(
     columns: Sequence[Column], metrics: Sequence[Metric], against: str | None, published: bool = True
 ) -> str:
+    """The `comparison_rows` as text."""
+    return csv_text(FIELDS, comparison_rows(columns, metrics, against, published), ".6g", line_end="\n")
+
+
+def comparison_rows(
+    columns: Sequence[Column], metrics: Sequence[Metric], against: str | None, published: bool
+) -> list[_Row]:
     """Every metric, unless some are named. A published figure has its own row and field, and no `score`."""
     names = [metric.name for metric in metrics]
     rows = [
@@ -41,7 +48,7 @@ def as_csv(
             for figure in figures
             if figure.metric in names or not names
         ]
-    return csv_text(FIELDS, rows, ".6g", line_end="\n")
+    return rows
 
 
 def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_Row]:
