@@ -87,7 +87,7 @@ def test_a_mot_sequence_has_its_pictures_rate_and_length(tmp_path):
 
 def test_competing_tracks_are_named_as_choices(tmp_path):
     files.mot_truth(take := tmp_path / "take", SCENE)
-    put(take / "bytetrack.txt", "1,7,1,1,5,5,0.9,-1,-1,-1\n")
+    put(take / "bytetrack.txt", "60,7,1,1,5,5,0.9,-1,-1,-1\n")
     assert_refused(tmp_path, r'bytetrack\.txt and .*gt\.txt could both.*ignore_files = \["gt"\]')
     assert one_take(tmp_path, ignore_files="[gt]").boxes().track.tolist() == [7]
     put(tmp_path / "dataset.toml", 'ignore_files = ["gt", "bytetrack.txt"]')
