@@ -1,6 +1,9 @@
 """The figures of docs/methods/sec-enriched.md, and its picture.
 
-uv run python -m tests.benchmarks.sec_enriched [targets|tabletop|sensors|novelty|slips|speed|picture]
+uv run python -m tests.benchmarks.sec_enriched [PART ...] [DATASET ...]
+
+The parts are targets, tabletop, sensors, novelty, push, slips, speed and picture.
+Datasets narrow targets and novelty.
 """
 
 import sys
@@ -11,7 +14,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -65,18 +68,18 @@ def fitted(preset, name, keys, seed=0, protocol=None, without=None):
 
 @cache
 def _fitted(preset, name, keys, seed, protocol, without):
-    data, chosen = dataset(name), protocol_of(name, protocol)
+    data, rules = dataset(name), protocol_of(name, protocol)
     examples = [
         Example(features(name, key), segments, data.recordings[key].subject or key)
         for key in sorted(keys)
         if (
             segments := tuple(
-                s for s in relabelled(chosen, data.truth[key]) if s.label not in (UNKNOWN, without)
+                s for s in relabelled(rules, data.truth[key]) if s.label not in (UNKNOWN, without)
             )
         )
     ]
     method = bench.make_method(preset)
-    method.fit(Training(examples, chosen.task, chosen.background_label, seed))
+    method.fit(Training(examples, rules.task, rules.background_label, seed))
     return method
 
 
@@ -86,16 +89,16 @@ def everything(name):
 
 def scores(name, method_of, protocol=None, features_of=features):
     """The protocol's metrics, with `method_of(fold)` tested on `features_of(name, key)`."""
-    data, chosen = dataset(name), protocol_of(name, protocol)
+    data, rules = dataset(name), protocol_of(name, protocol)
     truth, predicted = [], []
-    for fold in chosen.folds:
-        truth.append({key: relabelled(chosen, data.truth[key]) for key in fold.test})
-        spans = {key: [s.span for s in truth[-1][key]] for key in fold.test if chosen.task == "classify"}
+    for fold in rules.folds:
+        truth.append({key: relabelled(rules, data.truth[key]) for key in fold.test})
+        spans = {key: [s.span for s in truth[-1][key]] for key in fold.test if rules.task == "classify"}
         method = method_of(fold)
         predicted.append({key: method.predict(features_of(name, key), spans.get(key)) for key in fold.test})
     n_frames = {key: recording.n_frames for key, recording in data.recordings.items()}
     return mean_over_folds(
-        [score_fold(chosen, *pair, n_frames) for pair in zip(truth, predicted, strict=True)]
+        [score_fold(rules, *pair, n_frames) for pair in zip(truth, predicted, strict=True)]
     )
 
 
@@ -107,12 +110,16 @@ def headline(result):
     return result.get("accuracy_per_hand", result["accuracy"])
 
 
+def chosen(*names):
+    return [name for name in names if name in sys.argv] or names
+
+
 def targets():
-    row("real data", "sec", LAYERED, f"{ENRICHED}: mean", "deviation", *(f"seed {seed}" for seed in SEEDS))
-    for name in ("cad120", "box-clips", "two-hands", "maniac"):
+    row("real data", "sec", LAYERED, f"{ENRICHED}: mean", *(f"seed {seed}" for seed in SEEDS))
+    for name in chosen("cad120", "box-clips", "two-hands", "maniac"):
         by_seed = [headline(own_folds(ENRICHED, name, seed)) for seed in SEEDS]
         others = (headline(own_folds(preset, name)) for preset in ("sec", LAYERED))
-        row(name, *others, fmean(by_seed), stdev(by_seed), *by_seed)
+        row(name, *others, fmean(by_seed), *by_seed)
 
 
 def tabletop():
@@ -204,13 +211,9 @@ def novelty():
     row(
         "real data", "preset", "known: mean score, Unknown", "left out: mean score, Unknown", "area under ROC"
     )
-    for name, presets in (
-        ("maniac", (LAYERED, ENRICHED)),
-        ("cad120", (ENRICHED,)),
-        ("box-clips", (ENRICHED,)),
-    ):
+    for name in chosen("maniac", "cad120", "box-clips"):
         fold, truth = protocol_of(name).folds[0], dataset(name).truth
-        for preset in presets:
+        for preset in (LAYERED, ENRICHED) if name == "maniac" else (ENRICHED,):
             found = defaultdict(list)
             for left_out in sorted({truth[key][0].label for key in fold.test} - {"Cutting", "Chopping"}):
                 method = fitted(preset, name, fold.train, without=left_out)
@@ -226,10 +229,13 @@ def novelty():
                 *(f"{own[:, 0].mean():.2f}, {own[:, 1].mean():.0%}" for own in (known, new)),
                 f"{area:.2f}",
             )
-    push = extracted(bench.open_recording(data_root() / "rgbd-push"))
+
+
+def push():
+    clip = extracted(bench.open_recording(data_root() / "rgbd-push"))
     for source in ("maniac", "tabletop"):
         for preset in (LAYERED, ENRICHED):
-            actions = fitted(preset, source, everything(source)).segment(push)
+            actions = fitted(preset, source, everything(source)).segment(clip)
             row(
                 f"rgbd-push (real), trained on {source}",
                 preset,
@@ -293,6 +299,6 @@ def picture():
 
 
 if __name__ == "__main__":
-    for part in (targets, tabletop, sensors, novelty, slips, speed, picture):
+    for part in (targets, tabletop, sensors, novelty, push, slips, speed, picture):
         if part.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and part is not picture):
             part()

@@ -59,11 +59,14 @@ class Decoder:
         return cls(*values)
 
 
-def learn_decoder(truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classes: int) -> Decoder:
+def learn_decoder(
+    truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classes: int, copies: int = 1
+) -> Decoder:
     """Learn order and durations from `truth` (a class a frame, -1 for none), and the rest from `held_out`.
 
     `held_out` pairs a recording's truth with the margins of a classifier that did not train on it.
     Margins on a classifier's own training data are too sure, and would drown the durations.
+    If `truth` holds `copies` of each recording at other paces, they count once towards the order.
     """
     sequences = [
         [(int(frames[run.start]), run.length) for run in constant_spans(frames) if frames[run.start] >= 0]
@@ -74,7 +77,7 @@ def learn_decoder(truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classe
     step = max(1, round(typical / _STEPS_PER_SEGMENT))
     decoder = Decoder(
         step,
-        *_order([[label for label, _ in sequence] for sequence in sequences], n_classes),
+        *_order([[label for label, _ in sequence] for sequence in sequences], n_classes, copies),
         *_durations(labels, lengths / step, n_classes),
         calibrate(held_out),
         evidence=1.0,
@@ -118,13 +121,13 @@ def _as_runs(path: NDArray[np.intp]) -> RunLengths:
 
 
 def _order(
-    sequences: Sequence[Sequence[int]], n_classes: int
+    sequences: Sequence[Sequence[int]], n_classes: int, copies: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Counted first classes and transitions, with one more count a row spread over all its classes."""
     counts = np.full((n_classes + 1, n_classes), 1 / n_classes)
     for sequence in sequences:
         for before, after in pairwise([n_classes, *sequence]):
-            counts[before, after] += 1
+            counts[before, after] += 1 / copies
     np.fill_diagonal(counts, 1e-300)
     log_shares = np.log(counts / counts.sum(axis=1, keepdims=True))
     return log_shares[-1], log_shares[:-1]

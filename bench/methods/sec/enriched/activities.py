@@ -24,7 +24,7 @@ from bench.methods.sec.enriched.variation import varied
 from bench.methods.sec.intervals import hull
 
 _COPIES, _MAX_ROWS, _VARIATION = 8, 4000, 0.5
-_TREES, _INNER_TREES, _MAX_REPEATS = 200, 30, 20
+_TREES, _INNER_TREES, _MAX_REPEATS = 150, 15, 20
 _LONGEST_SHARE = 2
 """A recording up to this many times the longest training span is taken for one activity."""
 

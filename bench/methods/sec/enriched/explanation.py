@@ -150,16 +150,20 @@ def _draw_chain(axes: Axes, take: Take, actions: Sequence[Segment]) -> None:
     busiest = sorted(range(layout.n_hands), key=lambda hand: -layout.paths[hand].seen.sum())
     for hand in sorted(busiest[:_MAX_HANDS]):
         called = layout.paths[hand].name
-        for action in (a for a in actions if a.span.overlap(window) and a.hand in (called, None)):
-            axes.barh(
-                len(names), action.span.length / fps, 0.9, action.start / fps, color="white", ec="black"
-            )
-            left = max(action.start, window.start) / fps
-            axes.text(
-                left, len(names), f" {action.label}", va="center", size=7, parse_math=False, clip_on=True
-            )
+        labels: dict[Span, list[str]] = defaultdict(list)
+        for action in actions:
+            if action.hand in (called, None):
+                labels[action.span].append(action.label)
+        for span, parallel in labels.items():
+            if span.overlap(window):
+                box = axes.barh(len(names), span.length / fps, 0.9, span.start / fps, color="w", ec="k")[0]
+                left = max(span.start, window.start) / fps
+                if span.overlap(window) > span.length / 2 or span.overlap(window) == window.length:
+                    text = axes.text(left, len(names), " " + " + ".join(parallel), va="center", size=7)
+                    text.set(parse_math=False, clip_on=True, clip_path=box)
         names.append(f"prediction for hand {called}")
         for name, alphabet, symbols in _chain_rows(layout, hand):
+            symbols = np.where(layout.seen(hand), symbols, UNMEASURED)
             for steps in constant_spans(symbols):
                 if symbols[steps.start] != UNMEASURED:
                     bar(clock.in_frames(steps), _COLOURS[alphabet[symbols[steps.start]]])

@@ -1,6 +1,6 @@
 """The level of single manipulations: the chain names a family of classes, and relations choose in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import exp
 from typing import Self
@@ -107,25 +107,21 @@ class Relations:
     ) -> tuple[str, dict[str, float]]:
         """A stream's class and the score of every class: its probability times the stream's familiarity.
 
-        The chain's `similarities` are weighed with the opinions on the stream and on the whole span. An
-        opinion counts as far as the case is familiar to it, so on another lab's data the chain decides.
-        A class whose chain is less similar than `limit` is named only if an opinion vouches for it.
+        The chain's `similarities` choose the family, or Unknown if none reaches `limit`. A given span holds
+        one action, so there the opinions on the span and on the stream may overrule a parser that slipped.
         """
         opinions = [self.all_classes.opinion(described), *filter(None, [of_span])]
-        by_chain = {label: _CHAIN_WEIGHT * similarity for label, similarity in similarities.items()}
-        evidence = dict(by_chain)
-        for weight, opinion in zip((_STREAM_WEIGHT, 1), opinions, strict=False):
-            for label in evidence:
-                evidence[label] += weight * opinion.familiarities[opinion.best] * opinion.log_chances[label]
-        for margins in (evidence, by_chain):
-            best = max(margins, key=margins.__getitem__)
-            chances = self._within_family(described, margins)
-            label = max(chances, key=chances.__getitem__)
-            familiarity = min(opinion.familiarities[label] for opinion in opinions)
-            scores = {name: chance * familiarity for name, chance in chances.items()}
+        margins = {label: _CHAIN_WEIGHT * similarity for label, similarity in similarities.items()}
+        is_known = max(similarities.values()) >= limit
+        if of_span:
+            weighed = _weighed(margins, zip((_STREAM_WEIGHT, 1), opinions, strict=True))
+            best = max(weighed, key=weighed.__getitem__)
             if similarities[best] >= limit or any(opinion.vouches_for(best) for opinion in opinions):
-                return label, scores
-        return UNKNOWN, scores
+                margins, is_known = weighed, True
+        chances = self._within_family(described, margins)
+        label = max(chances, key=chances.__getitem__)
+        familiarity = min(opinion.familiarities[label] for opinion in opinions)
+        return label if is_known else UNKNOWN, {name: p * familiarity for name, p in chances.items()}
 
     def family_of(self, label: str) -> RelationLayer | None:
         """The layer that tells `label` from the classes that share its chain, if there are any."""
@@ -140,3 +136,12 @@ class Relations:
             mass = sum(chances.get(label, 0.0) for label in within)
             chances |= {label: mass * exp(log_chance) for label, log_chance in within.items()}
         return chances
+
+
+def _weighed(margins: Mapping[str, float], opinions: Iterable[tuple[float, Opinion]]) -> dict[str, float]:
+    """An opinion counts as far as the case is familiar to it, so on another lab's data the chain decides."""
+    weighed = dict(margins)
+    for weight, opinion in opinions:
+        for label in weighed:
+            weighed[label] += weight * opinion.familiarities[opinion.best] * opinion.log_chances[label]
+    return weighed

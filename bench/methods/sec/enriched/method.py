@@ -31,7 +31,7 @@ class EnrichedSec(Sec):
     min_familiarity  a primitive or an activity that is less familiar than this is Unknown
     """
 
-    min_familiarity: Share = 0.05
+    min_familiarity: Share = 0.01
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -47,11 +47,9 @@ class EnrichedSec(Sec):
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
         """Where things move, there is something to describe even if nothing touches."""
-        return (
-            [""] * len(spans)
-            if Take(features, self.scene).has_positions
-            else super().featureless(features, spans)
-        )
+        if Take(features, self.scene).has_positions:
+            return [""] * len(spans)
+        return super().featureless(features, spans)
 
     def take(self, features: Features) -> Take:
         """The recording as the levels read it. Only chains can do without the geometry that was learned."""
