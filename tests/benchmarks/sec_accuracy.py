@@ -229,7 +229,7 @@ def hands():
         archive.extractall(folder, filter="data")
         row("real takes", "both hands found", "left", "right")
         for preset in ("sec", "sec-layered"):
-            row(preset, *two_hands(preset, open_dataset(f"bimanual={folder}")))
+            row(preset, *two_hands(preset, open_dataset(f"bimanual={folder}", {"hands": "[]"})))
 
 
 def flat_boxes():

@@ -65,7 +65,8 @@ class Centroids:
         """A class's centre is drawn one standard error towards the mean of all, so chance differences go."""
         rows, mean = samples.rows, known_mean(samples.rows)
         overall = known_mean((rows - mean) ** 2)
-        used = known_mean((rows - known_mean(rows[samples.is_original]))[samples.is_original] ** 2) > 1e-10
+        observed = rows[samples.is_original] if samples.is_original.sum() > 1 else rows
+        used = known_mean((observed - known_mean(observed)) ** 2) > 1e-10
         members = [samples.labels == label for label in range(samples.n_classes)]
         offsets = np.array([known_mean(rows[own] - mean) for own in members])
         squares = (rows - mean - offsets[samples.labels]) ** 2

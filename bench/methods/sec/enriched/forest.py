@@ -10,6 +10,8 @@ from bench.core.jit import kernel
 
 Rows = NDArray[np.floating]
 
+_BLOCK_ROWS = 256
+"""So many rows go through one tree before the next, which keeps both in the processor's cache."""
 _LEAST_VOTE = 0.01
 """Added to each vote, since a class that no tree names is unlikely but not impossible."""
 
@@ -64,7 +66,9 @@ class Forest:
 
 
 def _complete(rows: Rows) -> Rows:
-    return np.ascontiguousarray(np.where(np.isnan(rows), 0, rows), np.float32)
+    complete = np.array(rows, np.float32, order="C")
+    complete[np.isnan(complete)] = 0
+    return complete
 
 
 @kernel(boundscheck=True)
@@ -77,11 +81,12 @@ def _votes(
     leaves: NDArray[np.float32],
 ) -> NDArray[np.float64]:
     votes = np.zeros((len(rows), leaves.shape[1]))
-    for row in range(len(rows)):
+    for first in range(0, len(rows), _BLOCK_ROWS):
         for root in roots:
-            node = root
-            while cues[node] >= 0:
-                node = children[node, int(rows[row, cues[node]] > thresholds[node])]
-            for label in range(leaves.shape[1]):
-                votes[row, label] += leaves[-1 - cues[node], label]
+            for row in range(first, min(first + _BLOCK_ROWS, len(rows))):
+                node = root
+                while cues[node] >= 0:
+                    node = children[node, int(rows[row, cues[node]] > thresholds[node])]
+                for label in range(leaves.shape[1]):
+                    votes[row, label] += leaves[-1 - cues[node], label]
     return votes / len(roots)

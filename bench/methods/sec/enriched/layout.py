@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from bench.core.scene import Pair
 from bench.methods.sec.intervals import Intervals
+from bench.methods.sec.tracks import pair
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -91,7 +92,7 @@ class Layout:
 
     def touching(self, first: int, second: int, steps: Indices) -> Flags:
         """Whether two things touch at `steps`."""
-        edges = np.ravel(self.contacts.get((min(first, second), max(first, second)), ()))
+        edges = self._edges.get(pair(first, second), ())
         return np.asarray(np.searchsorted(edges, steps, side="right") % 2, bool)
 
     def smoothed(self, deviation_steps: float) -> Self:
@@ -126,6 +127,10 @@ class Layout:
         offsets, starts, lasts = self._index[:, things]
         rows: Indices = offsets + np.clip(steps - starts, 0, lasts)
         return rows
+
+    @cached_property
+    def _edges(self) -> dict[Pair, Indices]:
+        return {key: np.ravel(times) for key, times in self.contacts.items()}
 
     @cached_property
     def _index(self) -> Indices:

@@ -9,9 +9,10 @@ from bench.core.segment import UNKNOWN, Segment, Span
 from bench.methods.method import Example, Shown, Training
 from bench.methods.sec.enriched.explanation import decisive_relations
 from bench.methods.sec.enriched.method import EnrichedSec
+from bench.methods.sec.method import Sec
 from tests.methods.sec import scenes
 from tests.methods.sec.enriched.takes import BOWL, CUP, features_of, fitted, slide, two_handed, with_boxes
-from tests.methods.sec.scenes import HAND, LENGTH, OTHER, THING, TOOL
+from tests.methods.sec.scenes import HAND, HELPER, LENGTH, OTHER, THING, TOOL
 
 TAKE, TRUTH = two_handed(9)
 MOVES = {"left": np.array([-0.3, 0, 0]), "right": np.array([0.3, 0, 0])}
@@ -169,3 +170,31 @@ def test_a_restored_model_answers_alike_and_explains_itself(level, request, tmp_
     if level == "slides":
         losses = decisive_relations(restored, shown)["left"]
         assert max(losses, key=losses.get).endswith("direction")
+
+
+def test_even_a_single_example_does_not_make_everything_familiar():
+    method = fitted([(slide(0, MOVES["left"]), "left")], "classify")
+    assert name(method, slide(99, np.array([0, 0.02, 0]), lift=0.8)).score < 0.5
+
+
+def test_a_given_span_is_named_where_the_parser_loses_a_contact():
+    def cutting(seed, steadied=True):
+        shift = 3 * seed
+        contacts = {(HAND, TOOL): [(100 + shift, 300)], (TOOL, THING): [(140 + shift, 260)]}
+        contacts[THING, HELPER] = [(0, 320)] if steadied else [(0, 130), (270, 320)]
+        return scenes.features_of(contacts, {**scenes.VISIT, HELPER: [(0, 345)]})
+
+    def stirring(seed):
+        return scenes.action("Stirring", {(HAND, TOOL): [(100 + 3 * seed, 300)]})
+
+    examples = [
+        Example(make(seed), (Segment(0, LENGTH, make.__name__),), str(seed))
+        for make in (cutting, stirring)
+        for seed in range(4)
+    ]
+    plain, enriched = Sec(), EnrichedSec()
+    labels = []
+    for method in (plain, enriched):
+        method.fit(Training(examples))
+        labels += [method.classify(cutting(1, steadied=False), [Span(0, LENGTH)])[0].label]
+    assert labels == ["stirring", "cutting"]
