@@ -26,10 +26,10 @@ def numbers_in(frames):
     return [round((frame.mean() + 0.5) / 6) for frame in frames]
 
 
-def encode(path, frames, codec="libx264", ticks=None, settings=None, prepare=None, **options):
-    """A video at 25 frames a second. `settings` are the codec's, and `options` the container's."""
+def encode(path, frames, codec="libx264", ticks=None, settings=None, prepare=None, fps=25, **options):
+    """A video. `settings` are the codec's, and `options` the container's."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=25, options=settings)
+        stream = container.add_stream(codec, rate=fps, options=settings)
         stream.height, stream.width = frames[0].shape[:2]
         stream.gop_size, stream.thread_count = 6, 1
         if prepare:

@@ -191,3 +191,30 @@ def test_a_gap_in_a_program_stream_may_be_damage(tmp_path):
     with pytest.raises(BenchError, match="frame_numbers"):
         media.probe(path)
     assert media.probe(path, "clock").n_frames == 40
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+@pytest.mark.parametrize(("first_tick", "fps", "duration_s"), [(0, 25, 1.6), (20, 25, 1.6), (0, 50, 1.2)])
+def test_transport_streams_may_be_joined(tmp_path, codec, first_tick, fps, duration_s):
+    first = encode(tmp_path / "a.ts", brightening(20), codec, settings=FINE)
+    ticks = range(first_tick, first_tick + 20)
+    second = encode(tmp_path / "b.ts", brightening(40)[20:], codec, ticks, FINE, fps=fps)
+    joined = put(tmp_path / "joined.ts", first.read_bytes() + second.read_bytes())
+    assert _read(joined) == list(range(40))
+    assert 40 / media.probe(joined).fps == pytest.approx(duration_s, abs=0.1)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_lost_packets_do_not_pass_for_a_join(tmp_path, codec):
+    whole = encode(tmp_path / "a.ts", moving_square(30, 64, 64), codec)
+    content, frames = whole.read_bytes(), list(media.read_frames(whole))
+    n_refused = 0
+    for start in range(188 * 30, len(content) - 188 * 10, 188):
+        broken = put(tmp_path / f"{start}.ts", content[:start] + content[start + 188 :])
+        try:
+            read = list(media.read_frames(broken, "clock"))
+        except BenchError:
+            n_refused += 1
+        else:
+            np.testing.assert_array_equal(read, frames)
+    assert n_refused

@@ -62,8 +62,11 @@ def whole_packets(path: Path) -> Iterator["av.Packet[VideoStream]"]:
         container = stream.container.format.name
         # Complaints about a header are often harmless. Matroska's are about the frames read in opening it.
         n_excused = 0 if container.startswith("matroska") else len(errors)
+        is_joined = False
         for packet in packets_of(stream):
-            if packet.is_corrupt:
+            if packet.is_corrupt and container == "mpegts" and not is_joined:
+                is_joined = _breaks_only_at_joins(_content(path), stream.id)
+            if packet.is_corrupt and not is_joined:
                 raise damaged(path, f"it breaks off at frame {count}")
             count, last_tick = count + 1, packet.dts or 0
             yield packet
@@ -77,14 +80,39 @@ def whole_packets(path: Path) -> Iterator["av.Packet[VideoStream]"]:
     suspect = any(source == container for _, source, _ in errors)
     if container == "avi" and last_tick + 1 < n_ticks and (suspect or not _is_whole_riff(path)):
         raise damaged(path, f"it holds {count} of the {n_ticks} frames in its header")
-    if container in _IS_WHOLE and not _IS_WHOLE[container](np.asarray(np.memmap(path, np.uint8, "r"))):
+    if container in _IS_WHOLE and not _IS_WHOLE[container](_content(path)):
         raise damaged(path, "it is cut short, or a stretch of it is missing")
 
 
+def _content(path: Path) -> NDArray[np.uint8]:
+    return np.asarray(np.memmap(path, np.uint8, "r"))
+
+
+def _transport_headers(content: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The four bytes that begin each packet. There are none unless all packets are whole and of one size."""
+    for size, sync in ((188, 0), (192, 4), (204, 0)):
+        if len(content) % size == 0 and (content[sync::size] == 0x47).all():
+            return content.reshape(-1, size)[:, sync : sync + 4]
+    return np.empty((0, 4), np.uint8)
+
+
 def _is_whole_transport_stream(content: NDArray[np.uint8]) -> bool:
-    """Whether the file is a row of packets of one size, each with its sync byte."""
-    layouts = ((188, 0), (192, 4), (204, 0))
-    return any(len(content) % size == 0 and (content[sync::size] == 0x47).all() for size, sync in layouts)
+    return bool(len(_transport_headers(content)))
+
+
+def _breaks_only_at_joins(content: NDArray[np.uint8], video_id: int) -> bool:
+    """Whether the video's packet counter jumps only where another file begins, as after `cat a.ts b.ts`.
+
+    There a new frame begins with counter 0, and so does the table of programmes before it.
+    """
+    _, high, low, last = _transport_headers(content).T
+    ids, counters = (high & 0x1F).astype(np.uint16) << 8 | low, last & 0xF
+    video, tables = np.flatnonzero((ids == video_id) & (last & 0x10 > 0)), np.flatnonzero(ids == 0)
+    jumps = np.flatnonzero(np.diff(counters[video]) % 16 != 1)
+    fresh_tables = tables[counters[tables] == 0]
+    before, after = video[jumps], video[jumps + 1]
+    has_table = np.searchsorted(fresh_tables, before) < np.searchsorted(fresh_tables, after)
+    return bool(len(jumps) and (has_table & (counters[after] == 0) & (high[after] & 0x40 > 0)).all())
 
 
 def _is_whole_asf(content: NDArray[np.uint8]) -> bool:

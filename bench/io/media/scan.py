@@ -16,6 +16,7 @@ from bench.io.media.containers import damaged, opened, packets_of, whole_packets
 from bench.io.media.timing import Times
 
 _UNCODED_BYTES = 20
+_JOINABLE = ("mpeg", "mpegts")
 # A time stamp that is missing is NaN.
 _PACKET = np.dtype(
     [("pts", float), ("dts", float), ("is_keyframe", bool), ("is_discard", bool), ("may_be_hidden", bool)]
@@ -58,7 +59,7 @@ def decoded(stream: VideoStream, enough: int | None = None) -> Iterator[av.Video
     Once `enough` frames have come out, only those that the decoder still holds follow.
     """
     # A broadcast can be joined anywhere, so up to its first key frame it refers to what is not there.
-    count, begun = 0, stream.container.format.name not in ("mpeg", "mpegts")
+    count, begun = 0, stream.container.format.name not in _JOINABLE
     for number, packet in enumerate(packets_of(stream)):
         if number == 0 and stream.codec_context.name == "h264" and _continues_stream(bytes(packet)):
             # Sound frames after a cut name lost ones, which would stop the decoder. It still flags damage.
@@ -98,6 +99,8 @@ def _scan(path: Path, _size: int, _modified_ns: int) -> Contents:
         stated_fps = tuple(float(rate) for rate in (stream.average_rate, stream.guessed_rate) if rate)
         reordered, tick_s = bool(stream.codec_context.has_b_frames), float(stream.time_base or 0)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    if container in _JOINABLE:
+        _continue_stamps(packets)
     if (shown := _predicted(packets, head, codec)) is None:
         with opened(path) as stream:
             shown = _packet_numbers(decoded(stream))
@@ -120,6 +123,16 @@ def _facts(packet: "av.Packet[VideoStream]") -> tuple[int | None, int | None, bo
     is_placeholder = codec == "mpeg4" and packet.size < _UNCODED_BYTES
     is_hidden = codec == "vp8" and not memoryview(packet)[0] & 0x10
     return packet.pts, packet.dts, packet.is_keyframe, packet.is_discard, is_placeholder or is_hidden
+
+
+def _continue_stamps(packets: NDArray[np.void]) -> None:
+    """Where files were joined and the time stamps start anew, make them go on from those before."""
+    stamped, steps = np.flatnonzero(np.isfinite(packets["dts"])), _decoding_steps(packets)
+    for seam in np.flatnonzero(steps[1:] < 0) + 1:
+        before, after = stamped[seam : seam + 2]
+        shift = (steps[seam - 1] - steps[seam]) * (after - before)
+        packets["dts"][after:] += shift
+        packets["pts"][after:] += shift
 
 
 def _packet_numbers(frames: Iterable[av.VideoFrame]) -> _Numbers:
