@@ -377,6 +377,8 @@ def test_graphs_whose_ids_number_detections_are_refused(tmp_path):
         (900, 65535, "u2"),
         (900, 65535, "i4"),
         (900, 32767, "i2"),
+        (900, 2047, "u2"),
+        (900, 9999, "f4"),
         (0.9, 65.535, "f4"),
         (0.9, np.inf, "f2"),
         (0.9, 3e38, "f4"),
@@ -386,6 +388,11 @@ def test_graphs_whose_ids_number_detections_are_refused(tmp_path):
 def test_saturated_depth_is_missing(tmp_path, near, marker, kind):
     with_frames(tmp_path, "depth", lambda frame: np.array([[near, marker, marker]], kind), range(1))
     assert np.allclose(next(open_recording(tmp_path / "take").depth()), [[0.9, 0, 0]], atol=1e-3)
+
+
+def test_a_wall_may_lie_at_another_sensors_ceiling(tmp_path):
+    with_frames(tmp_path, "depth", lambda frame: np.array([[900, 2040, 2047]], "u2"), range(1))
+    assert np.allclose(next(open_recording(tmp_path / "take").depth()), [[0.9, 2.04, 2.047]])
 
 
 @pytest.mark.parametrize(("stored", "unit_m"), [(90, "0.01"), (45000, "0.00002"), (90.0, "0.01")])
@@ -412,6 +419,7 @@ def with_camera(folder, text):
     [
         "138 138 96 54",
         "26 26 16 12",
+        "75 75 39.5 29.5",
         "0.8 1.1 0.5 0.5",
         "3.6 3.6 32 24",
         "width=96 height=48 fx=5 fy=5 cx=9 cy=9",

@@ -19,7 +19,7 @@ Size = tuple[int, int]
 _LIKELY_DISTANCE_M = (0.1, 10.0)
 _POSSIBLE_DISTANCE_M = (0.01, 100.0)
 _ODD_FIRST_FRAMES = 5
-_OFF_CENTRE = 0.12
+_OFF_CENTRE = 0.08
 """How far the principal point may lie from the centre, as a share of the side. Real ones lie within 0.05."""
 _FOCAL_WIDTHS = (0.15, 20.0)
 

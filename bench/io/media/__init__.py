@@ -18,6 +18,8 @@ from bench.io.media.video import FrameNumbers, MediaInfo, Pixels, probe_video, r
 _Pixel = TypeVar("_Pixel", bound=np.generic)
 _SATURATED = (65504, 65535)
 """What 16-bit sensors write for "too far", also after a shift by three bits or as half-precision floats."""
+_CEILINGS = (*(2**bits - 1 for bits in range(11, 16)), 9999, 32001)
+"""What sensors of a smaller range write. These can also be distances."""
 _LARGEST_LABELS = (2.0**31 - 1, 2.0**32 - 1, 2.0**32, 2.0**64)
 
 
@@ -84,6 +86,9 @@ def depth_in_metres(stored: NDArray[Any], unit_m: float | None, name: str) -> ND
     if stored.ndim != 2:
         raise BenchError(f"{name} is a colour picture. Depth needs one number per pixel, as in a 16-bit PNG.")
     stored = np.where(_is_measured(stored), stored, stored.dtype.type(0))
+    if (ceiling := stored.max(initial=0)) in _CEILINGS:
+        below = np.where(stored == ceiling, stored.dtype.type(0), stored)
+        stored = below if 0 < below.max() < 0.9 * ceiling else stored  # A surface has neighbouring values.
     if unit_m is None:
         unit_m = _usual_unit_m(stored, name)
     return np.asarray(np.multiply(stored, unit_m, dtype=np.float32))
