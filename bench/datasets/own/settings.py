@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -35,7 +36,10 @@ _OF_WHOLE_DATASETS = (
     "may_repeat",
     "fold_seed",
 )
-_MISNAMED = re.compile(r".*\.to?ml(\..*)?|(data.?sets?|settings|config)\b[^.]*(\.(txt|ya?ml|json|ini|cfg))?")
+_MISNAMED = re.compile(
+    r".*\.to?ml(\..*)?|(data.?sets?|settings|config)[^.]*(\.(txt|ya?ml|json|ini|cfg|conf))?"
+)
+_KEY = re.compile(r'(?m)^[\s{"]*(?:\[(columns)\]|(\w+)["\w.]*\s*[=:])')
 
 
 @dataclass(frozen=True)
@@ -149,12 +153,16 @@ def _names_in(folder: Path) -> list[str]:
 
 
 def _refuse_misnamed(folder: Path) -> None:
-    """Refuse a file such as `dataset.toml.txt`, if its first key is one of the settings."""
+    """Refuse a file such as `dataset.toml.txt` that holds settings.
+
+    One such as `config.yaml` may be another program's, so it must begin with a setting.
+    """
     keys = {*_ALIASES, *(field.name for field in fields(OwnSettings))}
-    for path in [folder / name for name in sorted(_names_in(folder)) if _MISNAMED.fullmatch(name.lower())]:
-        if path.is_file():
-            first = re.search(r'(?m)^[\s{"]*(?:\[(columns)\]|(\w+)["\w.]*\s*[=:])', read_start(path))
-            if first and (first[1] or first[2]).lower() in keys:
+    for name in sorted(_names_in(folder)):
+        path, mistyped = folder / name, get_close_matches(name.lower(), [SETTINGS], cutoff=0.85)
+        if (mistyped or _MISNAMED.fullmatch(name.lower())) and path.is_file():
+            found = [(table or key).lower() for table, key in _KEY.findall(read_start(path))]
+            if keys.intersection(found if mistyped else found[:1]):
                 raise BenchError(
                     f"{path} holds settings, but is not read under that name. {_belongs_in(folder)}"
                 )

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import combinations
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Annotated
@@ -26,12 +27,18 @@ _IGNORED = "ignored "  # No header holds a space.
 _TIME = re.compile(r"\+?\d[\d:;., ]*(e\+?\d+)? ?(m?s|sec)?")
 _RANGE = re.compile(r"[\[(]?\d[\d:.]*( ?(-|\N{EN DASH}|-->|to|\.\.) ?|, )\d[\d:.]*[\])]?")
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
-_SIDE = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out")
+_SIDE = re.compile(
+    r"(.*[\W_])?(train(ing|val)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out)(.?(set|data|\d+))?"
+    r"|trn?|te|tst|(un)?seen"
+)
 _MARK = re.compile(r"[01x]|y(es)?|no?|true|false")
-# Names settle only what values cannot: a person who performs one class, or clips that are all cut alike.
+# Names settle only what values cannot: a person who performs one class, folds
+# that split a subject, or clips that are all cut alike.
 _PERSON = re.compile(r"(subj|participant|person|actor|performer|user|volunteer|operator).*")
+_FOLD = re.compile(r"(.*_|k)?(folds?|cv|splits?|partition)(_.*|\d+|id)?")
 _BOUNDARY = re.compile(
-    r"(.*_)?(start|begin|onset|stop|end|offset)(_?(frame|time|sec).*|_.*|\(.*)?|from|to|in|out|(first|last)(_?frame)?"
+    r"(.*_)?(start|begin|onset|stop|end|offset)(_?(frame|time|sec).*|_.*|\(.*)?"
+    r"|from|to|in|out|(first|last)(_?frame)?|t_?[012]"
 )
 
 
@@ -167,6 +174,17 @@ class _Column:
         return len(single) >= 0.8 * len(per_recording) and 1 < len(set(single)) < len(single)
 
     @property
+    def describes_subjects(self) -> bool:
+        """Whether each subject's recordings share one value, as they share an age."""
+        return 1 < len(self.by("subject")) < len(self.by("recording")) and self.follows("subject")
+
+    @property
+    def numbers(self) -> list[float] | None:
+        """Each row's value, if all are plain numbers."""
+        texts = [row.text(self.name) for row in self._rows]
+        return list(map(float, texts)) if all(re.fullmatch(r"\d+(\.\d+)?", t) for t in texts) else None
+
+    @property
     def names_sides(self) -> bool:
         return self.matches(_SIDE) and len(set(self._cells)) > 1
 
@@ -178,12 +196,13 @@ class _Column:
 
     def could_be_split(self, has_subjects: bool) -> bool:
         """Train and test; or, beside subjects, a few numbered groups that keep each subject whole."""
-        if self.names_sides:
+        if self.names_sides or _FOLD.fullmatch(self.name):
             return True
         if not has_subjects or not self.follows("subject") or len(self.values) == len(self.by("subject")):
             return False
         numbers = {re.sub(r"^\D+(?=\d)", "", value) for value in self.values}
-        lettered = self.values == set(ascii_lowercase[: len(self.values)])
+        letters = {re.sub(r".*[\W_](?=[a-z]$)", "", value) for value in self.values}
+        lettered = letters == set(ascii_lowercase[: len(self.values)])
         return _is_run(numbers) or lettered or self.matches(_MARK)
 
     @property
@@ -213,8 +232,24 @@ def _timing(unknown: Sequence[_Column], one_given: bool) -> list[_Column]:
     varying = [c for c in times if len(c.values) > 1 and not c.is_share and not c.counts_rows]
     if within := [column for column in varying if one_given or not column.follows("recording")]:
         return within
-    free = [column for column in varying if not column.follows("label")]
-    pair = [column for column in times if column in free or column.values == {"0"}]
-    if free and len(pair) > 1:
-        return pair
+    free = [column for column in varying if not (column.follows("label") or column.describes_subjects)]
+    candidates = [column for column in times if column in free or column.values == {"0"}]
+    for first, second in combinations(candidates if free else (), 2):
+        if _could_bound(first, second):
+            return [first, second]
     return [column for column in unknown if column.matches(_RANGE)]
+
+
+def _could_bound(first: _Column, second: _Column) -> bool:
+    """Whether two columns could be a start with its stop or its duration.
+
+    They are not if they give one length in two units, or if they only number takes or cameras.
+    """
+    if not (first.numbers and second.numbers):
+        return True
+    rows = list(zip(first.numbers, second.numbers, strict=True))
+    ratios = [a / b for a, b in rows if a and b]
+    if len(ratios) == len(rows) and max(ratios) < 1.02 * min(ratios) and not 1 / 4 < ratios[0] < 4:
+        return False
+    ordered = all(a < b for a, b in rows) or all(a > b for a, b in rows)
+    return ordered or not (_is_run(first.values) and _is_run(second.values))
