@@ -1,7 +1,8 @@
 """What must hold for any dataset, whichever loader made it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -10,10 +11,21 @@ from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Task
 from bench.datasets.dataset import Dataset
 from bench.datasets.problems import DatasetError
+from bench.datasets.sensors import with_checks
+from bench.datasets.sensors.settings import TrackerSettings
+from bench.datasets.settings import changes, updated
+from bench.io.annotations.timing import Clock, extents_of, other_unit
 from bench.protocols.protocol import Convention, Fold, Protocol
 
 _WHOLE = (int, np.integer)
 _NUMBER = (int, float, np.integer, np.floating)
+
+
+@dataclass(frozen=True)
+class CheckSettings(TrackerSettings):
+    """What a user can state of a dataset that her own code makes."""
+
+    time_unit: Literal["frames"] | None = None
 
 
 def consistent(dataset: object, loader: str) -> Dataset:
@@ -23,6 +35,20 @@ def consistent(dataset: object, loader: str) -> Dataset:
     if faults := [f"{loader}: {fault}" for fault in _faults(dataset)]:
         raise DatasetError(*faults)
     return dataset
+
+
+def dataset_with_checks(dataset: Dataset, options: Mapping[str, str]) -> Dataset:
+    """A dataset that the user's code made, checked as files are. `options` are `CheckSettings` as text."""
+    settings = updated(CheckSettings(), options)
+    recordings = {name: with_checks(recording, settings) for name, recording in dataset.recordings.items()}
+    clocks = {name: Clock(recording.n_frames, recording.fps) for name, recording in recordings.items()}
+    if not settings.time_unit and (reason := other_unit(extents_of(dataset.truth, clocks))):
+        raise DatasetError(
+            f"{dataset.name}: the segments {reason}. Give them in the recordings' frames. "
+            "If the actions do end there, say so with --set data.time_unit=frames."
+        )
+    options = {**dataset.options, **changes(replace(settings, time_unit=None))}  # It changes no data.
+    return replace(dataset, recordings=recordings, options=options, tracks_checked=True)
 
 
 def _faults(dataset: Dataset) -> Iterator[str]:

@@ -14,10 +14,8 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import PER_FRAME_STREAMS, Recording, Stream, StreamName
-from bench.datasets.consistency import consistent
+from bench.datasets.consistency import CheckSettings, consistent, dataset_with_checks
 from bench.datasets.dataset import Dataset
-from bench.datasets.sensors import dataset_with_checks
-from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import changes, updated
 from bench.io import reads
 from bench.io.annotations.checks import check_distinct
@@ -80,8 +78,10 @@ def _loaded(call: LoaderCall) -> Dataset:
         )
     with blamed(str(call)):
         defaults, options = _default_settings(load), dict(call.options)
-        tracker_keys = (options.keys() & vars(TrackerSettings()).keys()) - vars(defaults).keys()
-        tracker = {key: options.pop(key) for key in tracker_keys}
+        check_keys = (options.keys() & vars(CheckSettings()).keys()) - vars(defaults).keys()
+        stated = {key: options.pop(key) for key in check_keys}
+        if "time_unit" in vars(defaults):  # The loader sees to the unit itself.
+            stated["time_unit"] = "frames"
         settings = updated(defaults, options)
         if unset := [key for key, value in vars(settings).items() if value is inspect.Parameter.empty]:
             raise BenchError(f"{unset[0]} has no default. Give it with --set data.{unset[0]}=VALUE.")
@@ -92,7 +92,7 @@ def _loaded(call: LoaderCall) -> Dataset:
     reads.declare(user_imports([str(call.file)]), sources)
     check_distinct((s.label for segments in dataset.truth.values() for s in segments), "labels", call)
     check_distinct((r.subject for r in dataset.recordings.values() if r.subject), "subjects", call)
-    return dataset_with_checks(replace(dataset, options=changes(settings)), tracker)
+    return dataset_with_checks(replace(dataset, options=changes(settings)), stated)
 
 
 def _default_settings(load: Callable[..., object]) -> Any:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
+from bench.datasets.consistency import CheckSettings, dataset_with_checks
 from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.datasets.registry import open_dataset
-from bench.datasets.sensors import dataset_with_checks
-from bench.datasets.sensors.settings import TrackerSettings
 from bench.protocols.protocol import Protocol, check_protocol, some_of
 
 DatasetSpec = str | Path | Dataset
@@ -32,7 +31,7 @@ def _text(value: object) -> str:
 def opened(spec: DatasetSpec, options: Mapping[str, str]) -> Dataset:
     if not isinstance(spec, Dataset):
         return open_dataset(spec, options)
-    if not (spec.tracks_checked or spec.simulated) and options.keys() <= vars(TrackerSettings()).keys():
+    if not (spec.tracks_checked or spec.simulated) and options.keys() <= vars(CheckSettings()).keys():
         return dataset_with_checks(spec, options)
     if options:
         raise BenchError(

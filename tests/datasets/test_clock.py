@@ -1,6 +1,7 @@
 """Every stream and label of a recording is on one clock, or the dataset is refused with the cause."""
 
 import pickle
+import runpy
 from datetime import UTC, datetime
 from itertools import product
 
@@ -11,6 +12,7 @@ from PIL import Image
 from bench.core.errors import BenchError
 from bench.datasets.own import annotated_spans, open_recording
 from bench.datasets.registry import open_dataset
+from bench.evaluation.selection import opened
 from tests.io.samples import encode, put
 
 LENGTHS = (270, 360, 450, 540)
@@ -119,6 +121,45 @@ def test_labels_with_gaps_at_half_the_rate_of_equally_long_recordings(tmp_path):
     write(tmp_path, (360,) * 4, lambda n: thirds(n, 20), written=lambda frame: frame // 2)
     with pytest.raises(BenchError, match="counted at about"):
         open_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("lengths", [LENGTHS, (450,) * 4])
+@pytest.mark.parametrize("fps", [25, 15, 10])
+@pytest.mark.parametrize("spans", [lambda n: thirds(n, 6), lambda n: [(12, n - 12)]])
+def test_labels_that_begin_promptly_and_leave_a_share_unlabelled(tmp_path, lengths, fps, spans):
+    assert spans_in(write(tmp_path, lengths, spans)) == [spans(n) for n in lengths]
+    write(tmp_path, lengths, spans, toml="fps = 30", written=lambda frame: round(frame * fps / 30))
+    with pytest.raises(BenchError, match="counted at about"):
+        open_dataset(tmp_path)
+    assert spans_in(tmp_path, time_unit=f"{fps} fps") == [spans(n) for n in lengths]
+
+
+def test_labels_that_fit_one_camera_and_not_another(tmp_path):
+    annotate(tmp_path, {f"r{i}": thirds(90 + 9 * i, 4) for i in range(6)})
+    for i in range(6):
+        speed = 1 + i % 2
+        encode(tmp_path / f"r{i}.mp4", np.zeros((speed * (90 + 9 * i), 16, 16, 3), np.uint8), fps=25 * speed)
+    with pytest.raises(BenchError, match="as early in 2 more"):
+        open_dataset(tmp_path)
+    assert spans_in(tmp_path, time_unit="25 fps")[1][-1] == (140, 190)
+
+
+LOADER = """
+from bench import Dataset, Protocol, Recording, Segment
+
+def load():
+    recordings = {f"r{n}": Recording(f"r{n}", 30 * n, 30) for n in (9, 12, 15)}
+    truth = {f"r{n}": [Segment(0, 4, "cut"), Segment(4, n, "stir")] for n in (9, 12, 15)}
+    return Dataset("mine", recordings, truth, {"segment": Protocol("segment", "segment", ())})
+"""
+
+
+def test_a_users_loader_and_a_dataset_in_memory_give_frames(tmp_path):
+    loader = put(tmp_path / "loader.py", LOADER)
+    for spec in (f"{loader}:load", runpy.run_path(loader)["load"]()):
+        with pytest.raises(BenchError, match=r"in seconds.*data.time_unit=frames"):
+            opened(spec, {})
+        assert opened(spec, {"time_unit": "frames"}).truth["r9"][1].stop == 9
 
 
 def test_stating_frames_accepts_labels_that_end_half_way(tmp_path):

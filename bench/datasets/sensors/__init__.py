@@ -4,7 +4,7 @@ The checks lie around a recording's streams, so they hold for any file format. E
 its first few frames, which `sample_streams` reads when a dataset is opened, and again at its end.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import astuple, replace
 from functools import partial
 from itertools import islice
@@ -12,14 +12,12 @@ from typing import Any
 
 from bench.core.recording import Recording, Stream
 from bench.core.scene import LabelledCloud
-from bench.datasets.dataset import Dataset
 from bench.datasets.problems import Problems
 from bench.datasets.sensors.depth import checked_depth
 from bench.datasets.sensors.label_maps import checked_masks
 from bench.datasets.sensors.regions import FIRST_FRAMES, checked_clouds
 from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.sensors.tracks import Source, checked_boxes, checked_graphs
-from bench.datasets.settings import changes, updated
 
 _TRACKER_CHECKS = {
     "masks": checked_masks,
@@ -45,14 +43,6 @@ def with_checks(recording: Recording, settings: TrackerSettings, unit_guessed: b
         elif name == "depth":
             streams[name] = replace(stream, read=partial(checked_depth, stream, where, unit_guessed))
     return replace(recording, **streams)
-
-
-def dataset_with_checks(dataset: Dataset, options: Mapping[str, str]) -> Dataset:
-    """A dataset that the user's code made, with checked streams. `options` are `TrackerSettings` as text."""
-    settings = updated(TrackerSettings(), options)
-    recordings = {name: with_checks(recording, settings) for name, recording in dataset.recordings.items()}
-    options = {**dataset.options, **changes(settings)}
-    return replace(dataset, recordings=recordings, options=options, tracks_checked=True)
 
 
 def _checked(name: str, stream: Stream[Any], source: Source) -> Any:

@@ -14,7 +14,7 @@ from bench.datasets.settings import updated
 from bench.evaluation.external.label_files import Clocks, LabelFiles, read_label_files
 from bench.evaluation.scoring import score_fold
 from bench.io.annotations.segments import TableFormat
-from bench.io.annotations.timing import Clock, Extent, other_unit, units_per_second
+from bench.io.annotations.timing import Clock, extents_of, other_unit, units_per_second
 from bench.metrics.evaluation_set import Labelling, joined
 from bench.metrics.registry import find_metrics
 from bench.protocols.protocol import Protocol
@@ -123,11 +123,8 @@ def _ends_early(
             f"({name}: {last_stop(predicted[name])} frames, with true actions up to {ends[name]})"
         )
 
-    def reason(side: Labelling) -> str | None:
-        spans = {name: [segment.span for segment in found] for name, found in side.items() if found}
-        return other_unit([Extent.of(name, Clock(n_frames[name], None), spans[name]) for name in spans])
-
-    return None if reason(truth) else reason(predicted)
+    clocks = {name: Clock(n_frames[name], None) for name in truth}
+    return None if other_unit(extents_of(truth, clocks)) else other_unit(extents_of(predicted, clocks))
 
 
 def _fits_stretched(truth: Labelling, predicted: Labelling, background: str) -> str | None:

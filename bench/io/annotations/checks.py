@@ -15,12 +15,12 @@ from bench.core.recording import ASSUMED_FPS
 from bench.core.segment import IDLE, Segment
 from bench.io.annotations.segments import Annotation, TableFormat, read_annotations
 from bench.io.annotations.spelling import plain_spelling
-from bench.io.annotations.timing import Clock, Extent, few_frames, other_unit, units_per_second
+from bench.io.annotations.timing import Clock, extents_of, few_frames, other_unit, units_per_second
 from bench.io.tables import Report, refuse
 
 _NO_ACTION = re.compile(
     r"back ?ground( class)?|b[ck]?g|idle|sil(ence)?|none|null|nil|nothing|n ?a|nan|blank|unlabell?ed|"
-    r"no[nt]? ?(action|activity|gesture|label|event)|doing nothing"
+    r"no[nt]? ?(action|activity|gesture|label|event)|doing nothing|"  # The last is a dash.
 )
 _STATE_IT = "Set stop_inclusive = true if so, and false if not, in dataset.toml or as --set data.KEY=VALUE."
 
@@ -130,12 +130,7 @@ def check_unit(
     report: Report = refuse,
 ) -> None:
     """Report a table that does not state its `time_unit`, and whose times seem not to be frames."""
-    extents = [
-        Extent.of(name, clocks[name], (segment.span for segment in found))
-        for name, found in segments.items()
-        if found
-    ]
-    if reason := other_unit(extents):
+    if reason := other_unit(extents_of(segments, clocks)):
         report(
             f'{path}: the rows {reason}. State their unit: time_unit = "seconds", "milliseconds" or a rate '
             'such as "25 fps", or "frames" if the actions do end there. It goes in dataset.toml, or after '

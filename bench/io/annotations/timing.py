@@ -1,7 +1,8 @@
 """A recording's clock, the units in which files give times, and the signs that a unit is not frames."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator
 
 from bench.core.recording import ASSUMED_FPS
-from bench.core.segment import Span
+from bench.core.segment import Segment, Span
 
 _PER_SECOND = {"frames": None, "seconds": 1.0, "milliseconds": 1000.0}
 _SHORT_NAMES = {"frame": "frames", "s": "seconds", "sec": "seconds", "second": "seconds"}
@@ -21,6 +22,8 @@ _SHORT_NAMES |= {"ms": "milliseconds", "millisecond": "milliseconds"}
 _RATE_RATIOS = (24 / 25, 5 / 6, 4 / 5, 5 / 12, 2 / 5, *(1 / n for n in (2, 3, 4, 5, 6, 8, 10)))
 _ROUNDING_FRAMES = 1.5
 _EARLY_FRAMES = 5
+# How many times as long as the unlabelled starts the unlabelled ends must be, to be suspect.
+_LOPSIDED, _VERY_LOPSIDED = 4, 6
 
 
 def _proper_unit(text: str) -> str:
@@ -79,27 +82,33 @@ class Clock:
 
 
 class Extent(NamedTuple):
-    """How far a recording's labels or tracks reach, when their numbers are taken for frames."""
+    """How far a recording's labels or tracks reach, when their numbers are taken for frames.
+
+    Only labels have a `start`. A tracker begins at once, whenever its last change comes.
+    """
 
     name: str
     clock: Clock
     stop: int
     n_spans: int
     gapless: bool
+    start: int | None = None
 
     @classmethod
     def of(cls, name: str, clock: Clock, spans: Iterable[Span]) -> "Extent":
         """The extent of one or more spans."""
         ordered = sorted(spans)
         gapless = ordered[0].start <= 1 and all(b.start <= a.stop for a, b in pairwise(ordered))
-        return cls(name, clock, max(span.stop for span in ordered), len(ordered), gapless)
+        return cls(name, clock, max(span.stop for span in ordered), len(ordered), gapless, ordered[0].start)
 
     @property
     def share(self) -> float:
         return self.stop / self.clock.n_frames
 
-    def ends_at(self, share: float) -> bool:
-        return abs(self.stop - share * self.clock.n_frames) <= _ROUNDING_FRAMES + 0.002 * self.stop
+    def ends_at(self, share: float, slack: float = 0) -> bool:
+        """Whether it ends at that share of the recording, or up to `slack` frames before."""
+        rounding = _ROUNDING_FRAMES + 0.002 * self.stop
+        return -rounding <= share * self.clock.n_frames - self.stop <= rounding + slack
 
     @property
     def ends_early(self) -> bool:
@@ -117,6 +126,15 @@ class Extent(NamedTuple):
         return self.gapless and self.ends_early and any(map(self.ends_at, _RATE_RATIOS))
 
 
+def extents_of(segments: Mapping[str, Sequence[Segment]], clocks: Mapping[str, Clock]) -> list[Extent]:
+    """The extent of each recording that has segments and a clock."""
+    return [
+        Extent.of(name, clocks[name], (segment.span for segment in found))
+        for name, found in segments.items()
+        if found and name in clocks
+    ]
+
+
 def other_unit(extents: Sequence[Extent]) -> str | None:
     """Why times that end too early seem not to be frames, as the middle of a sentence; else None.
 
@@ -128,7 +146,11 @@ def other_unit(extents: Sequence[Extent]) -> str | None:
         in_seconds = [extent for extent in in_seconds if extent.n_spans >= 3]
     if in_seconds:
         return f"{_reach(in_seconds[0])}, as if they were in seconds"
-    if slower := _at_another_rate(extents):
+    by_rate: dict[int, list[Extent]] = defaultdict(list)  # Labels may fit one camera and not another.
+    for extent in extents:
+        by_rate[round(extent.clock.fps or 0)].append(extent)
+    cameras = [group for group in by_rate.values() if 3 <= len(group) < len(extents)]
+    if slower := next(filter(None, map(_at_another_rate, [extents, *cameras])), None):
         typical = sorted(slower, key=lambda extent: extent.share)[len(slower) // 2]
         fps = typical.share * (typical.clock.fps or ASSUMED_FPS)
         others = f", and as early in {len(slower) - 1} more" if len(slower) > 1 else ""
@@ -137,25 +159,55 @@ def other_unit(extents: Sequence[Extent]) -> str | None:
 
 
 def _at_another_rate(extents: Sequence[Extent]) -> Sequence[Extent]:
+    """Those that seem to have been counted at a lower rate."""
     early = [extent for extent in extents if extent.ends_early]
     if len(early) < 3 and all(extent.n_spans < 2 for extent in early):
         return []
-    shares = [extent.share for extent in early]
     matching = [extent for extent in early if extent.fits_another_rate]
-    if len(early) < len(
-        extents
-    ):  # The others are labelled to their ends, and these could be of another camera.
-        return matching if len(matching) == len(early) and all(e.n_spans > 1 for e in early) else []
-    lengths = [extent.clock.n_frames for extent in early]
-    in_proportion = all(extent.gapless and extent.ends_at(median(shares)) for extent in early)
-    if len(matching) == len(early) or (in_proportion and max(lengths) > 1.2 * min(lengths)):
-        return early
-    first_halves = all(extent.share <= 0.5 or extent.ends_at(0.5) for extent in early)
+    if len(early) < len(extents):  # The others are labelled to their ends. These could be of another camera.
+        matching = [extent for extent in matching if extent.n_spans > 1]
+        return matching if len(matching) >= min(len(early), max(3, 2 / 3 * len(early))) else []
+    signs = (_gapless_in_proportion, _in_first_halves, _shrunk)
+    return early if len(matching) == len(early) or any(sign(early) for sign in signs) else []
+
+
+def _differ_in_length(extents: Sequence[Extent]) -> bool:
+    lengths = [extent.clock.n_frames for extent in extents]
+    return max(lengths) > 1.2 * min(lengths)
+
+
+def _gapless_in_proportion(extents: Sequence[Extent]) -> bool:
+    share = median(extent.share for extent in extents)
+    return _differ_in_length(extents) and all(e.gapless and e.ends_at(share) for e in extents)
+
+
+def _in_first_halves(extents: Sequence[Extent]) -> bool:
+    """Whether recordings of several actions have none in their second half, and end at similar shares."""
+    shares = [extent.share for extent in extents]
+    first_halves = all(extent.share <= 0.5 or extent.ends_at(0.5) for extent in extents)
     alike = median(shares) >= 0.75 * max(shares)
-    enough = len(early) >= 3 and sum(extent.n_spans for extent in early) >= 2 * len(early)
+    enough = len(extents) >= 3 and sum(extent.n_spans for extent in extents) >= 2 * len(extents)
     # Under a fixed schedule, actions end at one frame however long the camera ran.
-    scripted = len({extent.stop for extent in early}) == 1 < len(set(lengths))
-    return early if first_halves and alike and enough and not scripted else []
+    scripted = len({e.stop for e in extents}) == 1 < len({e.clock.n_frames for e in extents})
+    return first_halves and alike and enough and not scripted
+
+
+def _shrunk(extents: Sequence[Extent]) -> bool:
+    """Whether labels with gaps begin promptly, yet leave one share of each recording's end unlabelled.
+
+    A camera that runs on adds a time, not a share. Recordings of one length cannot show which it is,
+    so their labels must end just short of a common ratio of rates.
+    """
+    n_frames, stops = np.array([(extent.clock.n_frames, extent.stop) for extent in extents]).T
+    starts = [extent.start for extent in extents if extent.start is not None]
+    if len(starts) < 3 or (stops > 5 / 6 * n_frames + _ROUNDING_FRAMES).any():
+        return False
+    head, tails = median(starts), n_frames - stops
+    if not _differ_in_length(extents):
+        fits = any(all(e.ends_at(ratio, slack=2 * head) for e in extents) for ratio in _RATE_RATIOS)
+        return bool(fits and np.median(tails) > _VERY_LOPSIDED * head)
+    off_share = np.std(stops - stops.sum() / n_frames.sum() * n_frames)
+    return bool(2 * off_share < min(np.std(tails), np.std(stops)) and np.median(tails) > _LOPSIDED * head)
 
 
 def _reach(extent: Extent) -> str:
