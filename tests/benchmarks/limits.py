@@ -63,6 +63,7 @@ def archive(n_members, mebibytes):
 
 
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+TRACK = '<track id="0"><box frame="0" xtl="1" ytl="1" xbr="5" ybr="5"/></track>'
 CASES = {
     "size.xml": sparse,
     "entities.xml": text(f'<!DOCTYPE a [<!ENTITY e0 "ha">{ENTITIES}]><a>&e10;</a>'),
@@ -70,6 +71,7 @@ CASES = {
     "tag.xml": text('<a b="' + "c" * 10**7),
     "nodes.xml": text('<KeyFrame ID="0">' + "".join(f'<Node id="{n}"/>' for n in range(10**5))),
     "frame.xml": text('<KeyFrame ID="1700000000000"/>'),
+    "boxes.xml": text(f"<annotations><job><stop_frame>9999999</stop_frame></job>{TRACK * 999}</annotations>"),
     "nodes.dat": text("".join(f"0 {n} 1\n" for n in range(1, 10**5))),
     "size.csv": sparse,
     "line.csv": text("a," * 10**7),

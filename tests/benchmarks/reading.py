@@ -19,6 +19,9 @@ from bench.io import media
 from bench.io.media import scan
 from bench.io.tracks import graphml
 from bench.io.tracks.boxes import read_boxes
+from bench.io.tracks.cvat import read_cvat
+from bench.io.tracks.mot import read_mot
+from tests.datasets.tracker_files import cvat_box, cvat_text
 from tests.io import graph_files
 
 N_OBJECTS = 30
@@ -58,6 +61,17 @@ def write_boxes(path, n_frames):
     np.savetxt(path, rows, ["%d"] * 2 + ["%.4f"] * 6, ",", header=header, comments="")
 
 
+def write_mot(path, n_frames):
+    frame, track = np.divmod(np.arange(n_frames * N_OBJECTS), N_OBJECTS)
+    boxes = 500 * np.random.default_rng(0).random((len(frame), 4))
+    np.savetxt(path, np.column_stack([frame + 1, track, boxes]), "%d,%d" + ",%.2f" * 4 + ",1,-1,-1,-1")
+
+
+def write_cvat(path, n_frames):
+    shapes = "".join(cvat_box(frame, (frame / 99, 5, 300, 40)) for frame in range(n_frames))
+    path.write_text(cvat_text("".join(f'<track id="{n}">{shapes}</track>' for n in range(N_OBJECTS))))
+
+
 def bare_xml(path):
     parser = expat.ParserCreate()
     parser.StartElementHandler = lambda tag, attributes: None
@@ -81,6 +95,8 @@ def main():
     formats = (
         ("a.xml", write_graphs, graphml.read_file, bare_xml),
         ("a.csv", write_boxes, read_boxes, bare_csv),
+        ("gt.txt", write_mot, read_mot, bare_csv),
+        ("annotations.xml", write_cvat, read_cvat, bare_xml),
     )
     with tempfile.TemporaryDirectory() as folder:
         for name, write, read, bare in formats:

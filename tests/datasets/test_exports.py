@@ -102,10 +102,12 @@ def test_check_names_what_is_not_read(tmp_path):
     put(take / "lens.json", '{"fx": 1, "fy": 1, "ppx": 1, "ppy": 1}')
     put(take / "poses.txt", "1305031102.17 1.3 0.6 1.6 0.6 0.6 -0.3 -0.3\n")
     files.mot_results(tmp_path / "other", SCENE)
+    shutil.make_archive(tmp_path / "job", "zip", take)
     one_take(tmp_path)
     report = check_dataset(str(tmp_path), {"ignore_files": "[det]"})
     named = {note.split(" looks like")[0].rsplit("/")[-1] for note in report.notes}
-    assert (named, report.problems) == ({"annotations.xml", "labels", "gt.txt", "lens.json", "other.txt"}, ())
+    assert named == {"annotations.xml", "labels", "gt.txt", "lens.json", "other.txt", "job.zip"}
+    assert not report.problems
 
 
 def test_yolo_takes_its_size_and_frames_from_the_pictures(tmp_path):
@@ -152,6 +154,19 @@ def test_davis_at_two_resolutions_needs_a_choice(tmp_path):
     assert list(alone.streams) == list(one_take(tmp_path).streams) == ["colour", "masks"]
 
 
+def test_label_maps_in_sam_2s_palette_are_masks_beside_their_video(tmp_path):
+    maps = list(map(files.label_map, SCENE[:8]))
+    for frame, labels in enumerate(maps):
+        files.save(tmp_path / f"take/{frame:05d}.png", labels, palette=True)
+    encode(tmp_path / "take.mp4", np.zeros((8, files.HEIGHT, files.WIDTH, 3), np.uint8))
+    assert np.array_equal(list(one_take(tmp_path).masks()), maps)
+
+
+def test_a_table_of_our_own_without_its_header_is_not_taken_for_mot(tmp_path):
+    put(tmp_path / "take/boxes.csv", "1,1,100,200,900,150,250,950\n")
+    assert_refused(tmp_path, "needs a header row")
+
+
 def test_the_smaller_of_overlapping_masks_is_on_top_and_object_0_is_an_object(tmp_path):
     for frame in range(3):
         files.save(tmp_path / f"take/000/{frame:05d}.png", files.label_map({1: (12, 12, 18, 18)}))
@@ -180,8 +195,9 @@ def test_masks_that_begin_late_and_skip_frames_keep_their_places(tmp_path, masks
     assert np.array_equal(list(one_take(tmp_path, **settings).masks()), list(map(files.label_map, frames)))
 
 
-def test_masks_at_half_the_rate_need_their_rate(tmp_path):
-    files.object_masks(tmp_path / "take", SCENE[:20:2], "masks/{track}/{frame}.png")
+@pytest.mark.parametrize("name", ["{frame}", "{frame:05d}"])
+def test_masks_at_half_the_rate_need_their_rate(tmp_path, name):
+    files.object_masks(tmp_path / "take", SCENE[:20:2], f"masks/{{track}}/{name}.png")
     files.pictures(tmp_path / "take/rgb", 20)
     assert_refused(tmp_path, "track_time_unit")
     masks = list(one_take(tmp_path, fps="30", track_time_unit="15 fps").masks())
@@ -269,7 +285,7 @@ def test_real_cvat_file(real_data, tmp_path):
     # The task takes every third frame from 10. Its one box is in view there, and outside at 13.
     assert table_of(recording.boxes()).tolist() == [[frame, 0, 3, 4, 10, 5] for frame in (10, 11, 12)]
     assert (recording.n_frames, recording.boxes().names) == (20, {0: "II"})
-    assert sum("have no area" in note for note in check_dataset(str(tmp_path)).notes) == 2
+    assert sum("give no boxes" in note for note in check_dataset(str(tmp_path)).notes) == 2
 
 
 def test_real_open3d_camera(real_data, tmp_path):

@@ -56,6 +56,11 @@ def test_a_plain_x_and_y_that_may_be_centres_need_a_choice(tmp_path, rows, size)
     assert len(read_boxes(path, BoxReading(box_format="centre-size", image_size=size)).frame) == len(rows)
 
 
+def test_points_with_the_images_size_are_no_boxes(tmp_path):
+    with pytest.raises(BenchError, match="as if they were the image's"):
+        read_boxes(put(tmp_path / "a.csv", "frame,id,x,y,width,height\n0,1,9,9,640,480\n0,2,90,9,640,480"))
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [

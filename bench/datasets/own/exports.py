@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from bench.core.errors import BenchError
 from bench.io.files import entries
+from bench.io.media.archives import opened_archive
 from bench.io.media.camera_json import is_camera_json
 from bench.io.media.images import IMAGE_SUFFIXES
 from bench.io.media.object_masks import has_object_masks
@@ -44,7 +47,7 @@ def exported_parts(
 ) -> Iterator[tuple[str, Path]]:
     """The parts that other tools left among the `paths` in a recording's folder. Several may compete."""
     boxes = [path for path in _examined(paths, ignored) if _holds_boxes(path, folder.name)]
-    detections = [path for path in boxes if path.stem.lower() == "det"]
+    detections = [path for path in boxes if "det" in (path.stem.lower(), path.parent.name)]
     yield from (("boxes", path) for path in [path for path in boxes if path not in detections] or detections)
     with_cvat = any(path.suffix.lower() == ".xml" for path in boxes)
     for path in paths:
@@ -80,6 +83,15 @@ def look_alikes(paths: Sequence[Path], ignored: Collection[str]) -> Iterator[tup
     for path in _examined(paths, ignored):
         if kind := "a camera's intrinsics" if is_camera_json(path) else box_kind(path):
             yield path, kind
+    for path in paths:
+        if path.suffix.lower() == ".zip" and _is_packed_export(path):
+            yield path, "an export of CVAT that is still packed"
+
+
+def _is_packed_export(path: Path) -> bool:
+    with suppress(BenchError), opened_archive(path) as archive:
+        return not {"annotations.xml", "gt/gt.txt"}.isdisjoint(archive.namelist())
+    return False
 
 
 def _has_pictures(path: Path) -> bool:

@@ -11,7 +11,7 @@ from bench.datasets.own import exports
 from bench.datasets.own.settings import SETTINGS
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries
-from bench.io.media.images import IMAGE_SUFFIXES
+from bench.io.media.images import IMAGE_SUFFIXES, has_label_palette
 from bench.io.media.object_masks import has_object_masks
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 from bench.io.tracks import secdat
@@ -143,8 +143,8 @@ def _folder_parts(folder: Path, ignored: Collection[str]) -> list[tuple[str, Pat
     if root := exports.davis_root(folder):
         return exports.davis_parts(root, folder.name, ignored)
     named = FOLDERS.get(folder.name.lower())
-    if entries(folder, IMAGE_SUFFIXES):
-        part = named or "colour"
+    if pictures := entries(folder, IMAGE_SUFFIXES):
+        part = named or ("masks" if has_label_palette(pictures[0]) else "colour")
     elif exports.is_sam_output(folder) or (named == "masks" and has_object_masks(folder)):
         part = "masks"
     elif box_kind(folder):

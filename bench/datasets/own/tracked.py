@@ -138,7 +138,7 @@ def _boxes(path: Path, settings: OwnSettings, frames: Frames) -> Tracked:
         case "CVAT's XML":
             file = cvat.read_cvat(path, reading, frames.clock.n_frames)
             notes = tuple(
-                f"{path}: tracks of {shape} have no area, and are not read." for shape in file.unread
+                f"{path}: tracks of {shape} give no boxes, and are not read." for shape in file.unread
             )
             parsed = Tracked(file.boxes, file.boxes.names, length=file.end, notes=notes)
         case "YOLO's labels":

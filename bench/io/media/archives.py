@@ -48,7 +48,7 @@ def _readers(source: Path) -> Iterator[Mapping[str, Callable[[], NDArray[Any]]]]
     if source.is_dir():
         yield {path.name: partial(read_matrix, path) for path in walk(source) if path.suffix}
         return
-    with _opened(source) as archive:
+    with opened_archive(source) as archive:
 
         def read(member: zipfile.ZipInfo) -> NDArray[Any]:
             with archive.open(member) as file:
@@ -78,7 +78,8 @@ def _pictures(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def opened_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    """A zip file whose index is within the limit. Damage that shows while it is open is named too."""
     try:
         with reading(path), path.open("rb") as file:
             # ZipFile loads the whole index as it opens, so the index's size is looked up first.

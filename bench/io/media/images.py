@@ -40,6 +40,14 @@ def is_turned(path: Path) -> bool:
         return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
 
 
+def has_label_palette(path: Path) -> bool:
+    """Whether a picture has the palette of Pascal VOC and DAVIS, in which SAM 2 saves label maps."""
+    if path.suffix.lower() != ".png":
+        return False
+    with _opened(path, str(path)) as image:
+        return image.mode == "P" and (image.getpalette() or [])[:9] == [0, 0, 0, 128, 0, 0, 0, 128, 0]
+
+
 def read_matrix(path: Path) -> NDArray[Any]:
     """The numbers in a picture, a `.npy` file or a text file. A palette picture gives its indices."""
     if path.suffix.lower() in IMAGE_SUFFIXES:

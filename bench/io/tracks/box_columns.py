@@ -10,25 +10,21 @@ from bench.io.tables import TableFile
 from bench.io.tracks.box_rows import BoxFormat, BoxReading
 
 _SPELLINGS = {
-    "{}_min": ("{}min", "min_{}", "{}tl"),
-    "{}_max": ("{}max", "max_{}", "{}br"),
+    "{}_min": ("{}_min", "{}min", "min_{}", "{}tl"),
+    "{}_max": ("{}_max", "{}max", "max_{}", "{}br"),
     "{}_centre": ("c{}", "{}c", "{}_c", "{}_center", "{}center", "center_{}", "centre_{}"),
 }
-_PLAIN_ALIASES = {
-    **{
-        form.format(axis): name.format(axis)
-        for axis in "xyz"
-        for name in _SPELLINGS
-        for form in _SPELLINGS[name]
-    },
-    **{"left": "x_min", "top": "y_min", "right": "x_max", "bottom": "y_max", "width": "w", "height": "h"},
+_NAMES = {
+    **{form.format(a): name.format(a) for name, forms in _SPELLINGS.items() for form in forms for a in "xyz"},
+    **{"left": "x_min", "top": "y_min", "right": "x_max", "bottom": "y_max"},
     **{name: name for name in ("x", "y", "w", "h", "x0", "y0", "x1", "y1", "x2", "y2")},
 }
-ALIASES = _PLAIN_ALIASES | {
-    prefix + alias: name for prefix in ("box_", "bbox_") for alias, name in _PLAIN_ALIASES.items()
+# A plain `width` and `height` keep their names, since beside `w` and `h` they are the image's.
+ALIASES = _NAMES | {
+    prefix + alias: name
+    for prefix in ("box_", "bbox_")
+    for alias, name in (_NAMES | {"width": "w", "height": "h"}).items()
 }
-# `width` and `height` may be the image's, so they become `w` and `h` only where the table lacks those.
-del ALIASES["width"], ALIASES["height"]
 
 _CORNERS = (("0", "1"), ("_min", "_max"), ("1", "2"))
 _POSITIONS: dict[str, BoxFormat | None] = {
@@ -46,13 +42,14 @@ _CHOICES = (
 def box_columns(table: TableFile, stated: BoxFormat | None) -> tuple[list[str], BoxFormat | None]:
     """The 4 or 6 columns, and their format. It is None for a plain `x,y,w,h` of which nothing is stated."""
     present = set(table.columns)
-    axes = "xyz" if any(re.fullmatch(r"z(\d|_min|_max|_centre)?", name) for name in present) else "xy"
+    axes = "xyz" if any(re.fullmatch(r"z(\d|_min|_max)?", name) for name in present) else "xy"
     for ends in _CORNERS:
         if set(columns := [axis + end for end in ends for axis in axes]) <= present:
             return columns, stated or "corners"
     sizes = ["w", "h"] if {"w", "h"} <= present else ["width", "height"]
     for end, named in _POSITIONS.items():
-        if axes == "xy" and set(columns := [f"x{end}", f"y{end}", *sizes]) <= present:
+        columns = [f"x{end}", f"y{end}", *sizes]
+        if axes == "xy" and "z_centre" not in present and set(columns) <= present:
             if stated == "corners" or (stated and named == "centre-size" != stated):
                 raise BenchError(
                     f"{table.path} has the columns {', '.join(columns)}, but box_format is {stated}. "
@@ -70,7 +67,13 @@ def plain_format(table: TableFile, numbers: NDArray[np.float64], reading: BoxRea
     """A plain x and y are the top left corner, unless the (rows, 4) numbers look like YOLO's centres."""
     if np.nanmax(numbers) < 2:
         raise BenchError(f"{table.path} holds shares of the image, which have no usual order. {_CHOICES}")
-    if _fit_as_centres(numbers[:, :2], numbers[:, 2:], reading.image_size):
+    position, size = np.hsplit(numbers, 2)
+    if "w" not in table.columns and (size == size[0]).all() and (position <= size).all():
+        raise BenchError(
+            f"{table.path}: width and height never change, and hold every x and y, as if they were the "
+            "image's. If they are the box's, rename them to w and h."
+        )
+    if _fit_as_centres(position, size, reading.image_size):
         raise BenchError(
             f"{table.path}: the boxes fit the edges of the image as if x and y were centres. {_CHOICES}"
         )

@@ -151,7 +151,7 @@ def _scale(path: Path, high: NDArray[np.float64], reading: BoxReading) -> tuple[
         return reading.image_size
     raise BenchError(
         f"{path} has no coordinate above {high.max():g}, so these are not pixels. If they are shares "
-        "of the image, set box_scale = [WIDTH, HEIGHT] in dataset.toml, or put the video beside them."
+        "of the image, set box_scale = [WIDTH, HEIGHT] in dataset.toml."
     )
 
 

@@ -6,7 +6,6 @@ Frames are those of the whole video, also where the task begins later or takes e
 import math
 import re
 from array import array
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,7 +29,7 @@ _OUTSIDE, _KEY_FRAME = 7, 8
 class CvatFile:
     """The boxes of every frame, and the frame after the task's last one, or 0 if the file does not say.
 
-    `unread` are the kinds of shape in it that have no area, such as `points`.
+    `unread` are the kinds of shape in it that give no box, such as `points`.
     """
 
     boxes: BoxTracks
@@ -46,7 +45,7 @@ class _Reader(XmlReader):
         self.facts: dict[str, str] = {}
         self.shapes = array("d")
         self.names: dict[int, str] = {}
-        self.unread: Counter[str] = Counter()
+        self.unread: set[str] = set()
         self.track, self.label = 0, ""
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -55,7 +54,7 @@ class _Reader(XmlReader):
             if parent == "track" and tag in _AREAS:
                 self.add_shape(tag, attributes)
             elif parent == "track" and "frame" in attributes:
-                self.unread[tag] += 1
+                self.unread.add(tag)
             elif tag == "track":
                 self.track, self.label = int(attributes["id"]), tidied(attributes.get("label", ""))
             elif parent == "image" and tag in _AREAS:
@@ -123,7 +122,7 @@ def read_cvat(path: Path, reading: BoxReading = NOTHING_STATED, n_frames: int = 
     drawn_size = reader.number("width", 0), reader.number("height", 0)
     reading = replace(reading, scale=reading.scale or _scale(path, drawn_size, reading.image_size))
     boxes = tracks_of(path, _every_frame(path, shapes, end, step), reader.names, "corners", reading)
-    return CvatFile(boxes, max(end - (reading.first_frame or 0), 0), tuple(reader.unread))
+    return CvatFile(boxes, max(end - (reading.first_frame or 0), 0), tuple(sorted(reader.unread)))
 
 
 def _corners(tag: str, attributes: dict[str, str]) -> _Corners:

@@ -24,15 +24,16 @@ def box_kind(path: Path) -> BoxKind | None:
         return "CVAT's XML" if root and root[1] == "annotations" else None
     if path.suffix.lower() not in TABLE_SUFFIXES:
         return None
-    if mot.is_mot_line(first_line(path)):
+    line = first_line(path)
+    # Fewer columns in a CSV file could be one of our own tables, in 2D or 3D, that lacks its header.
+    if mot.is_mot_line(line) and (path.suffix.lower() == ".txt" or line.count(",") >= 8):
         return "MOTChallenge text"
     headers = map(header_name, re.split(r'[,;\t|"]', read_start(path).partition("\n")[0]))
     columns = {ALIASES.get(header, header) for header in headers}
-    has_box = any({f"x{end}", f"y{end}"} <= columns for end in ("_max", "1")) or not columns.isdisjoint(
-        {"w", "width"}
-    )
+    has_frame = any("frame" in column for column in columns)
     has_place = any(column.startswith("x") for column in columns)
-    return "a table of boxes" if has_box and has_place and any("frame" in c for c in columns) else None
+    has_extent = not columns.isdisjoint({"x1", "x_max", "w", "width"})
+    return "a table of boxes" if has_frame and has_place and has_extent else None
 
 
 def first_line(path: Path) -> str:

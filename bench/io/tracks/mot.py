@@ -73,7 +73,8 @@ def read_mot(path: Path, reading: BoxReading = NOTHING_STATED) -> BoxTracks:
             f"{path}: columns 5 and 6 could be a size or a second corner. "
             'Set box_format = "corner-size" or "corners" in dataset.toml.'
         )
-    reading = replace(reading, first_frame=1 if reading.first_frame is None else reading.first_frame)
+    first_frame = 1 if reading.first_frame is None else reading.first_frame
+    reading = replace(reading, first_frame=first_frame, image_size=None)  # The format is in pixels.
     rows = table[:, [0, 2, 1, 3, 4, 5, 6]]
     boxes = tracks_of(path, rows, {}, reading.box_format or "corner-size", reading)
     return replace(boxes, names=_names(table, labels_of(path)))

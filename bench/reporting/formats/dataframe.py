@@ -35,8 +35,9 @@ def to_dataframe(runs: Run | Iterable[Run], by: Literal["fold", "run", "unit"] =
     Examples
     --------
     >>> import bench
-    >>> table = to_dataframe(bench.read_runs())
-    >>> means = table.groupby(["dataset", "protocol", "method"])["accuracy"].mean()
+    >>> run = bench.run("majority", "tabletop", settings={"data.subjects": 2}, figures=False, mlflow=False)
+    >>> len(to_dataframe(run)) == len(run.folds)
+    True
     """
     import pandas as pd
 
