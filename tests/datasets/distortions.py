@@ -180,8 +180,8 @@ def _boxes_at_half_rate(rows):
     return [row | {"frame": row["frame"] // 2} for row in rows if row["frame"] % 2 == 0]
 
 
-def _boxes_in_milliseconds(rows):
-    return [row | {"frame": row["frame"] * 1000 // FPS} for row in rows]
+def _timed_boxes(rows, per_second):
+    return [row | {"frame": row["frame"] * per_second / FPS} for row in rows]
 
 
 def _key_frames(rows):
@@ -283,7 +283,10 @@ DISTORTIONS = {
         lambda rows: rows[::2].T, feature_stride="2", features_transposed="true"
     ),
     "boxes at half the rate": _of_boxes(_boxes_at_half_rate, track_time_unit="5 fps"),
-    "boxes in milliseconds": _of_boxes(_boxes_in_milliseconds, track_time_unit="milliseconds"),
+    "boxes in seconds": _of_boxes(partial(_timed_boxes, per_second=1), track_time_unit="seconds"),
+    "boxes in milliseconds": _of_boxes(
+        partial(_timed_boxes, per_second=1000), track_time_unit="milliseconds"
+    ),
     "boxes of key frames": _of_boxes(_key_frames, box_gap_s="1"),
     "boxes with sizes": _of_boxes(_with_sizes, box_format="corner-size"),
     "untracked boxes": _of_boxes(_with_untracked),

@@ -67,7 +67,7 @@ def with_boxes(folder, rows, more_columns=""):
 @pytest.mark.parametrize(
     "marked",
     [
-        *((track, 20, 10, 90, 60) for track in (-1, "-1.0", "nan", "None", 2**32 - 1)),
+        *((track, 20, 10, 90, 60) for track in (-1, "-1.0", "nan", "None", "<NA>", "?", 2**32 - 1)),
         *((4, *box) for box in ([0] * 4, [-1] * 4, [-999] * 4, ["inf"] * 4, [-1, -1, 0, 0])),
     ],
 )

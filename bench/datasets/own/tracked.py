@@ -33,6 +33,7 @@ class Tracked:
     length : The frames that were labelled, with or without objects, if the file says.
     class_list : Another file, from which the names come.
     notes : What the file holds beside its content.
+    per_second : How many of the content's frames make a second, if they are finer than the file's unit.
     """
 
     content: BoxTracks | list[SceneGraph]
@@ -42,6 +43,7 @@ class Tracked:
     length: int = 0
     class_list: Path | None = None
     notes: tuple[str, ...] = ()
+    per_second: int | None = None
 
     @property
     def end(self) -> int:
@@ -95,6 +97,7 @@ def parse_tracked(part: str, path: Path, settings: OwnSettings, frames: Frames) 
             f"{path} is in {settings.track_time_unit}, but nothing gives the frame rate. Set fps."
         )
     if isinstance(parsed.content, BoxTracks):
+        per_second = parsed.per_second or per_second
         return replace(parsed, content=_held_boxes(parsed.content, per_second, clock, path), length=0)
     starts = clock.frames_at([graph.frame / per_second for graph in parsed.content]).tolist()
     by_frame = dict(zip(starts, parsed.content, strict=True))
@@ -148,8 +151,10 @@ def _boxes(path: Path, settings: OwnSettings, frames: Frames) -> Tracked:
             boxes = mot.read_mot(path, reading)
             parsed = Tracked(boxes, boxes.names, first_frame=1, class_list=mot.labels_of(path))
         case _:
-            boxes = read_boxes(path, replace(reading, first_frame=_first_frame(settings)))
-            parsed = Tracked(boxes, boxes.names, first_frame=settings.first_frame)
+            in_seconds = settings.track_time_unit == "seconds"
+            boxes = read_boxes(path, replace(reading, first_frame=_first_frame(settings)), in_seconds)
+            per_second = 1000 if in_seconds else None
+            parsed = Tracked(boxes, boxes.names, first_frame=settings.first_frame, per_second=per_second)
     return parsed if first_frame is None else replace(parsed, first_frame=first_frame)
 
 

@@ -27,7 +27,11 @@ _NAME_COLUMNS = ("name", "object_name", "class_name", "label", "class", "object"
 _TRACK_COLUMNS = ("track", "track_id", "tracker_id", "object_id", "obj_id", "id", "object", *_NAME_COLUMNS)
 _CHUNK_ROWS = 128  # Few enough to stay in the processor's cache.
 _ABSENT = frozenset({"", "nan", "na", "n/a", "null", "none"})
-_UNTRACKED = r"(-1|-99+|2147483647|4294967295|18446744073709551615)(\.0+)?|nan|n/?a|null|none|untracked"
+_UNTRACKED = (
+    r"(-1|-99+|2147483647|4294967295|18446744073709551615)(\.0+)?"
+    r"|nan|n/?a|<na>|null|none|untracked|unassigned|unmatched|-|\?"
+)
+_OTHER_UNIT = ' For times, set track_time_unit = "seconds" or "milliseconds".'
 _YES, _NO = r"0*1(\.0*)?|t(rue)?|y(es)?", r"0+(\.0*)?|f(alse)?|no?"
 _MARKS_OF_ABSENCE = {
     **dict.fromkeys(("outside", "lost", "absent", "absence", "missing", "out_of_view", "invisible"), _YES),
@@ -38,10 +42,11 @@ _MARKS_OF_ABSENCE = {
 """The columns that can say that a row's object is not there, each with the cells that do."""
 
 
-def read_boxes(path: Path, reading: BoxReading = NOTHING_STATED) -> BoxTracks:
+def read_boxes(path: Path, reading: BoxReading = NOTHING_STATED, in_seconds: bool = False) -> BoxTracks:
     """Read the tracks, without the rows that mark an object as absent or untracked.
 
     Tracks that are not all whole numbers are numbered in order of appearance, and their text is their name.
+    If the column `frame` is `in_seconds`, the result's frames are milliseconds.
     """
     table = read_table(path, ("frame",), _ALIASES)
     corners, box_format = box_columns(table, reading.box_format)
@@ -59,7 +64,12 @@ def read_boxes(path: Path, reading: BoxReading = NOTHING_STATED) -> BoxTracks:
         if name_column:
             named.update(dict.fromkeys(zip(track, columns[name_column], strict=True)))
         numbers = _numbers(table, lines, columns, corners)
-        parts.append(np.column_stack([lines, track, _frames(table, lines, columns["frame"]), numbers]))
+        frames = (
+            np.round(1000 * _numbers(table, lines, columns, ["frame"]))
+            if in_seconds
+            else _frames(table, lines, columns["frame"])
+        )
+        parts.append(np.column_stack([lines, track, frames, numbers]))
     rows = np.concatenate(parts) if parts else np.empty((0, 3 + len(corners)))
     del parts
     if (absent := is_placeholder(rows[:, 3:])).any():
@@ -108,7 +118,7 @@ def _frames(table: TableFile, lines: Sequence[int], cells: Sequence[str]) -> lis
     known: dict[str, int] = {}
     for line, cell in zip(lines, cells, strict=True):
         if cell not in known:
-            known[cell] = table.cell(line, "frame", cell).frame("frame")
+            known[cell] = table.cell(line, "frame", cell).frame("frame", _OTHER_UNIT)
     return [known[cell] for cell in cells]
 
 
