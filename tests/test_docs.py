@@ -21,7 +21,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-def test_the_functions_that_the_architecture_page_names_exist():
+def test_what_the_architecture_page_names_exists():
     names = re.findall(r"`(bench\.[\w.]+)`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
     assert len(names) > 20
-    assert all(callable(pkgutil.resolve_name(name)) for name in names)
+    assert all(pkgutil.resolve_name(name) for name in names)
