@@ -42,7 +42,7 @@ _PER_FRAME_FOLDERS = (
 _LARGEST_OBJECT_M = 10.0
 # The KIT dataset has other takes at half rate too, but neither its boxes nor its labels say which.
 _KNOWN_SLOW_TAKE = "subject_1-task_9_w_sawing-take_0"
-_LEAST_LABELLED_SHARE = 0.85
+_LEAST_LABELLED_SHARE = 0.55  # Labels at 15 frames a second end halfway through a take at 30.
 _SIDES = ("left", "right")
 _HAND_TRACKS = (1, 2)
 _HAND_CLASSES = ("left hand", "right hand")
@@ -154,10 +154,10 @@ def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] =
 
 
 def _identity(entry: Mapping[str, Any], hands: Sequence[str]) -> str:
-    """The hand that the entry is, or else its instance. `RightHand` and `hand_right` are the `right hand`."""
+    """The hand that the entry is, or else its instance. `RightHand` and `hand_right_2` are the `right hand`."""
     instance = str(entry["instance_name"])
     called = _words(str(entry["class_name"])), _words(instance)
-    return next((hand for hand in hands if _words(hand) in called), instance)
+    return next((hand for hand in hands if any(_words(hand) <= words for words in called)), instance)
 
 
 @lru_cache(maxsize=MAX_NODES)
