@@ -110,6 +110,20 @@ def test_check_names_what_is_not_read(tmp_path):
     assert not report.problems
 
 
+@pytest.mark.parametrize("write", [files.mot_results, files.object_masks, files.yolo])
+def test_check_names_the_tracks_of_a_recording_in_another_folder(tmp_path, write):
+    files.pictures(tmp_path / "take", 3)
+    write(tmp_path / "output/take", SCENE[:3])
+    one_take(tmp_path)
+    assert [note for note in check_dataset(str(tmp_path)).notes if "output/take" in note]
+
+
+def test_a_folder_of_frames_keeps_them_beside_a_tools_boxes(tmp_path):
+    files.pictures(tmp_path / "take", 60)
+    files.cvat(tmp_path / "take", SCENE)
+    assert list(one_take(tmp_path).streams) == ["colour", "boxes"]
+
+
 def test_yolo_takes_its_size_and_frames_from_the_pictures(tmp_path):
     files.yolo(take := tmp_path / "take", SCENE, "img{1:03d}.txt")
     (take / "dataset.toml").unlink()

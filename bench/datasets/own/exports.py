@@ -9,7 +9,7 @@ from bench.core.errors import BenchError
 from bench.io.files import entries
 from bench.io.media.archives import opened_archive
 from bench.io.media.camera_json import is_camera_json
-from bench.io.media.images import IMAGE_SUFFIXES
+from bench.io.media.images import IMAGE_SUFFIXES, has_label_palette
 from bench.io.media.object_masks import has_object_masks
 from bench.io.tracks import mot
 from bench.io.tracks.kinds import TABLE_SUFFIXES, box_kind, first_line
@@ -86,6 +86,17 @@ def look_alikes(paths: Sequence[Path], ignored: Collection[str]) -> Iterator[tup
     for path in paths:
         if path.suffix.lower() == ".zip" and _is_packed_export(path):
             yield path, "an export of CVAT that is still packed"
+
+
+def tracks_kind(path: Path) -> str | None:
+    """What a file or folder that is named after a recording seems to hold, if that is its tracks."""
+    if not path.is_dir():
+        return box_kind(path)
+    if "mask" in path.parent.name.lower() or is_sam_output(path):
+        return "masks"
+    if any(map(has_label_palette, entries(path, IMAGE_SUFFIXES)[:1])):
+        return "masks"
+    return next((kind for _, kind in look_alikes(entries(path), ())), None)
 
 
 def _is_packed_export(path: Path) -> bool:

@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.datasets.own.features import are_transposed, check_widths, stored_rows
 from bench.datasets.own.frames import frames_of
-from bench.datasets.own.layout import Finder, Layout, camera_files, unread_files, unread_in, whole_layout
+from bench.datasets.own.layout import Finder, Layout, camera_files, unread_below, unread_files, whole_layout
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
 from bench.datasets.problems import Problems
@@ -79,7 +79,7 @@ class OwnFolder:
 
     def unread(self) -> list[str]:
         """Notes on the files beside the annotations that look like tracks, and that no `build` has used."""
-        return list(unread_in(self.table.parent, self._used, self.settings.ignore_files))
+        return list(unread_below(self.table.parent, self.rows, self._used, self.settings.ignore_files))
 
     def oriented(self, settings: OwnSettings) -> OwnSettings:
         """The settings, saying which way round features are."""

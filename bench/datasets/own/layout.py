@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
@@ -10,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.datasets.own import exports
 from bench.datasets.own.settings import SETTINGS
 from bench.io.annotations.spelling import tidied
-from bench.io.files import entries
+from bench.io.files import entries, is_folder
 from bench.io.media.images import IMAGE_SUFFIXES, has_label_palette
 from bench.io.media.object_masks import has_object_masks
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
@@ -99,8 +100,8 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
             continue
         if path := next((path for path in nearby if pattern.fullmatch(path.name.lower())), None):
             raise BenchError(
-                f"{path} is not read under that name. Give it as {name} (docs/own-data.md), or set "
-                f'ignore_files = ["{path.name}"] in dataset.toml.'
+                f"{path} is not read under that name, or in that format. Give it as {name} "
+                f'(docs/own-data.md), or set ignore_files = ["{path.name}"] in dataset.toml.'
             )
     return layout
 
@@ -115,7 +116,24 @@ def unread_in(folder: Path, read: Collection[Path], ignored: Collection[str]) ->
     """As `unread_files`, for one folder and the paths that are `read`."""
     for path, kind in exports.look_alikes(_entries(folder, ignored), ignored):
         if path not in read:
-            yield f"{path} looks like {kind}, but is not read. docs/tracking-tools.md says where it goes."
+            yield _unread(path, kind)
+
+
+def unread_below(
+    dataset: Path, names: Collection[str], read: Collection[Path], ignored: Collection[str]
+) -> Iterator[str]:
+    """As `unread_in`, for a dataset's folder and for folders in it, such as `masks/take1/`."""
+    yield from unread_in(dataset, read, ignored)
+    in_use = {folder for path in read for folder in (path, *path.parents)}
+    for folder in [path for path in _entries(dataset, ignored) if path not in in_use and is_folder(path)]:
+        with suppress(BenchError):  # It is no part of the dataset, so it need not be readable.
+            for path in [path for path in entries(folder) if path.stem in names][:1]:
+                if kind := exports.tracks_kind(path):
+                    yield _unread(path, kind)
+
+
+def _unread(path: Path, kind: str) -> str:
+    return f"{path} looks like {kind}, but is not read. docs/tracking-tools.md says where it goes."
 
 
 def layout_of(paths: Sequence[Path], ignored: Collection[str] = ()) -> Layout:
@@ -138,12 +156,15 @@ def _file_part(path: Path) -> str:
 def _folder_parts(folder: Path, ignored: Collection[str]) -> list[tuple[str, Path]]:
     """The parts in a folder, or the part that it is itself."""
     parts = parts_in(folder, ignored)
-    if parts.keys() - _NO_STREAMS:
+    pictures = entries(folder, IMAGE_SUFFIXES)
+    # A tool may have left its boxes among the frames.
+    among_frames = len(pictures) > 1 and "boxes" in parts and parts["boxes"].name.lower() not in FILES
+    if parts.keys() - _NO_STREAMS - ({"boxes"} if among_frames else set()):
         return list(parts.items())
     if root := exports.davis_root(folder):
         return exports.davis_parts(root, folder.name, ignored)
     named = FOLDERS.get(folder.name.lower())
-    if pictures := entries(folder, IMAGE_SUFFIXES):
+    if pictures:
         part = named or ("masks" if has_label_palette(pictures[0]) else "colour")
     elif exports.is_sam_output(folder) or (named == "masks" and has_object_masks(folder)):
         part = "masks"
