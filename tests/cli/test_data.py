@@ -8,9 +8,9 @@ from tests.io.samples import moving_square, put, save_frames
 
 
 def rgbd(folder, rows="a,cut,ann\nb,cut,bo\nc,stir,bo\n"):
-    for name in "abc":
-        save_frames(folder / name / "rgb", moving_square(3))
-        save_frames(folder / name / "depth", np.full((3, 32, 48), 4000, np.uint16))
+    for index, name in enumerate("abc"):
+        save_frames(folder / name / "rgb", moving_square(3 + index)[index:])
+        save_frames(folder / name / "depth", np.full((3, 32, 48), 4000 + index, np.uint16))
     put(folder / "annotations.csv", "recording,label,subject\n" + rows)
     return str(folder)
 

@@ -99,6 +99,8 @@ FIT = "fit --method majority --dataset d --jobs 1 --out"
         (f"{PREDICT} other/y/found.csv", "would become part of the recording"),
         (f"{PREDICT} tracked/rgb/found.csv", "would become part of the recording"),
         (f"{PREDICT} other/annotations.csv", "part of the dataset"),
+        (f"{PREDICT} d/Annotations.csv", "would become part of the dataset"),
+        ("compare --out d/intrinsics.txt", "would become part of the dataset"),
         (f"{PREDICT} labels.csv", "not a table of predictions"),
         (f"{PREDICT} results/runs/one/predictions.csv", "part of the run"),
         (f"{PREDICT} found.json", "must end in .csv"),
@@ -163,9 +165,15 @@ def test_an_array_is_replaced_only_if_extract_wrote_it():
         assert np.load("unmarked.npy").shape == (2, width)
 
 
+def test_a_recordings_one_true_row_is_not_replaced():
+    write(Path("true.csv"), "recording,start,stop,label\r\na,0,20,cut\r\n")
+    with pytest.raises(BenchError, match="not a table of predictions"):
+        run_command(f"{PREDICT} true.csv")
+
+
 def test_outputs_of_the_first_release_are_replaced():
     shutil.copy(OLD_MODEL, "old.model")
-    write(Path("old.csv"), "recording,start,stop,label\r\nz,0,20,cut\r\n")
+    write(Path("old.csv"), "recording,start,stop,label,score\r\nz,0,20,cut,0.5\r\n")
     write_video(Path("old.mp4"), FRAMES, 30)
     before = contents()
     model = bench.fit("majority", "d", out="old.model", jobs=1)

@@ -22,12 +22,12 @@ def owner_of(path: Path, sources: Collection[Path]) -> str | None:
     folder, name = path.parent, path.name.lower()
     if path in sources or not set(path.parents).isdisjoint(sources):
         return "this command's input"
-    if name == ANNOTATIONS and path.exists():
+    if (name == ANNOTATIONS or FILES.get(name) == "intrinsics") and named_in(folder, ANNOTATIONS):
         return f"the dataset {folder}"
     if path.suffix.lower() in SUFFIXES and (dataset := _dataset_naming(path)):
         return f"the dataset {dataset}"
     with suppress(BenchError):
-        if _holds_frames(folder) or (name in FILES and _is_recording(folder, path)):
+        if _holds_frames(folder) or (name in FILES | FOLDERS and _is_recording(folder, path)):
             return f"the recording in {folder}"
     return None
 

@@ -69,7 +69,7 @@ def _is_prediction(path: Path) -> bool:
     if columns[:4] != ["recording", "start", "stop", "label"] or "subject" in columns:
         return False
     recordings = list(read_segments(path).values())
-    return len(recordings) == 1 and ("score" in columns or len(recordings[0]) <= 1)
+    return len(recordings) == 1 and ("score" in columns or not recordings[0])
 
 
 def _is_features(path: Path) -> bool:
