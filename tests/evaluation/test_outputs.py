@@ -13,6 +13,7 @@ from bench.core.errors import BenchError
 from bench.io.media.video import write_video
 from bench.methods.majority import Majority
 from tests.datasets.miniatures import write
+from tests.io.samples import save_frames
 
 FRAMES = [np.full((16, 16, 3), 10 * frame, np.uint8) for frame in range(6)]
 OLD_MODEL = Path(__file__).parents[1] / "compatibility/fixtures/0.1.0/models/majority.model"
@@ -56,7 +57,7 @@ def project(tmp_path_factory):
         np.save(root / name, np.full((6, 4), number, np.float32))
     np.savez(root / "weights.npz", values=np.ones(3))
     film(root / "clip.mp4")
-    write(root / "other/y/0.png", b"")
+    save_frames(root / "other/y", FRAMES[:1])
     write(root / "tracked/boxes.csv", "")
     write(root / "tracked/rgb/0.png", b"")
     write(root / "labels.csv", "recording,start,stop,label\r\na,0,3,cut\r\na,3,6,mix\r\n")
