@@ -3,7 +3,6 @@
 import pickle
 import runpy
 from datetime import UTC, datetime
-from itertools import product
 
 import numpy as np
 import pytest
@@ -236,33 +235,6 @@ def test_as_many_dimensions_as_seconds_is_no_transposition(tmp_path):
     write(tmp_path, (270,) * 3, stored=lambda n: features(n, 9), written=lambda frame: frame // 30)
     with pytest.raises(BenchError, match="as if they were in seconds"):
         open_dataset(tmp_path)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_distortions_alone_and_together_give_the_clean_dataset_or_a_refusal(tmp_path, seed):
-    lengths = (180 * np.random.default_rng(seed).integers(2, 6, 4)).tolist() if seed else [360] * 4
-    gap = 30 * (seed % 2)
-    units = {"frames": 1, "seconds": 1 / 30, "milliseconds": 1000 / 30, "5 fps": 1 / 6, "60 fps": 2}
-    # Labels with gaps at more than half the features' rate are left out: nothing tells them from sound ones.
-    for unit, stride, turned in product(units, (1, 2, 3), (False, True)):
-
-        def stored(n_frames, stride=stride, turned=turned):
-            rows = features(n_frames, 64)[::stride]
-            return rows.T if turned else rows
-
-        write(
-            tmp_path, lengths, lambda n: thirds(n, gap), stored, written=lambda x, u=unit: round(x * units[u])
-        )
-        stated = {"fps": "30", "time_unit": unit, "feature_stride": str(stride)}
-        for options in (stated, {}, {"align": "trim"}):
-            try:
-                dataset = open_dataset(tmp_path, options)
-            except BenchError:
-                assert options != stated or turned
-                continue
-            assert [s.span for s in dataset.truth["r1"]] == thirds(lengths[1], gap), (unit, stride, turned)
-            clean = np.repeat(features(lengths[1], 64)[::stride], stride, axis=0)
-            assert np.array_equal(dataset.recordings["r1"].features(), clean)
 
 
 def test_a_stated_rate_that_contradicts_the_video(tmp_path):

@@ -10,9 +10,9 @@ from bench.datasets.own.labels import unknown_relabelled, with_background
 from bench.datasets.own.settings import ANNOTATIONS
 from bench.evaluation.external.label_files import LabelFiles
 from bench.evaluation.external.pairing import labels_in
-from bench.evaluation.external.timing import has_no_gap
 from bench.evaluation.external.truth import Truth
 from bench.io.annotations.checks import check_distinct
+from bench.io.annotations.timing import has_no_gap
 from bench.protocols.protocol import Convention, Protocol, some_of
 
 

@@ -14,7 +14,7 @@ from bench.datasets.settings import updated
 from bench.evaluation.external.label_files import Clocks, LabelFiles, read_label_files
 from bench.evaluation.scoring import score_fold
 from bench.io.annotations.segments import TableFormat
-from bench.io.annotations.timing import Clock, extents_of, other_unit, units_per_second
+from bench.io.annotations.timing import Clock, extents_of, has_no_gap, other_unit, units_per_second
 from bench.metrics.evaluation_set import Labelling, joined
 from bench.metrics.registry import find_metrics
 from bench.protocols.protocol import Protocol
@@ -40,16 +40,6 @@ class Timing:
 def last_stop(segments: Sequence[Segment]) -> int:
     """The frame after the last that any segment covers."""
     return max((segment.stop for segment in segments), default=0)
-
-
-def has_no_gap(segments: Sequence[Segment]) -> bool:
-    """Whether there are segments, and they cover every frame up to their last."""
-    reached = 0
-    for segment in sorted(segments, key=lambda s: s.start):
-        if segment.start > reached:
-            return False
-        reached = max(reached, segment.stop)
-    return bool(segments)
 
 
 def read_predictions(path: Path, timing: Timing, clocks: Clocks) -> LabelFiles:

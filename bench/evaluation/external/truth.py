@@ -11,8 +11,8 @@ from bench.datasets.own import listed_truth
 from bench.datasets.own.folder import OwnFolder
 from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, annotation_settings, named_in
 from bench.evaluation.external.label_files import Clocks, LabelFiles, name_finder, read_label_files
-from bench.evaluation.external.timing import has_no_gap, last_stop
-from bench.io.annotations.timing import Clock, units_per_second
+from bench.evaluation.external.timing import last_stop
+from bench.io.annotations.timing import Clock, has_no_gap, units_per_second
 from bench.protocols.protocol import Protocol
 
 

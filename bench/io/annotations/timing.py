@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median
 from typing import Annotated, NamedTuple
 
@@ -81,6 +80,16 @@ class Clock:
         return np.asarray(np.floor(frames + 0.5), np.int64)
 
 
+def has_no_gap(spans: Sequence[Span] | Sequence[Segment], first_frame: int = 0) -> bool:
+    """Whether there are spans, and they cover every frame from `first_frame` up to their last."""
+    reached = first_frame
+    for start, stop in sorted((span.start, span.stop) for span in spans):
+        if start > reached:
+            return False
+        reached = max(reached, stop)
+    return bool(spans)
+
+
 class Extent(NamedTuple):
     """How far a recording's labels or tracks reach, when their numbers are taken for frames.
 
@@ -98,7 +107,7 @@ class Extent(NamedTuple):
     def of(cls, name: str, clock: Clock, spans: Iterable[Span]) -> "Extent":
         """The extent of one or more spans."""
         ordered = sorted(spans)
-        gapless = ordered[0].start <= 1 and all(b.start <= a.stop for a, b in pairwise(ordered))
+        gapless = has_no_gap(ordered, first_frame=1)
         return cls(name, clock, max(span.stop for span in ordered), len(ordered), gapless, ordered[0].start)
 
     @property
@@ -195,8 +204,8 @@ def _in_first_halves(extents: Sequence[Extent]) -> bool:
 def _shrunk(extents: Sequence[Extent]) -> bool:
     """Whether labels with gaps begin promptly, yet leave one share of each recording's end unlabelled.
 
-    A camera that runs on adds a time, not a share. Recordings of one length cannot show which it is,
-    so their labels must end just short of a common ratio of rates.
+    A camera that runs on adds a time, whereas a share grows with the labels' length. Recordings of one
+    length cannot show which it is, so their labels must end just short of a common ratio of rates.
     """
     n_frames, stops = np.array([(extent.clock.n_frames, extent.stop) for extent in extents]).T
     starts = [extent.start for extent in extents if extent.start is not None]
@@ -205,9 +214,19 @@ def _shrunk(extents: Sequence[Extent]) -> bool:
     head, tails = median(starts), n_frames - stops
     if not _differ_in_length(extents):
         fits = any(all(e.ends_at(ratio, slack=2 * head) for e in extents) for ratio in _RATE_RATIOS)
-        return bool(fits and np.median(tails) > _VERY_LOPSIDED * head)
-    off_share = np.std(stops - stops.sum() / n_frames.sum() * n_frames)
-    return bool(2 * off_share < min(np.std(tails), np.std(stops)) and np.median(tails) > _LOPSIDED * head)
+        if fits and len(extents) > 3 and np.median(tails) > _VERY_LOPSIDED * head:
+            return True
+    # Labels that all end in the first half are rare enough to need less evidence.
+    significance = 0.2 if (2 * stops <= n_frames + 2 * _ROUNDING_FRAMES).all() else 0.01
+    return bool(np.median(tails) > _LOPSIDED * head) and _rise_together(stops, tails, significance)
+
+
+def _rise_together(first: NDArray[np.int64], second: NDArray[np.int64], significance: float) -> bool:
+    """Whether their correlation is positive, at this level of significance."""
+    from scipy.stats import pearsonr
+
+    vary = np.ptp(first) and np.ptp(second)
+    return bool(vary and pearsonr(first, second, alternative="greater").pvalue < significance)
 
 
 def _reach(extent: Extent) -> str:
