@@ -21,6 +21,7 @@ from .datasets.registry import open_dataset as open_dataset
 from .evaluation.catalogue import list_datasets as list_datasets
 from .evaluation.catalogue import list_methods as list_methods
 from .evaluation.checks.contract import check_method as check_method
+from .evaluation.conversion import convert as convert
 from .evaluation.export import extract as extract
 from .evaluation.export import extract_dataset as extract_dataset
 from .evaluation.external import score as score
@@ -28,7 +29,7 @@ from .evaluation.external import score_on_dataset as score_on_dataset
 from .evaluation.saved_models.file import Model as Model
 from .evaluation.saved_models.file import load_model as load_model
 from .evaluation.saved_models.fitting import fit as fit
-from .evaluation.saved_models.fitting import predict as predict
+from .evaluation.saved_models.predicting import predict as predict
 from .features.cache_space import cache_contents as cache_contents
 from .features.cache_space import prune_cache as prune_cache
 from .features.extraction import features_of as features_of

@@ -10,7 +10,10 @@ import typer
 from bench.core.errors import BenchError
 
 METHOD_HELP = "A preset (see `bench list`), file.py:Class, or a preset file."
-DATASET_HELP = "NAME, NAME=DIR, a folder with annotations.csv, or FILE.py:FUNCTION."
+DATASET_HELP = "NAME, NAME=DIR, a folder with annotations, or FILE.py:FUNCTION."
+ANNOTATIONS_OUT_HELP = (
+    "Write .csv, .json, .vtt, .srt or .eaf. {recording} in the name gives each its own file."
+)
 
 Methods = Annotated[list[str], typer.Option("--method", metavar="METHOD", help=f"{METHOD_HELP} May repeat.")]
 Dataset = Annotated[str, typer.Option("--dataset", metavar="DATASET", help=DATASET_HELP)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from bench.cli.stdout import reserved_stdout
@@ -106,6 +107,11 @@ def printer(as_json: bool) -> Iterator[Callable[[Run], None]]:
         finally:
             if len(runs) > 1 and not as_json:
                 print(f"\n{overview(runs)}", file=output)
+
+
+def saved_text(files: Sequence[Path]) -> str:
+    """Where one or more outputs went."""
+    return f"Saved in {files[0]}" + (f" and {len(files) - 1} more" if files[1:] else "")
 
 
 def segments_text(segments: Sequence[Segment], limit: int | None = None) -> str:

@@ -1,7 +1,7 @@
 """A recording and its lazy streams."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, get_args
 
@@ -57,6 +57,7 @@ class Recording:
     features : One array of shape (n_frames, dimensions).
     hands : The ids of the tracks that are hands, if the data says so.
     hand_names : What the truth calls each of `hands`; by default its id.
+    frame_times_s : When each frame begins, in seconds from the first. None at a constant rate.
 
     Examples
     --------
@@ -78,6 +79,7 @@ class Recording:
     features: Stream[NDArray[np.float32]] | None = None
     hands: tuple[int, ...] = ()
     hand_names: tuple[str, ...] = ()
+    frame_times_s: NDArray[np.float64] | None = field(default=None, compare=False, repr=False)
 
     @property
     def streams(self) -> dict[StreamName, Stream[Any]]:

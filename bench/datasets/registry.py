@@ -29,7 +29,7 @@ def locate(spec: str) -> tuple[Card, Path | None]:
             raise BenchError(f"{spec!r} names no folder. Write {name}=DIR.")
         return card, None if card.simulated else Path(given).expanduser() if given else data_root() / name
     for folder in (Path(spec).expanduser(), data_root() / spec) if spec else ():
-        if folder.name.lower() == "annotations.csv" and folder.is_file():
+        if folder.stem.lower() == "annotations" and folder.is_file():
             folder = folder.parent
         if is_folder(folder):
             own = folder.resolve().name
@@ -37,7 +37,7 @@ def locate(spec: str) -> tuple[Card, Path | None]:
     if spec.endswith(".py"):
         raise BenchError(f"Name the function that returns the dataset, as in {spec}:load.")
     raise BenchError(
-        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with annotations.csv."
+        f"{spec!r} is neither a dataset's name ({', '.join(card_names())}) nor a folder with annotations."
     )
 
 

@@ -21,7 +21,7 @@ from bench.features.extraction import Extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
 from bench.features.streams import TRACKS, lacks_depth, narrowed
-from bench.io.annotations.segments import write_segments
+from bench.io.annotations.writing import write_segments
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import Preset
 from bench.metrics.evaluation_set import Labelling

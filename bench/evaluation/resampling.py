@@ -52,6 +52,7 @@ class Resampled:
             original,
             id=original.id + rate + size,
             n_frames=self._n_frames,
+            frame_times_s=None,
             fps=fps,
             intrinsics=original.intrinsics and _scaled_camera(original.intrinsics, self.scale),
             **streams,

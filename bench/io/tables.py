@@ -8,8 +8,10 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn
@@ -38,15 +40,19 @@ def refuse(message: str) -> NoReturn:
 
 @dataclass(frozen=True)
 class Row:
-    """One row's cells by column name, without surrounding space. A column that is not there is blank."""
+    """One row's cells by column name, without surrounding space. A column that is not there is blank.
+
+    `place` is what `line` counts. Line 0 stands for the whole of `path`.
+    """
 
     path: Path
     line: int
     cells: Mapping[str, str]
+    place: str = "line"
 
     @property
     def where(self) -> str:
-        return f"{self.path}, line {self.line}"
+        return f"{self.path}, {self.place} {self.line}" if self.line else str(self.path)
 
     def text(self, column: str) -> str:
         """The cell, `tidied`. One that `csv_text` wrote comes back exactly as it was."""
@@ -93,13 +99,79 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Lines:
+    """The lines of a text file; or those that are `held` for a workbook's `sheet`, one for each row."""
+
+    path: Path
+    sheet: str = ""
+    held: Sequence[str] | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        return text_lines(self.path) if self.held is None else iter(self.held)
+
+    @property
+    def place(self) -> str:
+        return f'sheet "{self.sheet}", row' if self.sheet else "line"
+
+    @cached_property
+    def top(self) -> list[str]:
+        """The lines among which a header is looked for."""
+        return list(islice(self, _TITLE_LINES))
+
+    @cached_property
+    def head(self) -> list["Header"]:
+        """Each of those lines, as a header under each separator."""
+        return [
+            Header(self, number, separator, _split(line, separator))
+            for number, line in enumerate(self.top, 1)
+            for separator in (_SEPARATORS if self.held is None else ",")
+        ]
+
+    def find(self, is_header: Callable[[Collection[str]], bool]) -> "Header | None":
+        """The first line whose cells, each as a `header_name`, are accepted."""
+        return next((header for header in self.head if is_header(header.names)), None)
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line that may name a table's columns."""
+
+    lines: Lines
+    number: int
+    separator: str
+    cells: Sequence[str]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(map(header_name, self.cells))
+
+    def table(self, aliases: Mapping[str, str] | None = None) -> "TableFile":
+        """The table below this line, with its columns renamed through `aliases`."""
+        columns = [(aliases or {}).get(name, name) for name in self.names]
+        check_once(columns, f"{self.lines.path}, {self.lines.place} {self.number}")
+        while columns and not columns[-1]:
+            columns.pop()
+        return TableFile(self.lines, tuple(columns), self.separator, self.number)
+
+
+def check_once(columns: Sequence[str], where: object) -> None:
+    """Refuse two columns of one name."""
+    if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
+        raise BenchError(f"{where}: two columns are {min(twice)!r}. Remove one.")
+
+
+@dataclass(frozen=True)
 class TableFile:
     """A table whose header has been found. Its rows are read when they are asked for."""
 
-    path: Path
+    lines: Lines
     columns: tuple[str, ...]
     separator: str
     header_line: int
+
+    @property
+    def path(self) -> Path:
+        return self.lines.path
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()
@@ -107,7 +179,8 @@ class TableFile:
     def rows(self, report: Report = refuse) -> Iterator[Row]:
         """The rows that hold anything."""
         for line, cells in self.records(report):
-            yield Row(self.path, line, dict(zip(self.columns, map(str.strip, cells), strict=True)))
+            named = dict(zip(self.columns, map(str.strip, cells), strict=True))
+            yield Row(self.path, line, named, self.lines.place)
 
     def cell(self, line: int, column: str, raw: str) -> Row:
         """One raw cell of `records` as a row, to be read with care."""
@@ -116,7 +189,7 @@ class TableFile:
     def records(self, report: Report = refuse) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and raw cells, one per column: the quick way through a long table."""
         width = len(self.columns)
-        lines = islice(text_lines(self.path), self.header_line, None)
+        lines = islice(self.lines, self.header_line, None)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         line = self.header_line + 1
         try:
@@ -125,7 +198,7 @@ class TableFile:
                     yield line, cells
                 elif "".join(cells[width:]).strip():
                     report(
-                        f"{self.path}, line {line}: {len(cells)} cells under {width} headers. "
+                        f"{self.path}, {self.lines.place} {line}: {len(cells)} cells under {width} headers. "
                         f"Put quotes around a cell that holds {self.separator!r}."
                     )
                 elif "".join(cells).strip():
@@ -144,20 +217,22 @@ def read_table(
 
     Headers are compared by their `header_name`, and renamed through `aliases`.
     """
-    nearest: list[str] = []
-    for number, line in enumerate(islice(text_lines(path), _TITLE_LINES), 1):
-        for separator in _SEPARATORS:
-            columns = [(aliases or {}).get(name, name) for name in _headers(line, separator)]
-            if set(required) <= set(columns):
-                if twice := [name for name in set(columns) if name and columns.count(name) > 1]:
-                    raise BenchError(f"{path}, line {number}: two columns are {min(twice)!r}. Remove one.")
-                while not columns[-1]:
-                    columns.pop()
-                return TableFile(path, tuple(columns), separator, number)
-            nearest = max(nearest, columns, key=lambda names: len(set(required) & set(names)))
+    lines, renamed = Lines(path), aliases or {}
+    if header := lines.find(lambda names: set(required) <= {renamed.get(name, name) for name in names}):
+        return header.table(aliases)
+    raise missing_columns(lines, required, renamed, remedy)
+
+
+def missing_columns(
+    lines: Lines, required: Sequence[str], aliases: Mapping[str, str], remedy: str
+) -> BenchError:
+    """The refusal of a table in which no line names all `required` columns."""
+    candidates = [[aliases.get(name, name) for name in header.names] for header in lines.head]
+    nearest = max([[], *candidates], key=lambda names: len(set(required) & set(names)))
+    path = f'{lines.path}, sheet "{lines.sheet}",' if lines.sheet else lines.path
     missing = ", ".join(name for name in required if name not in nearest)
     found = f" Its columns are {', '.join(filter(None, nearest))[:200]}." if nearest else ""
-    raise BenchError(
+    return BenchError(
         f"{path} has no column {missing}.{found} It needs a header row with {', '.join(required)}, "
         f"separated by commas, semicolons or tabs.{remedy}"
     )
@@ -176,12 +251,16 @@ def _whole_number(cell: str) -> int | None:
     return None
 
 
-def _headers(line: str, separator: str) -> list[str]:
+def has_decimal_comma(cells: Iterable[str]) -> bool:
+    """Whether any of these numbers has a comma that cannot be for thousands."""
+    return any(re.fullmatch(r"0,\d+|\d+,(\d\d?|\d{4,})", cell) for cell in cells)
+
+
+def _split(line: str, separator: str) -> list[str]:
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
-    return list(map(header_name, cells))
 
 
 def header_name(header: str) -> str:
@@ -214,7 +293,7 @@ def csv_text(
     """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator=line_end)
-    writer.writerow(map(_guarded, columns))
+    writer.writerow(map(guarded, columns))
     writer.writerows([_cell(row.get(name), float_format) for name in columns] for row in rows)
     return text.getvalue()
 
@@ -229,13 +308,13 @@ def write_csv(
 
 def _cell(value: object, float_format: str) -> object:
     if isinstance(value, str):
-        return _guarded(value)
+        return guarded(value)
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
     return format(value, float_format) if isinstance(value, float) else value
 
 
-def _guarded(text: str) -> str:
+def guarded(text: str) -> str:
     """Text as a cell that a spreadsheet will not run as a formula, and that is read back untidied."""
     if not _needs_guard(text):
         return text

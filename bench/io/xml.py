@@ -6,6 +6,7 @@ Our own readers derive from `XmlReader`. A file that a library will parse goes t
 
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NoReturn
 from xml.parsers import expat
@@ -76,10 +77,10 @@ def check_xml(path: Path) -> None:
     XmlReader(path).read(path)
 
 
-def check_xml_members(path: Path) -> None:
+def check_xml_members(path: Path, reader: Callable[[str], XmlReader] = XmlReader) -> None:
     """Refuse a zip file, such as an `.xlsx`, whose XML members are damaged or past one of the limits.
 
-    The limit on size holds for all members together, once unpacked.
+    The limit on size holds for all members together, once unpacked. `reader` may check more.
     """
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
@@ -97,7 +98,7 @@ def check_xml_members(path: Path) -> None:
             for member in members:
                 if member.filename.lower().endswith((".xml", ".rels")):
                     with archive.open(member) as file:
-                        XmlReader(f"{path} ({member.filename})").feed(file)
+                        reader(f"{path} ({member.filename})").feed(file)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise BenchError(
             f"{path} is damaged, locked by a password, or not what its suffix says ({error}). Save it again."

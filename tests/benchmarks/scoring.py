@@ -13,7 +13,7 @@ import numpy as np
 from bench.evaluation.external import score
 from bench.evaluation.scoring import score_fold
 from bench.io.annotations.frame_labels import segments_of
-from bench.io.annotations.segments import write_segments
+from bench.io.annotations.writing import write_segments
 from bench.protocols.protocol import Protocol
 
 CLASSES = np.array([f"place_ingredient_{number}" for number in range(19)])

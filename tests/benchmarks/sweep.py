@@ -23,7 +23,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import bench
-from bench.io.annotations.segments import write_segments
+from bench.io.annotations.writing import write_segments
 from bench.io.media.video import write_video
 from tests.io.graph_files import write_graphs
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from bench.core.errors import BenchError
 from bench.core.scene import SceneGraph
 from bench.core.segment import Segment
-from bench.io.annotations.segments import read_segments, write_segments
+from bench.io.annotations.segments import read_segments
+from bench.io.annotations.writing import write_segments
 from bench.io.media.images import read_matrix
 from bench.io.media.intrinsics import read_intrinsics
 from bench.io.tracks import graphml, secdat

@@ -5,7 +5,9 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.io.annotations.checks import read_checked, within_recording
-from bench.io.annotations.segments import TableFormat, read_annotations, read_segments, write_segments
+from bench.io.annotations.segments import read_annotations, read_segments
+from bench.io.annotations.settings import TableFormat
+from bench.io.annotations.writing import write_segments
 from bench.io.atomic import replacing
 from tests.io.samples import put
 
@@ -47,7 +49,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         (CLEAN.replace("label", "label,Label"), "two columns"),
         (CLEAN.replace("1200", "1.000"), "line 3: stop is '1.000'"),
         (CLEAN.replace("1200", "1.2E+03"), "line 3: stop is"),
-        (CLEAN.replace("1200", "00:40"), "line 3: .* rather than time"),
+        (CLEAN.replace("1200", "00:40"), "line 2: .* in one way"),
         (CLEAN.replace("1200", "1700000000000"), "line 3: .* past the limit"),
         (CLEAN.replace("1200", "40"), "line 3: .* hold no frame"),
         (CLEAN.replace("NA", ""), "line 3: the label is blank"),

@@ -12,7 +12,7 @@ from bench import BenchError, Metric, Segment, compare, write_report
 from bench.evaluation import scoring
 from bench.evaluation.recorder import record_predictions
 from bench.evaluation.rescoring import with_metrics
-from bench.io.annotations.segments import write_segments
+from bench.io.annotations.writing import write_segments
 from bench.metrics import metric
 from bench.metrics.builtin import METRICS
 from bench.reporting.comparison import comparison

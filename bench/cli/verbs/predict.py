@@ -12,21 +12,19 @@ from bench.cli.stdout import reserved_stdout
 
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `bench fit`.")],
-    source: Annotated[
-        Path,
+    sources: Annotated[
+        list[Path],
         typer.Argument(
-            metavar="INPUT", help="One recording: a video, a folder, GraphML.xml, SEC.dat or boxes.csv."
+            metavar="INPUT...", help="Recordings, each a video, a folder, GraphML.xml, SEC.dat or boxes.csv."
         ),
     ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write the segments as a table.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help=options.ANNOTATIONS_OUT_HELP)] = None,
     whole: Annotated[
-        bool, typer.Option("--whole", help="Classify the whole recording as one action.")
+        bool, typer.Option("--whole", help="Classify each whole recording as one action.")
     ] = False,
     spans: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.csv", help="Classify the recording's spans in this annotation file."),
+        typer.Option(metavar="FILE", help="Classify the spans in this annotation file."),
     ] = None,
     preview: options.Preview = None,
     method: Annotated[
@@ -36,38 +34,37 @@ def command(
         ),
     ] = None,
     settings: options.Settings = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object a recording, and nothing else.")
+    ] = False,
 ) -> None:
-    """Find the actions in one recording with a saved model."""
+    """Find the actions in recordings with a saved model."""
     from dataclasses import asdict
 
-    from bench.cli.printing import segments_text
-    from bench.datasets.own import annotated_spans
-    from bench.evaluation.outputs.guard import guard_output
-    from bench.evaluation.outputs.kinds import PREDICTION
+    from bench.cli.printing import saved_text, segments_text
     from bench.evaluation.saved_models.file import load_model
-    from bench.evaluation.saved_models.fitting import predict
-    from bench.evaluation.selection import opened_recording, split_settings
+    from bench.evaluation.saved_models.predicting import predict_all
+    from bench.evaluation.selection import split_settings
+    from bench.io.annotations.timing import Clock
 
     parameters, loading = split_settings(options.read_settings(settings))
-    guard_output(out, PREDICTION, [source, spans])
     with reserved_stdout() as output:
-        fitted, recording = load_model(model, method, parameters), opened_recording(source, loading)
-        asked = annotated_spans(spans, source, loading) if spans else None
-        segments = predict(fitted, recording, out=out, spans=asked, whole=whole, preview=preview)
+        fitted = load_model(model, method, parameters)
+        found = predict_all(fitted, sources, loading, out, spans, whole, preview)
         trained = fitted.record.dataset
-        if as_json:
-            found = {
-                "recording": recording.id,
-                "trained_on": trained.model_dump(),
-                "segments": [asdict(s) for s in segments],
-            }
-            print(json.dumps(found), file=output)
-            return
         origin = f"{fitted.record.method.name} trained on {trained.name}"
         origin += " (simulated)" if trained.simulated else ""
-        lines = [
-            f"{recording.id}, {recording.n_frames} frames, by {origin}",
-            segments_text(segments, 40 if out else None),
-        ]
-        print(*lines, *(f"Saved in {path}" for path in (out, preview) if path), sep="\n", file=output)
+        for recording, segments in found.recordings:
+            if as_json:
+                seconds = [Clock.of(recording).seconds_of(s.span) or (None, None) for s in segments]
+                listed = [
+                    asdict(segment) | {"start_s": start_s, "stop_s": stop_s}
+                    for segment, (start_s, stop_s) in zip(segments, seconds, strict=True)
+                ]
+                printed = {"recording": recording.id, "trained_on": trained.model_dump(), "segments": listed}
+                print(json.dumps(printed), file=output)
+            else:
+                print(f"{recording.id}, {recording.n_frames} frames, by {origin}", file=output)
+                print(segments_text(segments, 40 if out else None), file=output)
+        for files in () if as_json else filter(None, (found.files, [preview] if preview else [])):
+            print(saved_text(files), file=output)

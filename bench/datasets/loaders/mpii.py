@@ -32,7 +32,7 @@ from bench.io.limits import MAX_FRAME
 from bench.io.media import probe
 from bench.io.media.images import parse_numbers
 from bench.io.media.video import FrameNumbers
-from bench.io.tables import TableFile
+from bench.io.tables import Lines, TableFile
 from bench.protocols.folds import fixed_folds, held_out
 from bench.protocols.protocol import Protocol
 
@@ -103,7 +103,7 @@ def _read_truth(
     subjects: dict[str, str] = {}
     truth = defaultdict(list)
     separator = max(",;\t", key=read_text(path).count)
-    for row in TableFile(path, _COLUMNS, separator, header_line=0).rows(problems.add):
+    for row in TableFile(Lines(path), _COLUMNS, separator, header_line=0).rows(problems.add):
         with problems.noting():
             video, label = row.text("video"), row.text("name")
             if not (row.text("subject")[:1].isdecimal() and video):

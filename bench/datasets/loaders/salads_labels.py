@@ -12,7 +12,7 @@ from bench.core.segment import Segment
 from bench.datasets.loaders.native import spaced_rows
 from bench.datasets.problems import Problems
 from bench.io.annotations.frame_labels import segments_of
-from bench.io.tables import TableFile
+from bench.io.tables import Lines, TableFile
 
 START, END = "action_start", "action_end"
 BACKGROUND, NULL = "background", "null"
@@ -73,7 +73,7 @@ def label_frames(activities: Sequence[Activity], times_us: NDArray[np.float64]) 
 def read_frame_segments(path: Path) -> list[Segment]:
     """Rows of first frame, last frame, name and id. Frames count from 1, and each is in one row."""
     segments: list[Segment] = []
-    for row in TableFile(path, ("first", "last", "name", "id"), ",", header_line=0):
+    for row in TableFile(Lines(path), ("first", "last", "name", "id"), ",", header_line=0):
         first, last = row.frame("first"), row.frame("last")
         expected = segments[-1].stop + 1 if segments else 1
         if first != expected or last < first:

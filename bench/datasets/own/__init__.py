@@ -1,4 +1,4 @@
-"""The own-data format: `annotations.csv` beside a file or folder per recording (docs/own-data.md)."""
+"""The own-data format: annotations beside a file or folder per recording (docs/own-data.md)."""
 
 import os
 import shlex
@@ -13,6 +13,7 @@ from bench.core.recording import STREAM_NAMES, Recording
 from bench.core.segment import Span
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.own.annotation_files import DEEPEST, dataset_above
 from bench.datasets.own.folder import (
     N_SAMPLED,
     OwnFolder,
@@ -31,14 +32,15 @@ from bench.datasets.own.settings import (
     OwnSettings,
     SettingsFiles,
     annotation_settings,
+    is_annotations,
     named_in,
     read_settings,
+    tables_in,
 )
 from bench.datasets.problems import Problems
 from bench.datasets.sensors import sample_streams
 from bench.io.annotations.checks import check_distinct, read_checked
-
-_DEEPEST_UNLISTED = 3
+from bench.io.annotations.segments import as_counted
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
@@ -61,22 +63,32 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
 def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -> list[Span]:
     """The spans that a table gives for the recording at `path`, read and checked as in a dataset."""
     table, path = _absolute(table), _absolute(path)
-    if table.name.lower() == ANNOTATIONS and (name := (own := OwnFolder(table, options)).name_of(path)):
+    own = OwnFolder(table.parent, options) if is_annotations(table) else dataset_of(path, options)
+    if own and table in own.annotation_files and (name := own.name_of(path)):
         _, truth = own.read({name, *own.present(N_SAMPLED)})
         own.problems.raise_any()
         return [segment.span for segment in truth[name]]
     stated = annotation_settings(table, options)
     alone = _open_alone(path, options)
-    if table.name.lower() != ANNOTATIONS:
-        _refuse_unstated(table, stated, alone)
-    rows, problems = read_checked(table, stated), Problems()
     names = (alone.recording.id, recording_name(path), path.name)
-    if not (name := next(filter(rows.__contains__, names), None)):
+    problems = Problems()
+    rows = read_checked(table, stated, problems.add, known=names.__contains__)
+    name = next(filter(rows.__contains__, names), None)
+    if not name and len(rows) == 1 and not rows[min(rows)][0].named:
+        name = min(rows)
+    if not (is_annotations(table) or (name and rows[name][0].unit)):
+        _refuse_unstated(table, stated, alone)
+    problems.raise_any()
+    if not name:
         raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
+    stated = as_counted(stated, rows[name])
     built = _open_alone(path, options, labelled_frames(rows[name], stated))
     time_unit = stated.time_unit or built.settings.time_unit
     built = replace(
-        built, settings=replace(built.settings, time_unit=time_unit, first_frame=stated.first_frame)
+        built,
+        settings=replace(
+            built.settings, time_unit=time_unit, first_frame=stated.first_frame, points=stated.points
+        ),
     )
     segments = true_segments(rows[name], built, problems)
     check_units(table, {name: built}, {name: segments}, problems)
@@ -97,11 +109,14 @@ def _refuse_unstated(table: Path, stated: OwnSettings, built: Built) -> None:
 
 def listed_truth(path: Path, options: Mapping[str, str]) -> Dataset | None:
     """The dataset whose folder or annotations `path` is, if its recordings are there."""
-    table = named_in(path, ANNOTATIONS) if path.is_dir() else path
-    if not (table and table.name.lower() == ANNOTATIONS and table.is_file()):
+    if not (path.is_dir() or (is_annotations(path) and path.is_file())):
         return None
-    own = OwnFolder(_absolute(table), options)
-    return _dataset(own.table.parent.name, own, options) if own.present(1) else None
+    folder = _absolute(path if path.is_dir() else path.parent)
+    if (folder / "run.json").exists() or ((folder / "groundTruth").is_dir() and not tables_in(folder)):
+        return None
+    own = OwnFolder(folder, options)
+    is_given = path.is_dir() or own.table.name == path.name
+    return _dataset(folder.name, own, options) if is_given and own.present(1) else None
 
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
@@ -117,10 +132,15 @@ def load_open_set(card: Card, folder: Path, options: Mapping[str, str]) -> Datas
 
 
 def _folder_of(card: Card, folder: Path, options: Mapping[str, str]) -> OwnFolder:
-    if (table := named_in(folder, ANNOTATIONS)) is None:
-        remedy = card.obtain.strip() or "It needs the columns recording and label (docs/own-data.md)."
+    own = OwnFolder(folder, options)
+    if not (own.annotation_files or own.rows):
+        remedy = card.obtain.strip() or (
+            "It needs the columns recording and label (docs/own-data.md). An annotation tool's files, or a "
+            "folder of clips for each class, serve as well (docs/annotation-tools.md). To have a table with "
+            'other headers read, name it in dataset.toml, as in annotations = "labels.csv".'
+        )
         raise BenchError(f"{folder} has no {ANNOTATIONS}. {remedy}")
-    return OwnFolder(table, options)
+    return own
 
 
 def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> Dataset:
@@ -162,22 +182,26 @@ def _absolute(path: Path | str) -> Path:
     return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
+def dataset_of(path: Path, options: Mapping[str, str]) -> OwnFolder | None:
+    """The dataset that a path lies in, if there is one and its annotations can be read."""
+    with suppress(BenchError):
+        return OwnFolder(top, options) if (top := dataset_above(path)) else None
+    return None
+
+
 def _open_alone(path: Path, options: Mapping[str, str], labelled: int = 0) -> Built:
     """The recording at `path`. If its dataset does not list it, graphs may run on to frame `labelled`."""
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a video, a recording's folder or one of its files.")
-    if path.name.lower() == ANNOTATIONS or (path.is_dir() and named_in(path, ANNOTATIONS)):
+    if is_annotations(path) or (path.is_dir() and named_in(path, ANNOTATIONS)):
         raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
     folder = path if path.is_dir() else path.parent
-    table = next(filter(None, (named_in(parent, ANNOTATIONS) for parent in path.parents)), None)
-    own = None
-    with suppress(BenchError):  # A table that cannot be read lists nothing. The settings are read below.
-        own = OwnFolder(table, options) if table else None
+    dataset, own = dataset_above(path), dataset_of(path, options)
     if own and (name := own.name_of(path)):
         built = _part_of(own, name, path)
     else:
-        if table and table.parent in path.parents[:_DEEPEST_UNLISTED]:
-            top, files = table.parent, SettingsFiles(options)
+        if dataset in path.parents[:DEEPEST] and dataset and (tables_in(dataset) or (own and own.rows)):
+            top, files = dataset, SettingsFiles(options)
             files.of_dataset(top)
             settings = files.below(top, folder)
         else:

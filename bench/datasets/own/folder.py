@@ -9,14 +9,15 @@ from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.datasets.own.annotation_files import annotation_files, read_rows
 from bench.datasets.own.features import are_transposed, check_widths, stored_rows
 from bench.datasets.own.frames import frames_of
 from bench.datasets.own.layout import Finder, Layout, camera_files, unread_below, unread_files, whole_layout
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
 from bench.datasets.problems import Problems
-from bench.io.annotations.checks import check_unit, in_frames, read_checked, within_recording
-from bench.io.annotations.segments import Annotation
+from bench.io.annotations.checks import check_unit, in_frames, within_recording
+from bench.io.annotations.segments import Annotation, as_counted
 from bench.io.annotations.spelling import tidied
 from bench.io.annotations.timing import Clock, other_unit, units_per_second
 
@@ -24,16 +25,22 @@ N_SAMPLED = 8
 
 
 class OwnFolder:
-    """The folder of the annotations `table`. Faults that leave the rest readable go to `problems`."""
+    """A dataset's folder. Faults that leave the rest readable go to `problems`.
 
-    def __init__(self, table: Path, options: Mapping[str, str]) -> None:
-        self.table, self.problems = table, Problems()
+    `table` is its one file of annotations, or the folder itself if it has none or several.
+    """
+
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.folder, self.problems = folder, Problems()
         self._files = SettingsFiles(options)
-        self.settings = self._files.of_dataset(table.parent)
-        self.rows = read_checked(table, self.settings, self.problems.add)
-        self._finder = Finder(table.parent)
-        self._cameras = camera_files(table.parent)
-        self._used = {table}
+        self.settings = self._files.of_dataset(folder)
+        self.annotation_files = annotation_files(folder, self.settings)
+        self.table = self.annotation_files[0] if len(self.annotation_files) == 1 else folder
+        self.rows = read_rows(folder, self.annotation_files, self.settings, self.problems.add)
+        self._finder = Finder(folder)
+        self._cameras = camera_files(folder)
+        self._not_streams = frozenset(self.annotation_files)
+        self._used = set(self.annotation_files)
 
     def name_of(self, path: Path) -> str | None:
         """The table's name for the recording that a file or folder is, or is a part of."""
@@ -92,7 +99,7 @@ class OwnFolder:
 
     def _found(self, name: str) -> list[Path]:
         with suppress(BenchError):
-            return self._finder.find(name)
+            return self._paths(name)
         return []
 
     def _where(self, name: str) -> str:
@@ -100,15 +107,23 @@ class OwnFolder:
 
     def _paths(self, name: str) -> list[Path]:
         try:
-            return self._finder.find(name)
+            paths = [path for path in self._finder.find(name) if path not in self._not_streams]
         except BenchError as error:
             raise BenchError(f"{self._where(name)}: {error}") from None
+        if not paths:
+            raise BenchError(
+                f"{self._where(name)}: there is no video or folder {name!r} in {self.folder}. Call the "
+                'file like its recording, or name the column for it, as in columns.recording = "video".'
+            )
+        return paths
 
     def parts(self, name: str) -> tuple[Layout, OwnSettings]:
         """A recording's files and its settings."""
         paths = self._paths(name)
-        settings = self._files.below(self.table.parent, next(filter(Path.is_dir, paths), paths[0].parent))
-        return whole_layout(paths, settings.ignore_files, self._cameras), settings
+        settings = self._files.below(self.folder, next(filter(Path.is_dir, paths), paths[0].parent))
+        return whole_layout(paths, settings.ignore_files, self._cameras), as_counted(
+            settings, self.rows[name]
+        )
 
     @cached_property
     def _transposed(self) -> bool:
@@ -127,6 +142,7 @@ class OwnFolder:
 
 def labelled_frames(rows: Sequence[Annotation], settings: OwnSettings) -> int:
     """Where a recording's rows end, before its own clock is known; 0 if they cover it whatever its length."""
+    settings = as_counted(settings, rows)
     last = max((row.times[1] for row in rows if row.segment and row.times), default=0)
     last = max(0, last - settings.first_number)
     per_second = units_per_second(settings.time_unit)

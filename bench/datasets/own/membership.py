@@ -6,8 +6,15 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
+from bench.datasets.own.annotation_files import dataset_above
+from bench.datasets.own.folder import OwnFolder
 from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES, layout_of, parts_in
-from bench.datasets.own.settings import ANNOTATIONS, named_in
+from bench.datasets.own.settings import ANNOTATIONS, is_annotations, named_in, tables_in
+from bench.io.annotations.formats import SUFFIXES as ANNOTATION_SUFFIXES
+from bench.io.annotations.formats import holds_annotations
+from bench.io.annotations.seal import is_prediction
+from bench.io.annotations.segments import read_annotations
+from bench.io.annotations.settings import TableFormat
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text
 from bench.io.media.images import IMAGE_SUFFIXES
@@ -22,14 +29,30 @@ def owner_of(path: Path, sources: Collection[Path]) -> str | None:
     folder, name = path.parent, path.name.lower()
     if path in sources or not set(path.parents).isdisjoint(sources):
         return "this command's input"
-    if (name == ANNOTATIONS or FILES.get(name) == "intrinsics") and named_in(folder, ANNOTATIONS):
+    if (is_annotations(path) or FILES.get(name) == "intrinsics") and tables_in(folder):
         return f"the dataset {folder}"
+    # In other formats, a user's own file is known by its lack of a seal.
+    if path.suffix.lower() == ".csv" and path.is_file() and _labels_a_recording(path):
+        return f"the dataset {dataset_above(path) or folder}"
     if path.suffix.lower() in SUFFIXES and (dataset := _dataset_naming(path)):
         return f"the dataset {dataset}"
     with suppress(BenchError):
         if _holds_frames(folder) or (name in FILES | FOLDERS and _is_recording(folder, path)):
             return f"the recording in {folder}"
     return None
+
+
+def _labels_a_recording(path: Path) -> bool:
+    """Whether a file holds the annotations of a recording of its name beside it."""
+    if is_prediction(path) or any(map(tables_in, path.parents)):
+        return False
+    alike = [other for other in entries(path.parent) if other.stem == path.stem and other != path]
+    if not any(other.is_dir() or other.suffix.lower() in SUFFIXES for other in alike):
+        return False
+    with suppress(BenchError):
+        if path.suffix.lower() == ".csv":
+            return tidied(path.stem) in read_annotations(path, report=lambda message: None)
+    return holds_annotations(path, TableFormat())
 
 
 def _holds_frames(folder: Path) -> bool:
@@ -53,11 +76,23 @@ def _dataset_naming(path: Path) -> Path | None:
     """The folder of a dataset whose annotations name `path` as a recording, with or without its suffix."""
     for folder in path.parents:
         with suppress(BenchError):
-            if table := named_in(folder, ANNOTATIONS):
+            if names := _names_listed(folder, path):
                 relative = PurePosixPath(tidied(path.relative_to(folder).as_posix()))
-                if not _names_in(table).isdisjoint({relative, relative.with_suffix("")}):
+                if not names.isdisjoint({relative, relative.with_suffix("")}):
                     return folder
     return None
+
+
+def _names_listed(folder: Path, near: Path) -> set[PurePosixPath]:
+    if table := named_in(folder, ANNOTATIONS):
+        return _names_in(table)
+    beside = folder == near.parent and any(
+        other.stem == near.stem and other != near and other.is_file() and _labels_a_recording(other)
+        for other in entries(folder, ANNOTATION_SUFFIXES)
+    )
+    if beside:
+        return {PurePosixPath(tidied(near.stem))}
+    return set(map(PurePosixPath, OwnFolder(folder, {}).rows)) if folder == dataset_above(near) else set()
 
 
 def _names_in(table: Path) -> set[PurePosixPath]:

@@ -31,7 +31,7 @@ def per_recording(rows: Rows, column: str, problems: Problems) -> dict[str, str]
             if value and values.setdefault(name, value) != value:
                 problems.add(
                     f"{row.where}: {name} has {column} {value!r} here and {values[name]!r} above. "
-                    f"A recording has one {column}."
+                    f"A recording has one {column}. If it is not meant so, set columns.ignore."
                 )
     for name in [name for name in rows if name not in values] if values else ():
         problems.add(f"{rows[name][0].row.where}: {name} has no {column}, though others do. Fill it in.")

@@ -88,7 +88,8 @@ def build_recording(
         )
         if parsed.timed:
             extents[stream] = parsed.extent(name, clock)
-    recording = Recording(name, n_frames, fps, intrinsics=camera.intrinsics if camera else None, **streams)
+    intrinsics = camera.intrinsics if camera else None
+    recording = Recording(name, n_frames, fps, intrinsics=intrinsics, frame_times_s=clock.times_s, **streams)
     recording = with_checks(recording, settings, unit_guessed=settings.depth_unit_m is None)
     if settings.hands:
         spellings = [pair for parsed in tracked.values() for pair in parsed.spellings()]

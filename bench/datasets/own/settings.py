@@ -15,7 +15,8 @@ from bench.core.recording import StreamName
 from bench.core.settings import NonNegativeInt, Positive, PositiveInt
 from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import updated
-from bench.io.annotations.segments import TableFormat
+from bench.io.annotations.formats import SUFFIXES
+from bench.io.annotations.settings import Names, TableFormat
 from bench.io.annotations.timing import TimeUnit, few_frames
 from bench.io.files import is_clutter, read_start, read_toml
 from bench.io.media.video import FrameNumbers, Pixels
@@ -26,7 +27,11 @@ ANNOTATIONS = "annotations.csv"
 SETTINGS = "dataset.toml"
 _ALIASES = {"rate": "fps", "frame_rate": "fps", "depth_unit": "depth_unit_m"}
 _OF_WHOLE_DATASETS = (
+    "annotations",
     "columns",
+    "tier",
+    "sheet",
+    "points",
     "time_unit",
     "stop_inclusive",
     "background",
@@ -46,6 +51,7 @@ _KEY = re.compile(r'(?m)^[\s{"]*(?:\[(columns)\]|(\w+)["\w.]*\s*[=:])')
 class OwnSettings(TableFormat, TrackerSettings):
     """docs/own-data.md explains each. None leaves the choice to the files."""
 
+    annotations: Names = ()
     fps: Positive | None = None
     force_fps: bool = False
     depth_unit_m: Positive | None = None
@@ -103,7 +109,7 @@ class SettingsFiles:
         """The settings beside a dataset's annotations. A file in the folder above is not passed over."""
         above = folder.resolve().parent
         misplaced = named_in(above, SETTINGS)
-        if misplaced and not self._file_in(folder) and not named_in(above, ANNOTATIONS):
+        if misplaced and not self._file_in(folder) and not tables_in(above):
             raise BenchError(f"{misplaced} does not apply to the dataset below it. {_belongs_in(folder)}")
         return self.of(folder)
 
@@ -134,8 +140,20 @@ def read_settings(options: Mapping[str, str], *folders: Path) -> OwnSettings:
 
 def annotation_settings(path: Path, options: Mapping[str, str]) -> OwnSettings:
     """The settings for annotations given alone. An own-data folder's are read as its `dataset.toml` says."""
-    folder = path.parent if path.name.lower() == ANNOTATIONS else path
+    folder = path.parent if is_annotations(path) else path
     return SettingsFiles(options).of_dataset(folder) if folder.is_dir() else read_settings(options)
+
+
+def is_annotations(path: Path) -> bool:
+    """Whether a file is called `annotations`, with the suffix of a format that is read."""
+    return path.stem.lower() == "annotations" and path.suffix.lower() in SUFFIXES
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The folder's `annotations.csv`; or else its files of that name in other formats."""
+    if table := named_in(folder, ANNOTATIONS):
+        return [table]
+    return list(filter(is_annotations, (folder / name for name in sorted(_names_in(folder)))))
 
 
 def named_in(folder: Path, name: str) -> Path | None:

@@ -55,7 +55,7 @@ def score(
     settings: Mapping[str, object] | None = None,
     metrics: Sequence[MetricSpec] = (),
 ) -> ScoreReport:
-    """Score predictions against truth. Each is a table, an MS-TCN folder or a run's folder.
+    """Score predictions against truth. Each is a file of labels, a folder of them, or a run's folder.
 
     A run on either side gives its rules, lengths and folds. Otherwise all recordings are one fold, and
     truth that is a dataset's folder gives the rules and lengths that `run` would use.
@@ -85,7 +85,7 @@ def score(
         options["background"] = backgrounds[0]
     source = read_truth(Path(truth).expanduser(), options)
     timing = Timing(_is_inclusive(stop_inclusive, "predicted"), time_unit, stride)
-    files = read_predictions(Path(predicted).expanduser(), timing, source.clocks)
+    files = read_predictions(Path(predicted).expanduser(), timing, source.clocks, source.files.segments)
     true_files, files = _matched(source.files, files, only_predicted)
     protocol = rules_for(source, files, task, convention, backgrounds)
     protocol = replace(
@@ -146,7 +146,7 @@ def score_on_dataset(
     data = opened(dataset, options)
     rules = runnable_protocol(data, protocol)
     timing = Timing(_is_inclusive(stop_inclusive, "predicted"), time_unit, stride)
-    files = read_predictions(path, timing, clocks_of(data, _own_folder(dataset), options))
+    files = read_predictions(path, timing, clocks_of(data, _is_own(dataset)), data.recordings)
     predictions = _predictions_for(data, rules, files, timing)
     return record_predictions(name, data, rules, predictions, Path(results or DEFAULT_RESULTS), seed, origin)
 
@@ -160,11 +160,11 @@ def _loader_options(settings: Mapping[str, object] | None) -> dict[str, str]:
     return options
 
 
-def _own_folder(spec: str | Path | Dataset) -> Path | None:
+def _is_own(spec: str | Path | Dataset) -> bool:
     if isinstance(spec, Dataset) or ".py:" in str(spec):
-        return None
-    card, folder = locate(str(spec.absolute()) if isinstance(spec, Path) else spec)
-    return folder if card.loader.startswith("bench.datasets.own:") else None
+        return False
+    card, _ = locate(str(spec.absolute()) if isinstance(spec, Path) else spec)
+    return card.loader.startswith("bench.datasets.own:")
 
 
 def _predictions_for(
@@ -195,7 +195,7 @@ def _on_frames(
     protocol: Protocol, truth: Labelling, files: LabelFiles, n_frames: Mapping[str, int], timing: Timing
 ) -> dict[str, Sequence[Segment]]:
     predicted = paired(protocol, truth, files, n_frames)
-    if protocol.task == "segment" and not (files.n_frames or timing.is_stated):
+    if protocol.task == "segment" and not (files.n_frames or files.timed or timing.is_stated):
         check_rate(truth, files, n_frames, protocol.background_label)
     return predicted
 
@@ -207,8 +207,12 @@ def _is_inclusive(stated: Inclusive | None, side: str) -> bool | None:
 
 
 def _matched(truth: LabelFiles, files: LabelFiles, only_predicted: bool) -> tuple[LabelFiles, LabelFiles]:
-    """Both sides over the same names. Two single files of frame labels pair whatever their names."""
-    if all(side.per_frame and side.path.is_file() for side in (truth, files)):
+    """Both sides over the same names. Single recordings pair if one is only called like its file."""
+    if len(truth.segments) == len(files.segments) == 1 and (
+        truth.unnamed
+        or files.unnamed
+        or all(side.per_frame and side.path.is_file() for side in (truth, files))
+    ):
         return truth, files.under(dict(zip(truth.segments, files.segments, strict=True)))
     truth, files = truth.repeated_like(files.run), files.repeated_like(truth.run)
     files = files.named_like(truth.segments, truth.path)

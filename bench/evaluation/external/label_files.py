@@ -1,4 +1,4 @@
-"""Reading truth or predictions: a table, MS-TCN's file per recording, or a run's folder."""
+"""Reading truth or predictions: files of annotations, MS-TCN's file per recording, or a run's folder."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,13 +8,16 @@ from typing import Literal
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.datasets.own.settings import tables_in
 from bench.datasets.problems import Problems
 from bench.io.annotations.checks import in_frames, read_checked
+from bench.io.annotations.formats import SUFFIXES, holds_annotations, is_frame_labels
 from bench.io.annotations.frame_labels import read_frame_labels
-from bench.io.annotations.segments import TableFormat
+from bench.io.annotations.segments import Annotation
+from bench.io.annotations.settings import TableFormat
 from bench.io.annotations.spelling import tidied
 from bench.io.annotations.timing import Clock
-from bench.io.files import entries, read_text, walk
+from bench.io.files import entries, walk
 from bench.protocols.protocol import some_of
 from bench.records.run import RECORD, Run, read_run
 
@@ -27,7 +30,8 @@ _IN_A_RUN = {"truth": "truth.csv", "predicted": "predictions.csv"}
 _STATE_IT = "Say where that is so: --stop-inclusive truth, predicted, both or neither."
 _WHERE_TO_STATE = {
     "truth": "For truth in a file alone, give each setting as --set data.KEY=VALUE.",
-    "predicted": "Predictions take no settings: rename their columns, and give their unit with --time-unit.",
+    "predicted": "Predictions take no settings: rename their columns, and give their unit with --time-unit. "
+    "For any other choice, pass them through `bench convert` first.",
 }
 _NOT_LABELS = {"mapping", "readme", "license", "licence"}
 
@@ -39,6 +43,8 @@ class LabelFiles:
     whole      the recordings whose rows gave no frames; their segments span one frame, as a stand-in
     n_frames   the lengths that `path` gives
     per_frame  whether there was a label for each frame
+    timed      whether the files gave the unit of their times themselves
+    unnamed    whether `path` is a file for one recording, which it does not name
     run        the run that `path` is, and `folds` the fold of each recording in it
     """
 
@@ -47,6 +53,8 @@ class LabelFiles:
     whole: frozenset[str] = frozenset()
     n_frames: Mapping[str, int] = field(default_factory=dict)
     per_frame: bool = False
+    timed: bool = False
+    unnamed: bool = False
     run: Run | None = None
     folds: Mapping[str, str] = field(default_factory=dict)
 
@@ -82,7 +90,7 @@ class LabelFiles:
 
 
 def name_finder(names: Collection[str]) -> Callable[[str], str]:
-    """From a name to the one of `names` that differs only by a suffix or `rgb-`, or else to itself."""
+    """From a name to the one of `names` that differs only by a suffix, `rgb-` or a folder, or itself."""
 
     def stem(name: str) -> str:
         return re.sub(r"^rgb-|\.(txt|avi|mp4|mov|mkv|npy)$", "", name, flags=re.IGNORECASE)
@@ -90,39 +98,51 @@ def name_finder(names: Collection[str]) -> Callable[[str], str]:
     by_stem: dict[str, list[str]] = {}
     for name in names:
         by_stem.setdefault(stem(name), []).append(name)
+    in_folders: dict[str, list[str]] = {}
+    for name in names:
+        in_folders.setdefault(stem(name.rpartition("/")[2]), []).append(name)
+    by_stem = in_folders | by_stem
     return lambda name: alike[0] if len(alike := by_stem.get(stem(name), [])) == 1 else name
 
 
-def read_label_files(path: Path, side: Side, stated: TableFormat, clocks: Clocks) -> LabelFiles:
-    """Read a run, a table in the own format, a file with a label per frame, or a folder of either.
+def read_label_files(
+    path: Path, side: Side, stated: TableFormat, clocks: Clocks, names: Collection[str] = ()
+) -> LabelFiles:
+    """Read a run, a file of annotations, a file with a label per frame, or a folder of either.
 
-    Tables are put on the recordings' `clocks`. Labels per frame are counted as they are.
+    Tables are put on the recordings' `clocks`. Labels per frame are counted as they are. `names` are
+    those of the true recordings, which tell whose a file is if its name and its content differ.
     """
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a table of segments, or a folder of label files.")
     if not path.is_dir():
         if path.name in (RECORD, _IN_A_RUN[side]) and (path.parent / RECORD).is_file():
             return _read_run(path.parent, side)
-        if _is_table(path):
-            return _read_tables(path, [path], side, stated, clocks)
+        if not is_frame_labels(path, stated):
+            return _read_tables(path, [path], side, stated, clocks, names)
         return _read_frames(path, [path])
     inside = {entry.name.lower(): entry for entry in entries(path)}
     for name in _HELD_IN[side]:
         if name in inside:
-            return read_label_files(inside[name], side, stated, clocks)
+            return read_label_files(inside[name], side, stated, clocks, names)
+    if side == "truth" and len(tables := tables_in(path)) == 1:
+        return _read_tables(path, tables, side, stated, clocks, names)
     found = walk(path, leaves=["groundTruth"])  # which never holds predictions
     files = [file for file in found if file.is_file() and file.stem.lower() not in _NOT_LABELS]
-    if labels := [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]:
+    labels = [file for file in files if not re.fullmatch(r"\.(?!txt)[a-z]\w*", file.suffix.lower())]
+    if labels and is_frame_labels(labels[0], stated):
         return _read_frames(path, labels)
-    if inside.keys().isdisjoint(_HELD_IN["truth"]) and (tables := entries(path, {".csv"})):
-        return _read_tables(path, tables, side, stated, clocks)
+    tables = [file for file in files if file.suffix.lower() in SUFFIXES]
+    tables = [
+        file
+        for file in tables
+        if file in labels
+        or (file.parent == path and file.suffix.lower() == ".csv")
+        or holds_annotations(file, stated)
+    ]
+    if inside.keys().isdisjoint(_HELD_IN["truth"]) and tables:
+        return _read_tables(path, tables, side, stated, clocks, names)
     raise BenchError(f"{path} holds no label files. Give NAME.txt or NAME for each recording, or a table.")
-
-
-def _is_table(path: Path) -> bool:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return True
-    return re.search(r"(?im)^(?=.*\blabel\b)(?=.*[,;\t|]).*\brecording", read_text(path)[:10_000]) is not None
 
 
 def _read_run(folder: Path, side: Side) -> LabelFiles:
@@ -137,24 +157,42 @@ def _read_run(folder: Path, side: Side) -> LabelFiles:
 
 
 def _read_tables(
-    path: Path, files: Collection[Path], side: Side, stated: TableFormat, clocks: Clocks
+    path: Path,
+    files: Collection[Path],
+    side: Side,
+    stated: TableFormat,
+    clocks: Clocks,
+    names: Collection[str],
 ) -> LabelFiles:
-    problems, segments, whole = Problems(), {}, set()
+    problems, segments, name_for = Problems(), {}, name_finder(names)
     seen: dict[str, Path] = {}
+    found: dict[str, list[Annotation]] = {}
     for file in files:
-        for name, rows in read_checked(file, stated, problems.add, _STATE_IT, side == "truth").items():
-            _note_file(seen, name, file, problems)
-            placed = in_frames(rows, stated, clocks(name) if stated.time_unit else None, problems.add)
-            segments[name] = [row.segment for row in placed if row.segment]
-            if any(row.whole for row in rows):
-                whole.add(name)
+        with problems.noting():
+            read = read_checked(
+                file, stated, problems.add, _STATE_IT, side == "truth", lambda name: name_for(name) in names
+            )
+            for name, rows in read.items():
+                # Files in folders, as in `cut/clip1.srt`, are called by their path where the truth's are.
+                in_folder = (file.parent.relative_to(path) / name).as_posix() if path.is_dir() else name
+                name = in_folder if in_folder in names else name
+                _note_file(seen, name, file, problems)
+                found[name] = rows
+    unnamed = path.is_file() and len(found) == 1 and not found[min(found)][0].named
+    for name, rows in found.items():
+        clock = clocks(min(names) if unnamed and len(names) == 1 else name)
+        segments[name] = [row.segment for row in in_frames(rows, stated, clock, problems.add) if row.segment]
     try:
         problems.raise_any()
     except BenchError as error:
-        if re.search(r"time_unit|columns\.", str(error)):  # That advice is for a dataset.
+        if re.search(
+            r"time_unit|columns\.|(tier|sheet|points) = ", str(error)
+        ):  # That advice is for a dataset.
             raise BenchError(f"{error}\n{_WHERE_TO_STATE[side]}") from None
         raise
-    return LabelFiles(path, segments, frozenset(whole))
+    whole = frozenset(name for name, rows in found.items() if any(row.whole for row in rows))
+    timed = all(rows[0].unit for rows in found.values())
+    return LabelFiles(path, segments, whole, timed=timed, unnamed=unnamed)
 
 
 def _read_frames(path: Path, files: Collection[Path]) -> LabelFiles:

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from bench.core.segment import Segment
 from bench.datasets.settings import updated
 from bench.evaluation.external.label_files import Clocks, LabelFiles, read_label_files
 from bench.evaluation.scoring import score_fold
-from bench.io.annotations.segments import TableFormat
+from bench.io.annotations.settings import TableFormat
 from bench.io.annotations.timing import Clock, extents_of, has_no_gap, other_unit, units_per_second
 from bench.metrics.evaluation_set import Labelling, joined
 from bench.metrics.registry import find_metrics
@@ -42,8 +42,8 @@ def last_stop(segments: Sequence[Segment]) -> int:
     return max((segment.stop for segment in segments), default=0)
 
 
-def read_predictions(path: Path, timing: Timing, clocks: Clocks) -> LabelFiles:
-    """The predictions in a table or folder, in the frames of the truth's `clocks`."""
+def read_predictions(path: Path, timing: Timing, clocks: Clocks, names: Collection[str]) -> LabelFiles:
+    """The predictions in a file or folder, on the `clocks` of the true recordings, which have `names`."""
     if timing.stride is not None and (timing.stride < 1 or timing.time_unit is not None):
         raise BenchError("Give either a --stride of 1 or more, or a --time-unit.")
     try:
@@ -52,7 +52,7 @@ def read_predictions(path: Path, timing: Timing, clocks: Clocks) -> LabelFiles:
         raise BenchError(
             f'--time-unit is {timing.time_unit!r}. Write frames, seconds, milliseconds or as in "15 fps".'
         ) from None
-    files = read_label_files(path, "predicted", stated, clocks)
+    files = read_label_files(path, "predicted", stated, clocks, names)
     per_second = units_per_second(stated.time_unit) if files.per_frame else None
     if files.run and (timing.stride or units_per_second(stated.time_unit)):
         raise BenchError(f"{path} is a run, which counts frames. Leave out --stride and --time-unit.")

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.datasets.dataset import Dataset
 from bench.datasets.own import listed_truth
-from bench.datasets.own.folder import OwnFolder
-from bench.datasets.own.settings import ANNOTATIONS, OwnSettings, annotation_settings, named_in
+from bench.datasets.own.settings import OwnSettings, annotation_settings
 from bench.evaluation.external.label_files import Clocks, LabelFiles, name_finder, read_label_files
 from bench.evaluation.external.timing import last_stop
 from bench.io.annotations.timing import Clock, has_no_gap, units_per_second
@@ -31,7 +29,7 @@ def read_truth(path: Path, options: Mapping[str, str]) -> Truth:
     settings = annotation_settings(path, options)
     if dataset := listed_truth(path, options):
         n_frames = {name: recording.n_frames for name, recording in dataset.recordings.items()}
-        clocks = clocks_of(dataset, path if path.is_dir() else path.parent, options)
+        clocks = clocks_of(dataset, is_own=True)
         return Truth(LabelFiles(path, dataset.truth, n_frames=n_frames), clocks, settings, dataset.protocols)
     files = read_label_files(path, "truth", settings, lambda _: Clock(0, settings.fps))
     if units_per_second(settings.time_unit) and (files.run or files.per_frame):
@@ -51,15 +49,13 @@ def _only(lengths: Mapping[str, int]) -> str | None:
     return next(iter(lengths)) if len(lengths) == 1 else None
 
 
-def clocks_of(dataset: Dataset, folder: Path | None, options: Mapping[str, str]) -> Clocks:
-    """A dataset's clocks. Only an own-data `folder` knows where a rate is variable, or was never given."""
+def clocks_of(dataset: Dataset, is_own: bool) -> Clocks:
+    """A dataset's clocks. Only in the own-data format can a rate that was never given be asked for."""
     name_for = name_finder(dataset.recordings)
-    table = named_in(folder, ANNOTATIONS) if folder else None
-    own = cache(lambda table: OwnFolder(table.absolute(), options))
 
     def clock(name: str) -> Clock:
         if (recording := dataset.recordings.get(name_for(name))) is None:
             return Clock(0, 1)  # It is refused by name later.
-        return own(table).build(recording.id).clock if table else Clock(recording.n_frames, recording.fps)
+        return Clock.of(recording) if is_own else replace(Clock.of(recording), fps=recording.fps)
 
     return clock

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.io.annotations import writing
+from bench.io.annotations.seal import is_prediction, is_sealed, written_columns
 from bench.io.annotations.segments import read_segments
 from bench.io.media.video import CODECS, VIDEO_SUFFIXES, is_preview
 
@@ -64,12 +66,19 @@ def _is_model(path: Path) -> bool:
 
 
 def _is_prediction(path: Path) -> bool:
-    """One recording's segments, with scores. A table of the same columns without them may be its truth."""
-    columns = _head(path).partition("\n")[0].split(",")
-    if columns[:4] != ["recording", "start", "stop", "label"] or "subject" in columns:
+    """The first release wrote one recording's segments, with scores. Without them, it may be truth."""
+    if is_prediction(path):
+        return True
+    columns = written_columns(path)
+    if not columns or not {"subject", *writing.SECONDS_COLUMNS}.isdisjoint(columns):
         return False
     recordings = list(read_segments(path).values())
     return len(recordings) == 1 and ("score" in columns or not recordings[0])
+
+
+def _is_converted(path: Path) -> bool:
+    is_table = tuple(written_columns(path)[-2:]) == writing.SECONDS_COLUMNS
+    return is_table or is_sealed(path, "annotations") or is_prediction(path)
 
 
 def _is_features(path: Path) -> bool:
@@ -86,7 +95,8 @@ def _is_features(path: Path) -> bool:
 
 
 MODEL = OutputKind("a model", (".model",), _is_model, refused=_OTHER_FORMATS)
-PREDICTION = OutputKind("a table of predictions", (".csv", ""), _is_prediction)
+PREDICTION = OutputKind("a file of predictions", writing.SUFFIXES, _is_prediction)
+CONVERTED = OutputKind("a file of annotations", writing.SUFFIXES, _is_converted)
 FEATURES = OutputKind("a file of features", (".npy", ".npz"), _is_features)
 FEATURES_OR_TEXT = OutputKind("a file of features", (".npy", ".npz", ".txt"), _is_features)
 PREVIEW = OutputKind(

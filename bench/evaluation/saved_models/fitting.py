@@ -1,46 +1,36 @@
-"""Fitting a model to keep, and using it on one recording."""
+"""Fitting a model to keep."""
 
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BenchError, blamed
-from bench.core.recording import Recording
-from bench.core.segment import UNKNOWN, Segment, Span
 from bench.datasets.copies import copies_across_folds
 from bench.datasets.dataset import Dataset
 from bench.evaluation.experiment import Subset, check_seed
-from bench.evaluation.export import check_preview, write_preview
 from bench.evaluation.featureless import require_features
 from bench.evaluation.folds import TrainingSet
-from bench.evaluation.frame_format import FrameFormat, Resampler, in_format, to_extract
+from bench.evaluation.frame_format import Resampler, to_extract
 from bench.evaluation.outputs.guard import guard_output
-from bench.evaluation.outputs.kinds import MODEL, PREDICTION
-from bench.evaluation.prediction import answer, require_task
+from bench.evaluation.outputs.kinds import MODEL
 from bench.evaluation.recorder import dataset_record, method_record
-from bench.evaluation.resampling import Resampled
-from bench.evaluation.saved_models.file import Model, ModelRecord, load_model
+from bench.evaluation.saved_models.file import Model, ModelRecord
 from bench.evaluation.selection import (
     DatasetSpec,
     named_protocol,
     opened,
-    opened_recording,
     recordings_in,
     refuse_copies,
     require_present,
     split_settings,
 )
-from bench.features.extraction import MethodFactory, extracted, features_of
+from bench.features.extraction import MethodFactory, extracted
 from bench.features.workers import Workers, one_thread
-from bench.io.annotations.segments import write_segments
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import MethodSpec, find_preset
 from bench.methods.method import Method
 from bench.protocols.protocol import Protocol
 from bench.records.provenance import provenance
-
-_log = logging.getLogger(__name__)
 
 
 def fit(
@@ -110,64 +100,3 @@ def _training_names(dataset: Dataset, protocol: Protocol, fold: str | None, ever
         names = recordings_in(protocol) or sorted(dataset.recordings)
     require_present(dataset, protocol, names)
     return names
-
-
-def predict(
-    model: Model | Path | str,
-    recording: Recording | Path | str,
-    *,
-    out: Path | str | None = None,
-    spans: Sequence[tuple[int, int]] | None = None,
-    whole: bool = False,
-    preview: Path | str | None = None,
-    settings: Mapping[str, object] | None = None,
-) -> list[Segment]:
-    """Find a recording's actions; or classify `spans`, or the `whole` recording as one action.
-
-    `out` gets them as a table, and `preview` as a video.
-    """
-    parameters, options = split_settings(settings)
-    if not isinstance(model, Model):
-        model = load_model(model, settings=parameters)
-    elif parameters:
-        raise BenchError(
-            f"The model is already open, so {min(parameters)} cannot apply. Give it to load_model."
-        )
-    source, recording = recording, opened_recording(recording, options)
-    guard_output(out, PREDICTION, [source, recording])
-    check_preview(model.method, preview, [source, recording])
-    if whole and spans is not None:
-        raise BenchError("Give either spans or the whole recording to classify, not both.")
-    asked = (
-        [Span(0, recording.n_frames)] if whole else None if spans is None else [Span(*span) for span in spans]
-    )
-    if outside := [span for span in asked or () if not 0 <= span.start < span.stop <= recording.n_frames]:
-        raise BenchError(
-            f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of "
-            f"{recording.id}."
-        )
-    require_task(model.method, "segment" if asked is None else "classify")
-    labels = {*model.record.classes, UNKNOWN, model.record.background}
-    seen = _in_format_of(model, recording)
-    with one_thread(), blamed(recording.id):
-        features = features_of(model.method, seen.recording)
-        segments = answer(model.method, seen, features, asked, labels, model.record.background)
-        spans_seen = [seen.span(span) for span in asked or [Span(0, recording.n_frames)]]
-        if cause := max(model.method.featureless(features, spans_seen)):
-            _log.warning("In %s, %s. Without features, no action is named.", seen.recording.id, cause)
-    if out:
-        write_segments(Path(out), {recording.id: segments}, always=["score"])
-    if preview:
-        write_preview(model.method, seen.shown(features, segments), Path(preview))
-    return segments
-
-
-def _in_format_of(model: Model, recording: Recording) -> Resampled:
-    method, frames = model.method, model.record.frames
-    if frames is None and method.counts_frames and method.model_fps is None:
-        _log.warning(
-            "This model is of format 1, which records no frame rate or picture size, so %s is taken as it "
-            "is. If the training data had another rate or size, fit the model again.",
-            recording.id,
-        )
-    return in_format(method, recording, frames or FrameFormat())

@@ -11,9 +11,11 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from bench.core.errors import BenchError
 from bench.core.recording import ASSUMED_FPS
 from bench.core.segment import IDLE, Segment
-from bench.io.annotations.segments import Annotation, TableFormat, read_annotations
+from bench.io.annotations.segments import POINTS_REMEDY, Annotation, Known, as_counted, read_annotations
+from bench.io.annotations.settings import TableFormat
 from bench.io.annotations.spelling import plain_spelling
 from bench.io.annotations.timing import Clock, extents_of, few_frames, other_unit, units_per_second
 from bench.io.tables import Report, refuse
@@ -31,13 +33,14 @@ def read_checked(
     report: Report = refuse,
     how_to_state: str = _STATE_IT,
     with_folds: bool = True,
+    known: Known = bool,
 ) -> dict[str, list[Annotation]]:
     """Each recording's rows, in file order.
 
     Unless `stop_inclusive` is stated, stops that look like last frames are reported, with `how_to_state` it.
     Predictions are not read `with_folds`, since none of their columns could be the subject or the split.
     """
-    rows = read_annotations(path, report, stated, with_folds)
+    rows = read_annotations(path, report, stated, with_folds, known)
     if not rows:
         report(f"{path} has no rows that can be used. Give one per action, with its recording and label.")
     for name, found in rows.items():
@@ -48,7 +51,7 @@ def read_checked(
                 report(f"{where}: start and stop are blank, but not in all rows of {name}. Fill them in.")
             if segment and any(map(math.isnan, (segment.score or 0, *segment.class_scores.values()))):
                 report(f"{where}: a score is NaN, which has no rank. Give a number, or leave it blank.")
-    if stated.stop_inclusive is None and _stops_look_inclusive(rows.values()):
+    if stated.stop_inclusive is None and _stops_look_inclusive(r for r in rows.values() if not r[0].unit):
         report(
             f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
             f"than the one after it. {how_to_state}"
@@ -87,32 +90,75 @@ def in_frames(
     rows: Sequence[Annotation], stated: TableFormat, clock: Clock | None, report: Report = refuse
 ) -> list[Annotation]:
     """One recording's rows in its frames, counted from 0. A table in frames needs no `clock`."""
-    per_second = units_per_second(stated.time_unit)
-    first = stated.first_number
+    stated, clock = as_counted(stated, rows), clock or Clock(0, None)
     placed = []
     for annotation in rows:
-        segment, where = annotation.segment, annotation.row.where
-        if segment is None or annotation.times is None:
-            placed.append(annotation)
-            continue
-        start, stop = (time - first for time in annotation.times)
-        if start < 0:
-            report(f"{where}: start lies before first_frame, which is {first}. Correct one of the two.")
-            continue
-        if per_second:
-            start, stop = _on_clock(start, stop, per_second, clock or Clock(0, None))
-        if stop <= start:
-            report(f"{where}: in {stated.time_unit}, the row holds no frame. Correct it, time_unit or fps.")
-            continue
-        placed.append(replace(annotation, segment=replace(segment, start=int(start), stop=int(stop))))
+        try:
+            placed.append(_placed(annotation, stated, clock))
+        except BenchError as error:
+            report(f"{annotation.row.where}: {error}")
     stops = [row.segment.stop for row in placed if row.segment and row.times]
-    if per_second and stops and not (clock and (clock.fps or max(stops) == clock.n_frames)):
+    if units_per_second(stated.time_unit) and stops and not (clock.fps or max(stops) == clock.n_frames):
         report(
             f"{rows[0].row.path} is in {stated.time_unit}, but nothing gives the frame rate of "
             f"{rows[0].recording}. Set fps in dataset.toml, or as --set data.fps={ASSUMED_FPS:g}."
         )
         return []
+    _check_timecode_rate(rows, clock, report)
     return placed
+
+
+def _placed(annotation: Annotation, stated: TableFormat, clock: Clock) -> Annotation:
+    if annotation.segment is None or annotation.times is None:
+        return annotation
+    first, per_second = stated.first_number, units_per_second(stated.time_unit)
+    start, stop = (time - first for time in annotation.times)
+    if start < 0:
+        raise BenchError(f"start lies before first_frame, which is {first}. Correct one of the two.")
+    if annotation.timecodes and clock.fps:
+        start, stop = annotation.timecodes.seconds(clock.fps)
+    if per_second:
+        start, stop = _on_clock(start, stop, per_second, clock)
+    else:
+        _check_seconds_beside(annotation, stop, clock)
+    if stop <= start and stated.points == "skip":
+        return replace(annotation, segment=None)
+    if stop <= start:
+        if stated.points is None and clock.fps:
+            raise BenchError(
+                f"in {stated.time_unit}, the row holds no frame. Correct it, time_unit or fps. "
+                + POINTS_REMEDY
+            )
+        start = start - 1 if start == clock.n_frames > 0 else start
+        stop = start + 1
+    return replace(annotation, segment=replace(annotation.segment, start=int(start), stop=int(stop)))
+
+
+def _check_seconds_beside(annotation: Annotation, stop: float, clock: Clock) -> None:
+    """Frames that were written with their seconds must have been counted at the recording's rate."""
+    if clock.fps and re.fullmatch(r"\d{1,9}(\.\d+)?", stop_s := annotation.row.text("stop_s")):
+        expected = int(clock.frames_at(float(stop_s)))
+        if abs(expected - stop) > 1:
+            raise BenchError(
+                f"stop is frame {stop:g}, but stop_s is frame {expected} at the {clock.fps:g} fps of "
+                f'{annotation.recording}. To read the seconds instead, set time_unit = "seconds".'
+            )
+
+
+def _check_timecode_rate(rows: Sequence[Annotation], clock: Clock, report: Report) -> None:
+    """Fast video often has timecode at 25 or 30, whose frame numbers never reach its second half."""
+    spans = [row.timecodes for row in rows if row.timecodes and not row.timecodes.fps]
+    codes = {code for span in spans for code in (span.start, span.stop) if code.frames}
+    if (
+        clock.fps
+        and clock.fps > 45
+        and len(codes) >= 6
+        and max(code.frames for code in codes) < clock.fps / 2
+    ):
+        report(
+            f"{rows[0].row.path}: {rows[0].recording} has {clock.fps:g} fps, but its timecodes stay "
+            f'below half of that. State their rate, as in time_unit = "25 fps" or "{clock.fps:g} fps".'
+        )
 
 
 def _on_clock(start: float, stop: float, per_second: float, clock: Clock) -> tuple[int, int]:

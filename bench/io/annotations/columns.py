@@ -3,17 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields, replace
 from itertools import combinations
-from pathlib import Path
 from string import ascii_lowercase
-from typing import Annotated
-
-from pydantic import BeforeValidator
 
 from bench.core.errors import BenchError
+from bench.io.annotations.settings import Columns, TableFormat
 from bench.io.annotations.spelling import plain_spelling
-from bench.io.tables import Report, Row, TableFile, header_name, read_table
+from bench.io.annotations.table import Table, quoted
+from bench.io.tables import Row, check_once, header_name
 
 _ALIASES = {
     "recording_id": "recording",
@@ -42,67 +40,77 @@ _BOUNDARY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The setting `columns`: the table's own header for each column, and the headers to `ignore`."""
-
-    recording: str = ""
-    start: str = ""
-    stop: str = ""
-    label: str = ""
-    subject: str = ""
-    fold: str = ""
-    split: str = ""
-    hand: str = ""
-    primary: str = ""
-    secondary: str = ""
-    score: str = ""
-    ignore: Annotated[tuple[str, ...], BeforeValidator(lambda given: _listed(given))] = ()
-
-
 _MEANINGS = tuple(field.name for field in fields(Columns) if field.name != "ignore")
+_SECONDS = {"start": "start_s", "stop": "stop_s"}
 _UNDERSTOOD = {*_MEANINGS, "key_frames", "class_scores"}
+_UNIT_IN_HEADER = {
+    "seconds": re.compile(r".*[_(\[](s|secs?|seconds)[)\]]?"),
+    "milliseconds": re.compile(r".*[_(\[](ms|msecs?|milliseconds)[)\]]?"),
+}
 
 
-def _listed(given: object) -> object:
-    return [given] if isinstance(given, str) and not given.startswith("[") else given
-
-
-def mapped_table(path: Path, columns: Columns, report: Report) -> tuple[TableFile, list[Row]]:
-    """The table and its rows, with the columns under the names that they have in the own-data format."""
+def aliases_for(columns: Columns, meanings: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Our name for each header that has another. The user's `columns` override a format's `meanings`."""
     stated = {meaning: header for meaning in _MEANINGS if (header := getattr(columns, meaning))}
+    stated = {
+        **{meaning: name for meaning, name in (meanings or {}).items() if meaning not in stated},
+        **stated,
+    }
     displaced = [name for name in (*_ALIASES, *_MEANINGS) if _ALIASES.get(name, name) in stated]
     aliases = _ALIASES | {name: _IGNORED + name for name in (*displaced, *map(header_name, columns.ignore))}
-    aliases |= {header_name(header): meaning for meaning, header in stated.items()}
-    table = read_table(
-        path, ("recording", "label"), aliases, ' Other headers can be stated, as in columns.label = "action".'
-    )
-    for meaning in sorted(stated.keys() - set(table.columns)):
-        raise BenchError(
-            f"columns.{meaning} is {stated[meaning]!r}, but {path} has no such column, or it has another "
-            "meaning already. Correct the setting."
-        )
+    return aliases | {header_name(header): meaning for meaning, header in stated.items()}
 
-    telling = {"recording", "label", "start"} & set(table.columns)
+
+def mapped_table(table: Table, stated: TableFormat) -> Table:
+    """The table with its columns under the names that they have in the own-data format."""
+    columns, meanings, unit = stated.columns, dict(table.meanings), table.time_unit
+    if set(_SECONDS.values()) <= set(table.columns) and not (columns.start or columns.stop or meanings):
+        timed = [row for row in table.rows if row.text("label") and row.text("start_s")]
+        has_frames = all(row.text("start") or row.text("start_frame") for row in timed)
+        if timed and (stated.time_unit == "seconds" or not has_frames):
+            meanings, unit = _SECONDS, "seconds"
+    elif not (unit or stated.time_unit):
+        headers = header_name(columns.start), header_name(columns.stop)
+        unit = next(
+            (unit for unit, ending in _UNIT_IN_HEADER.items() if all(map(ending.fullmatch, headers))), None
+        )
+    aliases = aliases_for(columns, meanings)
+    names = {name: aliases.get(name, name) for name in table.columns}
+    check_once(list(names.values()), table.path)
+    for meaning in _MEANINGS:
+        if getattr(columns, meaning) and meaning not in names.values():
+            raise BenchError(
+                f"columns.{meaning} is {getattr(columns, meaning)!r}, but {table.path} has no such "
+                "column, or it has another meaning already. Correct the setting."
+            )
+    if "label" not in names.values():
+        raise BenchError(f"{table.path} has no label. Set columns.label to one of {quoted(table.columns)}.")
+    telling = {"recording", "label", "start"} & set(names.values())
 
     def is_header(row: Row) -> bool:  # It comes again where files were joined.
-        names = {column: header_name(row.cells[column]) for column in telling}
-        return all(aliases.get(name, name) == column for column, name in names.items())
+        cells = ((column, header_name(row.cells[column])) for column in telling)
+        return all(aliases.get(name, name) == column for column, name in cells)
 
-    return table, [row for row in table.rows(report) if not is_header(row)]
+    rows = [
+        replace(row, cells={new: row.cells.get(old, "") for old, new in names.items()}) for row in table.rows
+    ]
+    rows = [row for row in rows if not is_header(row)]
+    return replace(table, columns=list(names.values()), rows=rows, time_unit=unit)
 
 
-def doubtful_columns(table: TableFile, rows: Sequence[Row], with_folds: bool) -> Iterator[str]:
+def doubtful_columns(table: Table, with_folds: bool) -> Iterator[str]:
     """A message for each column that is not understood and could hold the timing, the subject or the split.
 
     Passing over it would label whole recordings, or put one person on both sides of a fold.
     Subjects and splits are looked for only `with_folds`.
     """
+    rows = table.rows
     filled = {name for name in table.columns if any(row.cells[name] for row in rows)}
+    understood = {*_UNDERSTOOD, *table.passed_over, *(_SECONDS.values() if "start" in filled else ())}
     unknown = [
         _Column(name, rows)
         for name in dict.fromkeys(table.columns)
-        if name in filled - _UNDERSTOOD and not name.startswith(_IGNORED)
+        if name in filled - understood and not name.startswith(_IGNORED)
     ]
     timing = (
         [] if {"start", "stop"} <= filled else _timing(unknown, one_given=bool({"start", "stop"} & filled))
@@ -112,6 +120,9 @@ def doubtful_columns(table: TableFile, rows: Sequence[Row], with_folds: bool) ->
         absent = [meaning for meaning in ("start", "stop") if meaning not in filled]
         remedy = " and ".join(f'columns.{a} = "{name}"' for a, name in zip(absent, names, strict=False))
         yield _message(table, names, "the timing", f"{remedy} (with time_unit, if these are not frames)")
+    for column in unknown if "recording" not in table.columns else ():
+        if column not in timing and column.could_be_recording:
+            yield _message(table, [column.name], "the recording", f'columns.recording = "{column.name}"')
     for column in unknown if with_folds else ():
         if column in timing or not (column.groups_recordings or column.names_sides):
             continue
@@ -125,11 +136,11 @@ def doubtful_columns(table: TableFile, rows: Sequence[Row], with_folds: bool) ->
             )
 
 
-def _message(table: TableFile, names: Sequence[str], meaning: str, remedy: str) -> str:
-    quoted = ", ".join(f'"{name}"' for name in names)
+def _message(table: Table, names: Sequence[str], meaning: str, remedy: str) -> str:
+    listed = quoted(names)
     return (
-        f"{table.path}: what is under {quoted} could be {meaning}, but is not understood. If it is, set "
-        f"{remedy}. If not, set columns.ignore = [{quoted}]. Both go in dataset.toml, or after --set data."
+        f"{table.path}: what is under {listed} could be {meaning}, but is not understood. If it is, set "
+        f"{remedy}. If not, set columns.ignore = [{listed}]. Both go in dataset.toml, or after --set data."
     )
 
 
@@ -204,6 +215,14 @@ class _Column:
         letters = {re.sub(r".*[\W_](?=[a-z]$)", "", value) for value in self.values}
         lettered = letters == set(ascii_lowercase[: len(self.values)])
         return _is_run(numbers) or lettered or self.matches(_MARK)
+
+    @property
+    def could_be_recording(self) -> bool:
+        """In a table that names none: whatever varies and fills every row, but notes and measurements."""
+        if len(self.values) < 2 or not all(self._cells) or self.is_prose or self.matches(_FRACTION):
+            return False
+        is_number = self.matches(_TIME) and len(self.values) == len(self._rows)
+        return not is_number and not (self.follows("label") and len(self.by("label")) < len(self._rows))
 
     @property
     def could_be_subject(self) -> bool:

@@ -1,38 +1,30 @@
-"""Annotations and predictions: one table format for both."""
+"""Annotations and predictions: from a file of any format to rows of segments."""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.core.settings import NonNegativeInt
-from bench.io.annotations.columns import Columns, doubtful_columns, mapped_table
-from bench.io.annotations.timing import TimeUnit, units_per_second
-from bench.io.tables import Report, Row, refuse, write_csv
+from bench.io.annotations.columns import doubtful_columns, mapped_table
+from bench.io.annotations.formats import read_tables
+from bench.io.annotations.settings import TableFormat
+from bench.io.annotations.table import Table, own_name, quoted
+from bench.io.annotations.timecodes import TimecodeSpan
+from bench.io.annotations.times import TimeReader
+from bench.io.annotations.timing import units_per_second
+from bench.io.tables import Report, Row, refuse
 
-_COLUMNS = ("recording", "start", "stop", "label")
-_DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores")
-_OTHER_UNIT = ' For times, set time_unit = "seconds" or "milliseconds".'
-_LATEST_TIME = 1e12
+_Format = TypeVar("_Format", bound=TableFormat)
 
+Known = Callable[[str], object]
+"""Whether there is a recording of a name."""
 
-@dataclass(frozen=True)
-class TableFormat:
-    """What a user can state of a table. docs/own-data.md explains each. None is not stated."""
-
-    columns: Columns = field(default_factory=Columns)
-    time_unit: TimeUnit | None = None
-    first_frame: NonNegativeInt = 0
-    stop_inclusive: bool | None = None
-
-    @property
-    def first_number(self) -> int:
-        """What the table calls the start of a recording. Only a count of frames can begin above 0."""
-        return 0 if self.time_unit in ("seconds", "milliseconds") else self.first_frame
+POINTS_REMEDY = 'Set points = "skip" to leave such rows out, or points = "frame" to give each one frame.'
+_NOTHING_STATED = TableFormat()
+_LISTS = ("secondary", "key_frames", "class_scores")
 
 
 @dataclass(frozen=True)
@@ -41,43 +33,93 @@ class Annotation:
 
     The frames of `segment` are a stand-in, 0 to 1, unless the row gives frames or has passed `in_frames`.
     `segment` is None in the row that stands for a recording without any: no label, frames 0 to 0.
+    `unit` is that of `times` if the file itself gives it, and `timecodes` are there if it gives those.
+    `named` is false if the recording is only taken to be called like the file.
     """
 
     recording: str
     segment: Segment | None
     times: tuple[float, float] | None
     row: Row
+    unit: str | None = None
+    timecodes: TimecodeSpan | None = None
+    named: bool = True
 
     @property
     def whole(self) -> bool:
         return self.times is None
 
 
+def as_counted(stated: _Format, rows: Sequence[Annotation]) -> _Format:
+    """The settings, with the unit that a recording's rows give themselves."""
+    return replace(stated, time_unit=rows[0].unit) if rows and rows[0].unit else stated
+
+
 def read_annotations(
-    path: Path, report: Report = refuse, stated: TableFormat = TableFormat(), with_folds: bool = False
+    path: Path,
+    report: Report = refuse,
+    stated: TableFormat = _NOTHING_STATED,
+    with_folds: bool = False,
+    known: Known = bool,
 ) -> dict[str, list[Annotation]]:
     """Each recording's rows in file order. Faulty rows go to `report` and are left out.
 
     `with_folds` says that the table is truth, in which a column could be the subject or the split.
+    A file for one recording takes the first of its `Table.names` that is `known`.
     """
-    table, rows = mapped_table(path, stated.columns, report)
-    for doubt in doubtful_columns(table, rows, with_folds):
-        report(doubt)
+    annotations: dict[str, list[Annotation]] = {}
+    for table in read_tables(path, stated, report):
+        table = mapped_table(table, stated)
+        for doubt in doubtful_columns(table, with_folds):
+            report(doubt)
+        for name, rows in _by_recording(table, stated, known, report).items():
+            if name in annotations:
+                report(f"{path}: several sheets have rows for {name}. Choose one with sheet, or join them.")
+            annotations.setdefault(name, rows)
+    return annotations
+
+
+def _by_recording(
+    table: Table, stated: TableFormat, known: Known, report: Report
+) -> dict[str, list[Annotation]]:
     if ("start" in table.columns) != ("stop" in table.columns):
         raise BenchError(
-            f"{path}, line {table.header_line}: give both of the columns start and stop, or neither. "
+            f"{table.path}: give both of the columns start and stop, or neither. "
             'Other headers can be stated, as in columns.stop = "end".'
         )
-    times = (row.text(column) for row in rows for column in ("start", "stop"))
-    decimal_comma = any(re.fullmatch(r"0,\d+|\d+,(\d\d?|\d{4,})", time) for time in times)
-    annotations: dict[str, list[Annotation]] = {}
-    for row in rows:
+    if table.may_be_blank and table.rows and not any(row.text("label") for row in table.rows):
+        remedy = ' If each tier is an action, set columns.label = "tier".' if "tier" in table.columns else ""
+        raise BenchError(f"{table.path}: no annotation has any text. Give each its label.{remedy}")
+    names = [name for name in table.names if name] or [own_name(table.path)]
+    only = None if "recording" in table.columns else next(filter(known, names), names[0])
+    found = list(_annotations(table, TimeReader.of(table, stated), only, report))
+    points = [row for row in found if row.segment and row.times and row.times[0] == row.times[1]]
+    if points and stated.points is None:
+        labels = quoted(sorted({row.row.text("label") for row in points})[:5])
+        report(
+            f"{points[0].row.where}: start and stop are the same, so this is a point event, which holds no "
+            f"frame. The file has {len(points)} of them ({labels}). {POINTS_REMEDY}"
+        )
+    recordings: dict[str, list[Annotation]] = {}
+    for annotation in found:
+        if stated.points != "frame" and annotation.times and annotation.times[0] == annotation.times[1]:
+            annotation = replace(annotation, segment=None)
+        recordings.setdefault(annotation.recording, []).append(annotation)
+    if only and not table.rows:
+        recordings[only] = [
+            Annotation(only, None, (0, 0), Row(table.path, 0, {}), table.time_unit, named=False)
+        ]
+    return recordings
+
+
+def _annotations(table: Table, reader: TimeReader, only: str | None, report: Report) -> Iterator[Annotation]:
+    for row in table.rows:
+        if table.may_be_blank and not row.text("label"):
+            continue
         try:
-            annotation = _annotation(row, stated, decimal_comma)
-            annotations.setdefault(annotation.recording, []).append(annotation)
+            yield _annotation(row, reader, only)
         except BenchError as error:
             report(str(error))
-    return annotations
 
 
 def read_segments(path: Path) -> dict[str, list[Segment]]:
@@ -86,65 +128,23 @@ def read_segments(path: Path) -> dict[str, list[Segment]]:
     return {name: [row.segment for row in rows if row.segment] for name, rows in annotations.items()}
 
 
-def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]], always: Sequence[str] = ()) -> None:
-    """Write a table that `read_segments` reads back unchanged.
-
-    Columns that no segment fills are left out, except those in `always`.
-    """
-    rows = [
-        {"recording": recording, **cells}
-        for recording, found in segments.items()
-        for cells in [_cells(segment) for segment in found] or [{"start": 0, "stop": 0}]
-    ]
-    details = [name for name in _DETAILS if name in always or any(row.get(name) is not None for row in rows)]
-    write_csv(path, [*_COLUMNS, *details], rows)
-
-
-def _cells(segment: Segment) -> dict[str, object]:
-    return {
-        "start": segment.start,
-        "stop": segment.stop,
-        "label": segment.label,
-        "score": None if segment.score is None else float(segment.score),
-        "hand": segment.hand,
-        "primary": segment.primary,
-        "secondary": list(segment.secondary) or None,
-        "key_frames": [int(frame) for frame in segment.key_frames] or None,
-        "class_scores": {label: float(score) for label, score in segment.class_scores.items()} or None,
-    }
-
-
-def _times(row: Row, stated: TableFormat, decimal_comma: bool) -> tuple[float, float]:
-    start: float
-    stop: float
-    if units_per_second(stated.time_unit) is None:
-        start, stop = row.frame("start", _OTHER_UNIT), row.frame("stop", _OTHER_UNIT)
-    else:
-        start, stop = row.number("start", decimal_comma), row.number("stop", decimal_comma)
-        if not (0 <= start < _LATEST_TIME and 0 <= stop < _LATEST_TIME):
-            raise BenchError(f"{row.where}: give start and stop as times since the recording began.")
-        if stated.stop_inclusive and not stop.is_integer():
-            raise BenchError(
-                f"{row.where}: stop is not whole, so stop_inclusive cannot add 1 to it. Unset it."
-            )
-    return start, stop + bool(stated.stop_inclusive)
-
-
-def _annotation(row: Row, stated: TableFormat, decimal_comma: bool) -> Annotation:
-    if not row.text("recording"):
+def _annotation(row: Row, reader: TimeReader, only: str | None) -> Annotation:
+    if not (recording := only or row.text("recording")):
         raise BenchError(f"{row.where}: the recording is blank. Name it in every row.")
-    recording = row.text("recording")
-    times = _times(row, stated, decimal_comma) if row.text("start") or row.text("stop") else None
+    stated = reader.stated
+    times, timecodes = reader.read(row) if row.text("start") or row.text("stop") else (None, None)
     start, stop = times or (0, 1)
     if not row.text("label"):
         if times and stop == bool(stated.stop_inclusive):
-            return Annotation(recording, None, times, row)
+            return Annotation(recording, None, times, row, reader.unit, named=not only)
         raise BenchError(f"{row.where}: the label is blank. Give one, or remove the row.")
-    if stop <= start:
+    in_time = units_per_second(stated.time_unit)
+    if stop < start or (stop == start and not (in_time or stated.points)):
         raise BenchError(
-            f"{row.where}: start {start} and stop {stop} hold no frame. stop is the frame after the last."
+            f"{row.where}: start {row.text('start')} and stop {row.text('stop')} hold no frame. "
+            + ("Correct them." if in_time else "stop is the frame after the last.")
         )
-    if units_per_second(stated.time_unit):
+    if in_time:
         start, stop = 0, 1
     segment = Segment(
         int(start),
@@ -155,11 +155,11 @@ def _annotation(row: Row, stated: TableFormat, decimal_comma: bool) -> Annotatio
         primary=row.text("primary") if row.cells.get("primary") else None,
         **_lists(row),
     )
-    return Annotation(recording, segment, times, row)
+    return Annotation(recording, segment, times, row, reader.unit, timecodes, named=not only)
 
 
 def _lists(row: Row) -> dict[str, Any]:
-    secondary, key_frames, class_scores = (row.cells.get(name, "") for name in _DETAILS[3:])
+    secondary, key_frames, class_scores = (row.cells.get(name, "") for name in _LISTS)
     try:
         names = json.loads(secondary) if secondary.startswith("[") else filter(None, [secondary])
         return {

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator
 
-from bench.core.recording import ASSUMED_FPS
+from bench.core.recording import ASSUMED_FPS, AssumedRate, Recording
 from bench.core.segment import Segment, Span
 
 _PER_SECOND = {"frames": None, "seconds": 1.0, "milliseconds": 1000.0}
@@ -62,6 +62,20 @@ class Clock:
     n_frames: int
     fps: float | None
     times_s: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Clock":
+        fps = None if isinstance(recording.fps, AssumedRate) else recording.fps
+        return cls(recording.n_frames, fps, recording.frame_times_s)
+
+    def seconds_of(self, span: Span) -> tuple[float, float] | None:
+        """When a span begins and ends, or None without a rate. `frames_at` gives its frames back."""
+        if not (fps := self.fps):
+            return None
+        times_s = np.zeros(1) if self.times_s is None else self.times_s
+        last = len(times_s) - 1
+        start_s, stop_s = (float(times_s[min(frame, last)] + max(frame - last, 0) / fps) for frame in span)
+        return start_s, stop_s
 
     def frames_at(self, times_s: ArrayLike) -> NDArray[np.int64]:
         """The frames that begin nearest to these times. Past the end, the count goes on at the same rate.

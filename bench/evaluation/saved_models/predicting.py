@@ -1,0 +1,216 @@
+"""Using a saved model on recordings."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import overload
+
+from bench.core.errors import BenchError, blamed
+from bench.core.recording import Recording
+from bench.core.segment import UNKNOWN, Segment, Span
+from bench.datasets.own import annotated_spans
+from bench.evaluation.export import check_preview, write_preview
+from bench.evaluation.frame_format import FrameFormat, in_format
+from bench.evaluation.outputs.guard import guard_output
+from bench.evaluation.outputs.kinds import PREDICTION
+from bench.evaluation.prediction import answer, require_task
+from bench.evaluation.resampling import Resampled
+from bench.evaluation.saved_models.file import Model, load_model
+from bench.evaluation.selection import opened_recording, split_settings
+from bench.features.extraction import features_of
+from bench.features.workers import one_thread
+from bench.io.annotations.formats.written import WrittenRecording
+from bench.io.annotations.timing import Clock
+from bench.io.annotations.writing import counts_seconds, on_clock, output_files, video_of, write_annotations
+
+_log = logging.getLogger(__name__)
+
+RecordingSpec = Recording | Path | str
+Spans = Sequence[tuple[int, int]] | Path | str
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each recording with the segments that were found in it, and the files that were written."""
+
+    recordings: Sequence[tuple[Recording, list[Segment]]]
+    files: Sequence[Path]
+
+
+@overload
+def predict(  # type: ignore[overload-overlap]
+    model: Model | Path | str,
+    recording: RecordingSpec,
+    *,
+    out: Path | str | None = None,
+    spans: Spans | None = None,
+    whole: bool = False,
+    preview: Path | str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> list[Segment]: ...
+
+
+@overload
+def predict(
+    model: Model | Path | str,
+    recording: Sequence[RecordingSpec],
+    *,
+    out: Path | str | None = None,
+    spans: Spans | None = None,
+    whole: bool = False,
+    preview: Path | str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> dict[str, list[Segment]]: ...
+
+
+def predict(
+    model: Model | Path | str,
+    recording: RecordingSpec | Sequence[RecordingSpec],
+    *,
+    out: Path | str | None = None,
+    spans: Spans | None = None,
+    whole: bool = False,
+    preview: Path | str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> list[Segment] | dict[str, list[Segment]]:
+    """Find the actions in recordings; or classify `spans`, or each `whole` recording as one action.
+
+    Parameters
+    ----------
+    model : A model, or its file.
+    recording : A recording or its path, or a list of them.
+    out : A `.csv`, `.json`, `.vtt`, `.srt` or `.eaf` file to write. With `{recording}` in its name, each
+        recording gets a file of its own.
+    spans : Pairs of a start and a stop frame, or a file of annotations.
+    preview : A video to write of what the method saw.
+    settings : The method's parameters, and how recordings and `spans` are read as `data.KEY`.
+
+    Returns
+    -------
+    The segments; for a list of recordings, those of each by its name.
+    """
+    parameters, options = split_settings(settings)
+    if not isinstance(model, Model):
+        model = load_model(model, settings=parameters)
+    elif parameters:
+        raise BenchError(
+            f"The model is already open, so {min(parameters)} cannot apply. Give it to load_model."
+        )
+    if isinstance(recording, Recording | os.PathLike | str):
+        return predict_all(model, [recording], options, out, spans, whole, preview).recordings[0][1]
+    found = predict_all(model, list(recording), options, out, spans, whole, preview)
+    return {each.id: segments for each, segments in found.recordings}
+
+
+def predict_all(
+    model: Model,
+    sources: Sequence[RecordingSpec],
+    options: Mapping[str, str],
+    out: Path | str | None,
+    spans: Spans | None,
+    whole: bool,
+    preview: Path | str | None,
+) -> Predictions:
+    """As `predict`. All that can be refused is refused before the first recording is worked on."""
+    if not sources:
+        raise BenchError("Give at least one recording.")
+    if whole and spans is not None:
+        raise BenchError("Give either spans or the whole recording to classify, not both.")
+    if preview and len(sources) > 1:
+        raise BenchError(f"A preview shows one recording, but there are {len(sources)}. Give one at a time.")
+    recordings = [opened_recording(source, options) for source in sources]
+    asked = [_asked(*pair, spans, whole, options) for pair in zip(sources, recordings, strict=True)]
+    recordings = _told_apart(sources, recordings)
+    inputs = [*sources, *recordings, spans if isinstance(spans, Path | str) else None]
+    if out:
+        _check_output(Path(out), recordings, inputs)
+    check_preview(model.method, preview, inputs)
+    require_task(model.method, "classify" if whole or spans is not None else "segment")
+    found = [
+        (each, _segments(model, each, own, preview)) for each, own in zip(recordings, asked, strict=True)
+    ]
+    written = [
+        WrittenRecording(each.id, on_clock(segments, Clock.of(each)), Clock.of(each).fps, video_of(each))
+        for each, segments in found
+    ]
+    return Predictions(found, write_annotations(Path(out), written, "predictions") if out else [])
+
+
+def _asked(
+    source: RecordingSpec, recording: Recording, spans: Spans | None, whole: bool, options: Mapping[str, str]
+) -> list[Span] | None:
+    if spans is None:
+        return [Span(0, recording.n_frames)] if whole else None
+    if isinstance(spans, Path | str):
+        if isinstance(source, Recording):
+            raise BenchError(
+                f"To take spans from {spans}, give {source.id} by its path. Or give them as frames."
+            )
+        return annotated_spans(Path(spans), source, options)
+    asked = [Span(*span) for span in spans]
+    if outside := [span for span in asked if not 0 <= span.start < span.stop <= recording.n_frames]:
+        raise BenchError(
+            f"Frames {outside[0].start} to {outside[0].stop} are not within the {recording.n_frames} of "
+            f"{recording.id}."
+        )
+    return asked
+
+
+def _told_apart(sources: Sequence[RecordingSpec], recordings: Sequence[Recording]) -> list[Recording]:
+    """Where names clash, as those of `cut/01.mp4` and `stir/01.mp4` do, all begin with their folders."""
+    named = list(recordings)
+    paths = [Path(source).absolute() for source in sources if not isinstance(source, Recording)]
+    if len({each.id for each in named}) < len(named) == len(paths):
+        folders = [
+            path.parent.parent if path.parent.name == each.id else path.parent
+            for path, each in zip(paths, named, strict=True)
+        ]
+        top = os.path.commonpath(folders)
+        named = [
+            replace(each, id=(folder.relative_to(top) / each.id).as_posix())
+            for folder, each in zip(folders, named, strict=True)
+        ]
+    if twice := [name for name, count in Counter(each.id for each in named).items() if count > 1]:
+        raise BenchError(f"Two of the recordings are called {twice[0]}. Give each once, or rename one.")
+    return named
+
+
+def _check_output(out: Path, recordings: Sequence[Recording], inputs: Sequence[RecordingSpec | None]) -> None:
+    for path in output_files(out, [each.id for each in recordings]):
+        guard_output(path, PREDICTION, inputs)
+    for recording in recordings if counts_seconds(out) else ():
+        if Clock.of(recording).fps is None:
+            raise BenchError(
+                f"{out} counts seconds, but nothing gives the frame rate of {recording.id}. Give it, as in "
+                "--set data.fps=30, or write .csv or .json."
+            )
+
+
+def _segments(
+    model: Model, recording: Recording, asked: list[Span] | None, preview: Path | str | None
+) -> list[Segment]:
+    labels = {*model.record.classes, UNKNOWN, model.record.background}
+    seen = _in_format_of(model, recording)
+    with one_thread(), blamed(recording.id):
+        features = features_of(model.method, seen.recording)
+        segments = answer(model.method, seen, features, asked, labels, model.record.background)
+        spans_seen = [seen.span(span) for span in asked or [Span(0, recording.n_frames)]]
+        if cause := max(model.method.featureless(features, spans_seen)):
+            _log.warning("In %s, %s. Without features, no action is named.", seen.recording.id, cause)
+    if preview:
+        write_preview(model.method, seen.shown(features, segments), Path(preview))
+    return segments
+
+
+def _in_format_of(model: Model, recording: Recording) -> Resampled:
+    method, frames = model.method, model.record.frames
+    if frames is None and method.counts_frames and method.model_fps is None:
+        _log.warning(
+            "This model is of format 1, which records no frame rate or picture size, so %s is taken as it "
+            "is. If the training data had another rate or size, fit the model again.",
+            recording.id,
+        )
+    return in_format(method, recording, frames or FrameFormat())
