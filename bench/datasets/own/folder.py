@@ -86,7 +86,7 @@ class OwnFolder:
 
     def unread(self) -> list[str]:
         """Notes on the files beside the annotations that look like tracks, and that no `build` has used."""
-        return list(unread_below(self.table.parent, self.rows, self._used, self.settings.ignore_files))
+        return list(unread_below(self.folder, self.rows, self._used, self.settings.ignore_files))
 
     def oriented(self, settings: OwnSettings) -> OwnSettings:
         """The settings, saying which way round features are."""
