@@ -14,7 +14,7 @@ from bench.core.recording import Recording
 from bench.datasets.own import dataset_of, open_recording
 from bench.datasets.own.folder import OwnFolder
 from bench.datasets.own.layout import Finder, parts_in
-from bench.datasets.own.settings import OwnSettings, annotation_settings
+from bench.datasets.own.settings import OwnSettings, annotation_settings, is_annotations
 from bench.datasets.problems import Problems
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import CONVERTED
@@ -44,7 +44,7 @@ def convert(
 
     Parameters
     ----------
-    source : A file of annotations or predictions, or a dataset's folder.
+    source : A file of annotations or predictions, a dataset's folder, or a folder of labels per frame.
     out : A `.csv`, `.json`, `.vtt`, `.srt` or `.eaf` file to write. With `{recording}` in its name, each
         recording gets a file of its own.
     settings : How `source` is read, with the keys of `dataset.toml`, such as `fps` and `tier`. Without `fps`,
@@ -79,19 +79,8 @@ def convert(
 def _read(source: Path, out: Path, options: Mapping[str, str]) -> list[WrittenRecording]:
     if not source.exists():
         raise BenchError(f"{source} does not exist. Give a file of annotations, or a dataset's folder.")
-    own = OwnFolder(source, options) if source.is_dir() else dataset_of(source, options)
-    if own and (source.is_dir() or source in own.annotation_files):
-        stated, folder = own.settings, own.folder
-        rows = {
-            name: found for name, found in own.rows.items() if source.is_dir() or found[0].row.path == source
-        }
-        problems = own.problems if source.is_dir() or own.table == source or not rows else Problems()
-        for message in own.problems.messages:
-            if str(source) in message:
-                problems.add(message)
-    else:
-        stated, folder, problems = annotation_settings(source, options), source.parent, Problems()
-        rows = _rows_of(source, stated, problems.add)
+    problems = Problems()
+    stated, folder, rows = _rows_at(source, options, problems)
     problems.raise_any()
     if not rows:
         raise BenchError(f"{source} holds no annotations. docs/annotation-tools.md lists the formats.")
@@ -107,13 +96,34 @@ def _read(source: Path, out: Path, options: Mapping[str, str]) -> list[WrittenRe
     return converted
 
 
-def _rows_of(path: Path, stated: OwnSettings, report: Report) -> dict[str, list[Annotation]]:
-    if not is_frame_labels(path, stated):
-        return read_checked(path, stated, report, with_folds=False)
-    name, row = own_name(path), Row(path, 0, {})
-    first = stated.first_number
-    segments = read_frame_labels(path)
-    return {name: [Annotation(name, s, (s.start + first, s.stop + first), row) for s in segments]}
+def _rows_at(
+    source: Path, options: Mapping[str, str], problems: Problems
+) -> tuple[OwnSettings, Path, dict[str, list[Annotation]]]:
+    """The settings that apply, the folder in which recordings are looked for, and each one's rows."""
+    if source.is_dir():
+        own = OwnFolder(source, options)
+        problems.messages |= own.problems.messages
+        files = [] if own.rows else entries(source, {".txt"})
+        labels = {own_name(file): _frame_rows(file, own.settings) for file in files}
+        return own.settings, source, own.rows or labels
+    dataset = dataset_of(source, options)
+    if dataset and dataset.table == source:
+        problems.messages |= dataset.problems.messages
+        return dataset.settings, dataset.folder, dataset.rows
+    listed = dataset and source in dataset.annotation_files
+    stated = dataset.settings if dataset and listed else annotation_settings(source, options)
+    folder = source.parent.parent if listed and is_annotations(source) else source.parent
+    if is_frame_labels(source, stated):
+        return stated, folder, {own_name(source): _frame_rows(source, stated)}
+    return stated, folder, read_checked(source, stated, problems.add, with_folds=False)
+
+
+def _frame_rows(path: Path, stated: OwnSettings) -> list[Annotation]:
+    name, first = own_name(path), stated.first_number
+    return [
+        Annotation(name, segment, (segment.start + first, segment.stop + first), Row(path, 0, {}))
+        for segment in read_frame_labels(path)
+    ]
 
 
 def _recording_beside(finder: Finder, name: str, options: Mapping[str, str]) -> Recording | None:

@@ -63,7 +63,9 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
 def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -> list[Span]:
     """The spans that a table gives for the recording at `path`, read and checked as in a dataset."""
     table, path = _absolute(table), _absolute(path)
-    own = OwnFolder(table.parent, options) if is_annotations(table) else dataset_of(path, options)
+    own = dataset_of(path, options)
+    if is_annotations(table) and not (own and table in own.annotation_files):
+        own = OwnFolder(table.parent, options)
     if own and table in own.annotation_files and (name := own.name_of(path)):
         _, truth = own.read({name, *own.present(N_SAMPLED)})
         own.problems.raise_any()
@@ -76,7 +78,7 @@ def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -
     name = next(filter(rows.__contains__, names), None)
     if not name and len(rows) == 1 and not rows[min(rows)][0].named:
         name = min(rows)
-    if not (is_annotations(table) or (name and rows[name][0].unit)):
+    if not (is_annotations(table) or (name and rows[name][0].is_explicit)):
         _refuse_unstated(table, stated, alone)
     problems.raise_any()
     if not name:

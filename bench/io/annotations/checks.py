@@ -51,7 +51,9 @@ def read_checked(
                 report(f"{where}: start and stop are blank, but not in all rows of {name}. Fill them in.")
             if segment and any(map(math.isnan, (segment.score or 0, *segment.class_scores.values()))):
                 report(f"{where}: a score is NaN, which has no rank. Give a number, or leave it blank.")
-    if stated.stop_inclusive is None and _stops_look_inclusive(r for r in rows.values() if not r[0].unit):
+    if stated.stop_inclusive is None and _stops_look_inclusive(
+        r for r in rows.values() if not r[0].is_explicit
+    ):
         report(
             f"{path}: rows start one frame after the stop before them, as if stop were the last frame rather "
             f"than the one after it. {how_to_state}"

@@ -49,6 +49,12 @@ class Annotation:
     def whole(self) -> bool:
         return self.times is None
 
+    @property
+    def is_explicit(self) -> bool:
+        """Whether it is clear how the row counts: its file gives the unit, or has the layout that we write."""
+        columns = ",".join(self.row.cells)
+        return bool(self.unit) or ("start,stop,label," in columns and "start_s,stop_s" in columns)
+
 
 def as_counted(stated: _Format, rows: Sequence[Annotation]) -> _Format:
     """The settings, with the unit that a recording's rows give themselves."""

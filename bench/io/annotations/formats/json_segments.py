@@ -44,6 +44,8 @@ def read(path: Path, stated: TableFormat) -> Table:
 
 def _documents(text: str) -> Iterator[Any]:
     decoder, position = json.JSONDecoder(), 0
+    if not text.strip():
+        raise ValueError("it is empty")
     while following := _NOT_SPACE.search(text, position):
         document, position = decoder.raw_decode(text, following.start())
         yield document

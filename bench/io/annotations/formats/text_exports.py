@@ -65,7 +65,7 @@ def is_headerless(lines: Lines) -> bool:
 def read_headerless(lines: Lines, stated: TableFormat) -> Table:
     separator = _separator(lines) or "\t"
     records = [(n, cells) for n, line in enumerate(lines, 1) if (cells := _cells(line, separator, lines))]
-    if _kind(records[0][1][0]) and len(_times_in(records[0][1])) == 2:
+    if _times_in(records[0][1]) == [0, 1]:
         return _audacity(lines, records, separator, stated)
     return _elan(lines, records, stated)
 
@@ -90,10 +90,9 @@ def _separator(lines: Lines) -> str | None:
         times = _times_in(first)
         if len(times) < 2:
             continue
-        if times[0] == 0:  # A longer row of numbers is a tracker's or a matrix.
-            is_export = len(first) == 3 and (len(times) == 2 and (not _kind(first[2]) or separator == "\t"))
-        else:
-            is_export = times[0] <= 2 and len(first) > times[-1] + 1
+        # A row of nothing but numbers is a tracker's or a matrix, unless it is Audacity's three.
+        has_text = not all(map(_kind, first))
+        is_export = times[0] <= 2 and (has_text or (len(first) == 3 and separator == "\t"))
         if is_export:
             return separator
     return None
@@ -125,7 +124,10 @@ def _times_in(cells: Sequence[str]) -> list[int]:
             columns.insert(0, index)
         elif columns:
             break
-    return columns
+    # A tier or a participant may be called by a number. Then the times do not come in whole groups.
+    while len(columns) > 2 and columns[0] < 2 and not _n_formats([cells[index] for index in columns]):
+        del columns[0]
+    return columns if len(columns) == 2 or _n_formats([cells[index] for index in columns]) else []
 
 
 def _audacity(
@@ -147,16 +149,15 @@ def _audacity(
 def _elan(lines: Lines, records: Sequence[tuple[int, list[str]]], stated: TableFormat) -> Table:
     first = records[0][1]
     times = _times_in(first)
-    # A tier or a participant may be called by a number. Then the times do not come in whole groups.
-    times = times[1:] if times[0] == 0 else times
-    if times[0] == 1 and len(times) > 2 and not _is_grouped(first, times):
-        times = times[1:]
     kinds = [_kind(first[column]) or "" for column in times]
-    n_formats = _n_formats(kinds)
+    n_formats = _n_formats([first[column] for column in times]) or 1
     written = min(kinds[:n_formats], key=list(_UNITS).index)
     begin = times[kinds.index(written)]
+    ends = (cell for _, cells in records for cell in cells[begin : begin + 2])
+    if written == "msec" and n_formats == 1 and "ss.msec" in map(_kind, ends):  # A spreadsheet drops `.0`.
+        written = "ss.msec"
     unit = _UNITS[written]
-    if written == "msec" and len(times) == 2 * n_formats and (times[0] == 1 or first[1]):
+    if written == "msec" and len(times) == 2 * n_formats and (times[0] < 2 or first[1]):
         if not stated.time_unit:
             raise BenchError(
                 f"{lines.path} has no header, and its times are whole numbers. If ELAN exported it, set "
@@ -168,7 +169,7 @@ def _elan(lines: Lines, records: Sequence[tuple[int, list[str]]], stated: TableF
         file = cells[-1] if len(own := _without_files(cells)) < len(cells) else ""
         own = [*own, *[""] * (times[-1] + 2 - len(own))]
         texts = {
-            "tier": text_cell(own[0]),
+            "tier": text_cell(own[0]) if times[0] else "",
             "participant": text_cell(own[1]) if times[0] > 1 else "",
             "start": own[begin],
             "stop": own[begin + n_formats],
@@ -179,22 +180,14 @@ def _elan(lines: Lines, records: Sequence[tuple[int, list[str]]], stated: TableF
     return _of_tiers(lines.path, rows, stated, unit, [])
 
 
-def _n_formats(kinds: Sequence[str]) -> int:
-    """How many columns there are for each of begin, end and duration."""
-    for count in range(1, len(kinds) // 2 + 1):
-        if len(kinds) in (2 * count, 3 * count) and kinds[count:] == kinds[:-count]:
-            return count
-    return 1
-
-
-def _is_grouped(cells: Sequence[str], times: Sequence[int]) -> bool:
-    """Whether the columns are begin, end and perhaps duration, in the same formats."""
-    kinds = [_kind(cells[column]) or "" for column in times]
-    count = _n_formats(kinds)
-    if kinds == ["msec"] * 3:
-        begin, end, duration = (int(cells[column]) for column in times)
-        return end - begin == duration
-    return len(kinds) in (2 * count, 3 * count) and kinds[count:] == kinds[:-count]
+def _n_formats(times: Sequence[str]) -> int:
+    """How many cells there are for each of begin, end and perhaps duration; 0 if they are not such groups."""
+    kinds = list(map(_kind, times))
+    if len(times) == 3 and set(kinds) <= {"msec", "ss.msec"}:
+        begin, end, duration = (float(time.replace(",", ".")) for time in times)
+        return 1 if abs(end - begin - duration) < 0.01 else 0
+    count = len(set(kinds))
+    return count if len(kinds) in (2 * count, 3 * count) and kinds[count:] == kinds[:-count] else 0
 
 
 def _of_tiers(

@@ -21,7 +21,7 @@ def read_sheets(path: Path) -> list[Lines]:
     check_xml_members(path, _UsedArea)
     sheets = []
     try:
-        with calamine.CalamineWorkbook.from_path(path) as workbook:
+        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=True) as workbook:
             for about in workbook.sheets_metadata:
                 if (about.typ, about.visible) != (
                     calamine.SheetTypeEnum.WorkSheet,
