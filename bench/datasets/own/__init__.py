@@ -85,7 +85,7 @@ def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -
         raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
     stated = as_counted(stated, rows[name])
     built = _open_alone(path, options, labelled_frames(rows[name], stated))
-    time_unit = stated.time_unit or built.settings.time_unit
+    time_unit = stated.time_unit or (None if rows[name][0].is_explicit else built.settings.time_unit)
     built = replace(
         built,
         settings=replace(

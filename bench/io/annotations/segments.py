@@ -51,7 +51,7 @@ class Annotation:
 
     @property
     def is_explicit(self) -> bool:
-        """Whether it is clear how the row counts: its file gives the unit, or has the layout that we write."""
+        """Whether it is clear how the row counts: its file gives the unit, or is laid out as ours are."""
         columns = ",".join(self.row.cells)
         return bool(self.unit) or ("start,stop,label," in columns and "start_s,stop_s" in columns)
 

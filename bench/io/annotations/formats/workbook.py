@@ -21,14 +21,14 @@ def read_sheets(path: Path) -> list[Lines]:
     check_xml_members(path, _UsedArea)
     sheets = []
     try:
-        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=True) as workbook:
+        with calamine.CalamineWorkbook.from_path(path) as workbook:
             for about in workbook.sheets_metadata:
                 if (about.typ, about.visible) != (
                     calamine.SheetTypeEnum.WorkSheet,
                     calamine.SheetVisibleEnum.Visible,
                 ):
                     continue
-                sheet = workbook.get_sheet_by_name(about.name)
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
                 rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                     for row in rows[top + 1 : bottom + 1]:
