@@ -123,7 +123,8 @@ class Scripted(Majority):
 
 
 def scripted(labels=("cut", "stir")):
-    recording = bench.Recording("r", 100, features=bench.Stream(lambda: np.zeros((100, 1), np.float32)))
+    features = bench.Stream(lambda: np.zeros((len(labels), 1), np.float32))
+    recording = bench.Recording("r", len(labels), features=features)
     truth = {"r": [Segment(n, n + 1, label) for n, label in enumerate(labels)]}
     protocol = bench.Protocol("p", "segment", (), background=bench.IDLE)
     return bench.fit(Scripted, bench.Dataset("toy", {"r": recording}, truth, {"p": protocol}), jobs=1)
