@@ -16,7 +16,9 @@ _RANGE_QUANTILE, _TAME_QUANTILE = 0.75, 0.95
 _JITTER_S = 0.25
 _OUTLIER_S, _OUTLIER_UNITS = 2.0, 1.5
 _UNNOTICED_GAP_S = 0.4
-_RETURN_S, _SAME_PLACE_UNITS, _SAME_PLACE_QUANTILE = 3.0, 0.35, 0.8
+_SAME_PLACE_UNITS, _SAME_PLACE_QUANTILE, _FEW_SIGHTINGS = 0.35, 0.7, 5
+_RETURN_S, _JUMP_UNITS, _CARRIED_UNITS_PER_S, _FARTHEST_UNITS = 10.0, 0.7, 1.5, 2.5
+_REACH_UNITS = 8.0
 _TOUCH_UNITS = 1.0
 
 
@@ -101,6 +103,7 @@ def layout_of_boxes(boxes: Floats, hands: Mapping[str, Collection[int]], clock: 
         for name, own in hands.items()
     ]
     unit = _unit([*(rows for _, rows in found), *tracks.values()], len(hands))
+    tracks = _within_reach(tracks, [rows for _, rows in found], unit)
     for group in _same_objects(tracks, unit, clock.fps):
         name = str(max(group, key=lambda track: len(tracks[track])))
         found.append((name, _joined([tracks[track] for track in group])))
@@ -132,28 +135,47 @@ def _joined(tracks: Sequence[Floats]) -> Floats:
     return rows[np.unique(rows[:, 0], return_index=True)[1]]
 
 
+def _within_reach(tracks: Mapping[int, Floats], hands: Sequence[Floats], unit: float) -> dict[int, Floats]:
+    """A depth sensor also sees things across the room, which would tilt the table's plane."""
+    places = np.concatenate([np.empty((0, 3)), *(rows[:, 1:4] for rows in hands)])
+    if not places[:, 2].any():
+        return dict(tracks)
+    middle = np.median(places, axis=0)
+    return {
+        k: rows for k, rows in tracks.items() if length(rows[:, 1:4] - middle).min() < _REACH_UNITS * unit
+    }
+
+
 def _same_objects(tracks: Mapping[int, Floats], unit: float, fps: float) -> list[list[int]]:
-    """Group the tracks that are one object: one begins where another was just lost, or stays on top of it."""
+    """Group the tracks that are one object: one begins where another was lost, or stays on top of it."""
     groups: list[list[int]] = []
-    recent: list[tuple[list[int], Floats]] = []
+    latest: dict[int, Floats] = {}
     for track in sorted(tracks, key=lambda track: (tracks[track][0, 0], -len(tracks[track]))):
         rows = tracks[track]
-        recent = [(group, old) for group, old in recent if old[-1, 0] >= rows[0, 0] - _RETURN_S * fps]
-        distances = [_distance_while_both(rows, old) for _, old in recent]
-        if distances and min(distances) < _SAME_PLACE_UNITS * unit:
-            group = recent[int(np.argmin(distances))][0]
-        else:
-            groups.append(group := [])
-        group.append(track)
-        recent.append((group, rows))
+        latest = {group: old for group, old in latest.items() if old[-1, 0] >= rows[0, 0] - _RETURN_S * fps}
+        misfits = {group: _misfit(rows, old, fps) / unit for group, old in latest.items()}
+        group = min(misfits, key=misfits.__getitem__, default=-1)
+        if misfits.get(group, 1) >= 1:
+            group = len(groups)
+            groups.append([])
+        groups[group].append(track)
+        latest[group] = max(latest.get(group, rows), rows, key=lambda own: own[-1, 0])
     return groups
 
 
-def _distance_while_both(new: Floats, old: Floats) -> float:
-    """How far apart two tracks mostly are while both live, or else where one follows the other."""
-    shared = new[: max(3, int(np.searchsorted(new[:, 0], old[-1, 0])))]
-    there = old[np.searchsorted(old[:, 0], shared[:, 0]).clip(max=len(old) - 1)]
-    return float(np.quantile(length(shared[:, 1:4] - there[:, 1:4]), _SAME_PLACE_QUANTILE))
+def _misfit(new: Floats, old: Floats, fps: float) -> float:
+    """How far apart two tracks are, over how many units apart they may be if they are one object.
+
+    While both live they must coincide. Once the old one is lost, its object may have been carried off.
+    """
+    shared = new[: np.searchsorted(new[:, 0], old[-1, 0])]
+    if len(shared) > _FEW_SIGHTINGS:
+        there = old[np.searchsorted(old[:, 0], shared[:, 0])]
+        apart = np.quantile(length(shared[:, 1:4] - there[:, 1:4]), _SAME_PLACE_QUANTILE)
+        return float(apart) / _SAME_PLACE_UNITS
+    first, last = np.median(new[:_FEW_SIGHTINGS, 1:4], axis=0), np.median(old[-_FEW_SIGHTINGS:, 1:4], axis=0)
+    unseen_s = max(new[0, 0] - old[-1, 0], 0) / fps
+    return float(length(first - last) / min(_JUMP_UNITS + _CARRIED_UNITS_PER_S * unseen_s, _FARTHEST_UNITS))
 
 
 def _presence(rows: Floats, fps: float) -> list[Span]:

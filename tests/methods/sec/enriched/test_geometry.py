@@ -95,6 +95,24 @@ def test_new_ids_duplicates_and_wild_points_leave_the_same_objects():
     )
 
 
+def test_an_object_that_is_carried_while_lost_is_still_one_object():
+    def lost(boxes):
+        start = 3 * middle_step("lift")
+        track = np.where((boxes.track == CUP) & (boxes.frame >= start), 20, boxes.track)
+        kept = (track != 20) | (boxes.frame >= start + 20)
+        return BoxTracks(boxes.frame[kept], track[kept], boxes.low[kept], boxes.high[kept])
+
+    assert len(layout_of(with_boxes(TAKE, lost)).paths) == len(layout_of(TAKE).paths)
+
+
+def test_things_across_the_room_are_left_out():
+    def far_spoon(boxes):
+        shift = 5.0 * (boxes.track == SPOON)[:, None]
+        return replace(boxes, low=boxes.low + shift, high=boxes.high + shift)
+
+    assert str(SPOON) not in [path.name for path in layout_of(with_boxes(TAKE, far_spoon)).paths]
+
+
 @pytest.mark.parametrize("fps", [2, 12, 29.97, 120])
 def test_steps_tile_the_window(fps):
     clock = Clock(Span(7, 108), fps)
