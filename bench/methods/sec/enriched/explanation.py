@@ -94,7 +94,9 @@ def _cases(method: "EnrichedSec", shown: Shown) -> Iterator[_Case]:
         return
     for segment in shown.segments:
         if method.relations and (stream := main_stream(take.scene, segment.span)):
-            layer = method.relations.family_of(segment.label) or method.relations.all_classes
+            similarities = method.similarities(stream.chain)
+            family = method.relations.family_of(next(iter(similarities)), similarities)
+            layer = family or method.relations.all_classes
             scorer, centroids, classes = layer.centroids.margins, layer.centroids, layer.classes
             cues = stream_cues(stream)
         elif method.activities:

@@ -97,10 +97,14 @@ class RelationLayer:
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """A layer over `all_classes`, and one for each of the `families` of classes that share a chain."""
+    """A layer over `all_classes`, and one for each of the `families` of classes that share a chain.
+
+    `family_names` are the names that the chains alone give to them.
+    """
 
     all_classes: RelationLayer
     families: list[RelationLayer]
+    family_names: NDArray[np.str_]
 
     def name(
         self, described: SpanCues, similarities: Mapping[str, float], limit: float, of_span: Opinion | None
@@ -118,20 +122,25 @@ class Relations:
             best = max(weighed, key=weighed.__getitem__)
             if similarities[best] >= limit or any(opinion.vouches_for(best) for opinion in opinions):
                 margins, is_known = weighed, True
-        chances = self._within_family(described, margins)
+        chances = self._within_family(described, margins, similarities)
         label = max(chances, key=chances.__getitem__)
         familiarity = min(opinion.familiarities[label] for opinion in opinions)
         return label if is_known else UNKNOWN, {name: p * familiarity for name, p in chances.items()}
 
-    def family_of(self, label: str) -> RelationLayer | None:
-        """The layer that tells `label` from the classes that share its chain, if there are any."""
-        return next((layer for layer in self.families if label in layer.classes), None)
+    def family_of(self, label: str, similarities: Mapping[str, float]) -> RelationLayer | None:
+        """The layer that tells `label` from the classes whose model fits this chain as well, if any do."""
+        layers = dict(zip(self.family_names.tolist(), self.families, strict=True))
+        alike = (name for name, similarity in similarities.items() if similarity == similarities[label])
+        return next(
+            (layers[name] for name in alike if name in layers and label in layers[name].classes), None
+        )
 
-    def _within_family(self, described: SpanCues, margins: Mapping[str, float]) -> dict[str, float]:
+    def _within_family(
+        self, described: SpanCues, margins: Mapping[str, float], similarities: Mapping[str, float]
+    ) -> dict[str, float]:
         """Probabilities by `margins`, with those of the best class's family shared out anew by its layer."""
         chances = dict(zip(margins, softmax(list(margins.values())).tolist(), strict=True))
-        best = max(chances, key=chances.__getitem__)
-        if layer := self.family_of(best):
+        if layer := self.family_of(max(chances, key=chances.__getitem__), similarities):
             within = layer.opinion(described).log_chances
             mass = sum(chances.get(label, 0.0) for label in within)
             chances |= {label: mass * exp(log_chance) for label, log_chance in within.items()}

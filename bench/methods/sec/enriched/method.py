@@ -120,7 +120,8 @@ class EnrichedSec(Sec):
             return RelationLayer.learned(cues, [labels[index] for index in members], folds[list(members)])
 
         families = mixed_families(self, streams, labels)
-        self.relations = Relations(layer(range(len(streams))), [layer(own) for own in families.values()])
+        layers = [layer(members) for members in families.values()]
+        self.relations = Relations(layer(range(len(streams))), layers, np.array(list(families), str))
 
     def name(self, stream: ActionStream) -> tuple[str, dict[str, float]]:
         return self._name(stream, None)

@@ -198,3 +198,16 @@ def test_a_given_span_is_named_where_the_parser_loses_a_contact():
         method.fit(Training(examples))
         labels += [method.classify(cutting(1, steadied=False), [Span(0, LENGTH)])[0].label]
     assert labels == ["stirring", "cutting"]
+
+
+def test_a_class_with_its_own_chain_is_not_handed_to_the_family_of_its_strays():
+    labelled = [("Hiding", "Hiding")] * 6 + [("Pushing", "Hiding")] * 2 + [("Pushing", "Pushing")] * 6
+    examples = [
+        Example(scenes.action(shown, {(HAND, TOOL): [(100 + k, 300)]}), (Segment(100, 300, label),), str(k))
+        for k, (shown, label) in enumerate(labelled)
+    ]
+    method = EnrichedSec()
+    method.fit(Training(examples, "segment"))
+    assert method.relations.family_names.tolist() == ["Pushing"]
+    (action,) = method.segment(scenes.action("Hiding", {(HAND, TOOL): [(111, 300)]}))
+    assert action.label == "Hiding"
