@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording
-from bench.datasets.own import dataset_of, open_recording
+from bench.datasets.own import dataset_of, recording_opener
 from bench.datasets.own.folder import OwnFolder
 from bench.datasets.own.layout import Finder, parts_in
 from bench.datasets.own.settings import OwnSettings, annotation_settings, is_annotations
@@ -20,6 +20,7 @@ from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import CONVERTED
 from bench.evaluation.selection import split_settings
 from bench.io.annotations.checks import check_unit, in_frames, read_checked, within_recording
+from bench.io.annotations.columns import other_cells
 from bench.io.annotations.formats import is_frame_labels
 from bench.io.annotations.formats.written import Written, WrittenRecording
 from bench.io.annotations.frame_labels import read_frame_labels
@@ -33,8 +34,6 @@ from bench.io.media.video import VIDEO_SUFFIXES
 from bench.io.tables import Report, Row
 
 _log = logging.getLogger(__name__)
-
-_OF_RECORDINGS = ("subject", "fold", "split")
 
 
 def convert(
@@ -84,14 +83,14 @@ def _read(source: Path, out: Path, options: Mapping[str, str]) -> list[WrittenRe
     problems.raise_any()
     if not rows:
         raise BenchError(f"{source} holds no annotations. docs/annotation-tools.md lists the formats.")
-    finder, converted = Finder(folder), []
+    finder, opened, converted = Finder(folder), recording_opener(options), []
     for name, found in rows.items():
-        recording = _recording_beside(finder, name, options)
+        recording = _recording_beside(finder, name, opened)
         clock = Clock.of(recording) if recording else Clock(0, None)
         clock = replace(clock, fps=clock.fps or stated.fps or _stated_rate(found[0].row))
         written = _written(found, as_counted(stated, found), clock, counts_seconds(out), problems.add)
         video = video_of(recording) if recording else None
-        converted.append(WrittenRecording(name, written, clock.fps, video, _others(found[0].row)))
+        converted.append(WrittenRecording(name, written, clock.fps, video, other_cells(found[0].row)))
     problems.raise_any()
     return converted
 
@@ -126,7 +125,7 @@ def _frame_rows(path: Path, stated: OwnSettings) -> list[Annotation]:
     ]
 
 
-def _recording_beside(finder: Finder, name: str, options: Mapping[str, str]) -> Recording | None:
+def _recording_beside(finder: Finder, name: str, opened: Callable[[Path], Recording]) -> Recording | None:
     paths: list[Path] = []
     with suppress(BenchError):
         paths = finder.find(name)
@@ -135,17 +134,13 @@ def _recording_beside(finder: Finder, name: str, options: Mapping[str, str]) -> 
     timed.sort(key=lambda path: path.suffix.lower() not in VIDEO_SUFFIXES)
     if not timed or (timed[0].is_dir() and not parts_in(timed[0]) and not entries(timed[0], IMAGE_SUFFIXES)):
         return None
-    return open_recording(timed[0], options)
+    return opened(timed[0])
 
 
 def _stated_rate(row: Row) -> float | None:
     """BORIS's exports and our JSON give the rate."""
     fps = row.text("fps").replace(",", ".")
     return float(fps) or None if re.fullmatch(r"\d{1,6}(\.\d+)?", fps) else None
-
-
-def _others(row: Row) -> dict[str, str]:
-    return {column: row.text(column) for column in _OF_RECORDINGS if row.text(column)}
 
 
 def _written(
@@ -158,7 +153,7 @@ def _written(
         if all(exact):
             pairs = zip(rows, exact, strict=True)
             return [
-                Written(row.segment, seconds, False, _others(row.row))
+                Written(row.segment, seconds, False, other_cells(row.row))
                 for row, seconds in pairs
                 if row.segment
             ]
@@ -183,7 +178,7 @@ def _written(
         seconds = _exact_seconds(row, stated)
         if not seconds or clock.frames_at(np.round(seconds, 3)).tolist() != list(segment.span):
             seconds = clock.seconds_of(segment.span) if has_frames else None
-        written.append(Written(segment, seconds, has_frames, _others(row.row)))
+        written.append(Written(segment, seconds, has_frames, other_cells(row.row)))
     return written
 
 

@@ -148,16 +148,12 @@ class Header:
     def table(self, aliases: Mapping[str, str] | None = None) -> "TableFile":
         """The table below this line, with its columns renamed through `aliases`."""
         columns = [(aliases or {}).get(name, name) for name in self.names]
-        check_once(columns, f"{self.lines.path}, {self.lines.place} {self.number}")
+        if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
+            where = f"{self.lines.path}, {self.lines.place} {self.number}"
+            raise BenchError(f"{where}: two columns are {min(twice)!r}. Remove one.")
         while columns and not columns[-1]:
             columns.pop()
         return TableFile(self.lines, tuple(columns), self.separator, self.number)
-
-
-def check_once(columns: Sequence[str], where: object) -> None:
-    """Refuse two columns of one name."""
-    if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
-        raise BenchError(f"{where}: two columns are {min(twice)!r}. Remove one.")
 
 
 @dataclass(frozen=True)
@@ -228,7 +224,7 @@ def missing_columns(
 ) -> BenchError:
     """The refusal of a table in which no line names all `required` columns."""
     candidates = [[aliases.get(name, name) for name in header.names] for header in lines.head]
-    nearest = max([[], *candidates], key=lambda names: len(set(required) & set(names)))
+    nearest = max([[], *candidates], key=lambda names: (len(set(required) & set(names)), len(names) > 1))
     path = f'{lines.path}, sheet "{lines.sheet}",' if lines.sheet else lines.path
     missing = ", ".join(name for name in required if name not in nearest)
     found = f" Its columns are {', '.join(filter(None, nearest))[:200]}." if nearest else ""

@@ -236,6 +236,7 @@ def test_outputs_neither_replace_nor_join_a_dataset():
         ("d/t0.eaf", "overwritten"),
         ("d/t0.csv", "would become part"),
         ("truth.csv", "overwritten"),
+        ("d/annotations.csv", "would become the truth"),
     ):
         with pytest.raises(BenchError, match=message):
             bench.predict(model, "d/t0.npy", out=out)
@@ -253,6 +254,14 @@ def test_what_cannot_be_written_is_refused_with_the_remedy():
         bench.convert("truth.csv", "out/{recording}.eaf")
     with pytest.raises(BenchError, match="Two of the recordings are called t0"):
         bench.predict(model, ["d/t0.npy", "d/t0.npy"])
+
+
+def test_a_column_that_could_be_the_subject_survives_conversion():
+    rows = [(*row, "ben" if row[0] == "t2" else "ana") for row in ROWS]
+    put(Path("mine.csv"), table("recording,start,stop,label,user", rows))
+    bench.convert("mine.csv", "d/annotations.json")
+    with pytest.raises(BenchError, match=r'columns\.subject = "user"'):
+        bench.open_dataset("d")
 
 
 def test_names_cannot_lead_out_of_the_folder():

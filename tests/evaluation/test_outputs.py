@@ -168,7 +168,7 @@ def test_an_array_is_replaced_only_if_extract_wrote_it():
 
 def test_a_recordings_one_true_row_is_not_replaced():
     write(Path("true.csv"), "recording,start,stop,label\r\na,0,20,cut\r\n")
-    with pytest.raises(BenchError, match="not a table of predictions"):
+    with pytest.raises(BenchError, match="not a file of predictions"):
         run_command(f"{PREDICT} true.csv")
 
 

@@ -2,9 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,17 +54,28 @@ def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -
     path : A video, a folder of images, a recording's folder, GraphML.xml, SEC.dat, boxes.csv or a `.npy`.
     options : Settings as text, such as `{"fps": "25"}`. They override the recording's and dataset's files.
     """
-    recording = _open_alone(_absolute(path), options or {}).recording
-    require_found(read_settings(options or {}).hands, [recording])
-    sample_streams([recording], problems := Problems())
-    problems.raise_any()
-    return recording
+    return recording_opener(options or {})(path)
+
+
+def recording_opener(options: Mapping[str, str]) -> Callable[[Path | str], Recording]:
+    """`open_recording` for many recordings, which reads each dataset's annotations only once."""
+    datasets = cache(partial(_readable, options=options))
+
+    def opened(path: Path | str) -> Recording:
+        path = _absolute(path)
+        recording = _open_alone(path, options, datasets(dataset_above(path))).recording
+        require_found(read_settings(options).hands, [recording])
+        sample_streams([recording], problems := Problems())
+        problems.raise_any()
+        return recording
+
+    return opened
 
 
 def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -> list[Span]:
     """The spans that a table gives for the recording at `path`, read and checked as in a dataset."""
     table, path = _absolute(table), _absolute(path)
-    own = dataset_of(path, options)
+    own = around = dataset_of(path, options)
     if is_annotations(table) and not (own and table in own.annotation_files):
         own = OwnFolder(table.parent, options)
     if own and table in own.annotation_files and (name := own.name_of(path)):
@@ -71,7 +83,7 @@ def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -
         own.problems.raise_any()
         return [segment.span for segment in truth[name]]
     stated = annotation_settings(table, options)
-    alone = _open_alone(path, options)
+    alone = _open_alone(path, options, around)
     names = (alone.recording.id, recording_name(path), path.name)
     problems = Problems()
     rows = read_checked(table, stated, problems.add, known=names.__contains__)
@@ -84,7 +96,7 @@ def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -
     if not name:
         raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
     stated = as_counted(stated, rows[name])
-    built = _open_alone(path, options, labelled_frames(rows[name], stated))
+    built = _open_alone(path, options, around, labelled_frames(rows[name], stated))
     time_unit = stated.time_unit or (None if rows[name][0].is_explicit else built.settings.time_unit)
     built = replace(
         built,
@@ -186,23 +198,28 @@ def _absolute(path: Path | str) -> Path:
 
 def dataset_of(path: Path, options: Mapping[str, str]) -> OwnFolder | None:
     """The dataset that a path lies in, if there is one and its annotations can be read."""
+    return _readable(dataset_above(path), options)
+
+
+def _readable(folder: Path | None, options: Mapping[str, str]) -> OwnFolder | None:
     with suppress(BenchError):
-        return OwnFolder(top, options) if (top := dataset_above(path)) else None
+        return OwnFolder(folder, options) if folder else None
     return None
 
 
-def _open_alone(path: Path, options: Mapping[str, str], labelled: int = 0) -> Built:
-    """The recording at `path`. If its dataset does not list it, graphs may run on to frame `labelled`."""
+def _open_alone(path: Path, options: Mapping[str, str], own: OwnFolder | None, labelled: int = 0) -> Built:
+    """The recording at `path`. If its dataset, `own`, does not list it, graphs may run on to `labelled`."""
     if not path.exists():
         raise BenchError(f"{path} does not exist. Give a video, a recording's folder or one of its files.")
     if is_annotations(path) or (path.is_dir() and named_in(path, ANNOTATIONS)):
         raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
     folder = path if path.is_dir() else path.parent
-    dataset, own = dataset_above(path), dataset_of(path, options)
+    dataset = dataset_above(path)
     if own and (name := own.name_of(path)):
         built = _part_of(own, name, path)
     else:
-        if dataset in path.parents[:DEEPEST] and dataset and (tables_in(dataset) or (own and own.rows)):
+        settings_only = own and not (own.annotation_files or own.rows)
+        if dataset and dataset in path.parents[:DEEPEST] and not settings_only:
             top, files = dataset, SettingsFiles(options)
             files.of_dataset(top)
             settings = files.below(top, folder)

@@ -11,7 +11,8 @@ from typing import overload
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
-from bench.datasets.own import annotated_spans
+from bench.datasets.own import annotated_spans, recording_opener
+from bench.datasets.own.settings import is_annotations
 from bench.evaluation.export import check_preview, write_preview
 from bench.evaluation.frame_format import FrameFormat, in_format
 from bench.evaluation.outputs.guard import guard_output
@@ -19,7 +20,7 @@ from bench.evaluation.outputs.kinds import PREDICTION
 from bench.evaluation.prediction import answer, require_task
 from bench.evaluation.resampling import Resampled
 from bench.evaluation.saved_models.file import Model, load_model
-from bench.evaluation.selection import opened_recording, split_settings
+from bench.evaluation.selection import split_settings
 from bench.features.extraction import features_of
 from bench.features.workers import one_thread
 from bench.io.annotations.formats.written import WrittenRecording
@@ -121,7 +122,8 @@ def predict_all(
         raise BenchError("Give either spans or the whole recording to classify, not both.")
     if preview and len(sources) > 1:
         raise BenchError(f"A preview shows one recording, but there are {len(sources)}. Give one at a time.")
-    recordings = [opened_recording(source, options) for source in sources]
+    opened = recording_opener(options)
+    recordings = [source if isinstance(source, Recording) else opened(source) for source in sources]
     asked = [_asked(*pair, spans, whole, options) for pair in zip(sources, recordings, strict=True)]
     recordings = _told_apart(sources, recordings)
     inputs = [*sources, *recordings, spans if isinstance(spans, Path | str) else None]
@@ -179,8 +181,11 @@ def _told_apart(sources: Sequence[RecordingSpec], recordings: Sequence[Recording
 
 
 def _check_output(out: Path, recordings: Sequence[Recording], inputs: Sequence[RecordingSpec | None]) -> None:
+    sources = [file for each in recordings for stream in each.streams.values() for file in stream.sources]
     for path in output_files(out, [each.id for each in recordings]):
         guard_output(path, PREDICTION, inputs)
+        if is_annotations(path) and any(path.parent.resolve() in file.resolve().parents for file in sources):
+            raise BenchError(f"{path} would become the truth of the recordings there. Give another name.")
     for recording in recordings if counts_seconds(out) else ():
         if Clock.of(recording).fps is None:
             raise BenchError(

@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.io.annotations.settings import Columns, TableFormat
 from bench.io.annotations.spelling import plain_spelling
 from bench.io.annotations.table import Table, quoted
-from bench.io.tables import Row, check_once, header_name
+from bench.io.tables import Row, header_name
 
 _ALIASES = {
     "recording_id": "recording",
@@ -43,6 +43,7 @@ _BOUNDARY = re.compile(
 _MEANINGS = tuple(field.name for field in fields(Columns) if field.name != "ignore")
 _SECONDS = {"start": "start_s", "stop": "stop_s"}
 _UNDERSTOOD = {*_MEANINGS, "key_frames", "class_scores"}
+_OF_TOOLS = ("tier", "fps")
 _UNIT_IN_HEADER = {
     "seconds": re.compile(r".*[_(\[](s|secs?|seconds)[)\]]?"),
     "milliseconds": re.compile(r".*[_(\[](ms|msecs?|milliseconds)[)\]]?"),
@@ -75,8 +76,15 @@ def mapped_table(table: Table, stated: TableFormat) -> Table:
             (unit for unit, ending in _UNIT_IN_HEADER.items() if all(map(ending.fullmatch, headers))), None
         )
     aliases = aliases_for(columns, meanings)
-    names = {name: aliases.get(name, name) for name in table.columns}
-    check_once(list(names.values()), table.path)
+    unused = {name: _IGNORED + name for name in table.passed_over}
+    names = {name: (unused | aliases).get(name, name) for name in table.columns}
+    by_meaning: dict[str, str] = {}
+    for name, meaning in names.items():
+        if meaning and (other := by_meaning.setdefault(meaning, name)) != name:
+            raise BenchError(
+                f"{table.path}: two columns are {meaning!r}. Remove one, or say which it is, as in "
+                f'columns.{meaning} = "{name}" or "{other}".'
+            )
     for meaning in _MEANINGS:
         if getattr(columns, meaning) and meaning not in names.values():
             raise BenchError(
@@ -98,6 +106,13 @@ def mapped_table(table: Table, stated: TableFormat) -> Table:
     return replace(table, columns=list(names.values()), rows=rows, time_unit=unit)
 
 
+def other_cells(row: Row) -> dict[str, str]:
+    """A mapped row's subject, fold and split, and its cells that are neither understood nor ignored."""
+    used = {*_UNDERSTOOD, *_OF_TOOLS, *_SECONDS.values(), ""} - {"subject", "fold", "split"}
+    others = (name for name in row.cells if name not in used and not name.startswith(_IGNORED))
+    return {name: row.text(name) for name in others if row.text(name)}
+
+
 def doubtful_columns(table: Table, with_folds: bool) -> Iterator[str]:
     """A message for each column that is not understood and could hold the timing, the subject or the split.
 
@@ -106,7 +121,7 @@ def doubtful_columns(table: Table, with_folds: bool) -> Iterator[str]:
     """
     rows = table.rows
     filled = {name for name in table.columns if any(row.cells[name] for row in rows)}
-    understood = {*_UNDERSTOOD, *table.passed_over, *(_SECONDS.values() if "start" in filled else ())}
+    understood = {*_UNDERSTOOD, *_OF_TOOLS, *(_SECONDS.values() if "start" in filled else ())}
     unknown = [
         _Column(name, rows)
         for name in dict.fromkeys(table.columns)

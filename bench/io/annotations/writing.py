@@ -26,6 +26,7 @@ SUFFIXES = (".csv", ".json", *_OF_ONE_RECORDING, "")
 SECONDS_COLUMNS = ("start_s", "stop_s")
 _COLUMNS = ("recording", "start", "stop", "label")
 _DETAILS = ("score", "hand", "primary", "secondary", "key_frames", "class_scores", "subject", "fold", "split")
+_KNOWN_COLUMNS = {*_COLUMNS, *_DETAILS, *SECONDS_COLUMNS}
 _NOTHING_HAPPENS = {"start": 0, "stop": 0, "start_s": 0, "stop_s": 0}
 
 
@@ -112,4 +113,5 @@ def _table(
         found = [row.cells for row in recording.rows] or [{**_NOTHING_HAPPENS, **recording.others}]
         rows += [{"recording": recording.name, **cells} for cells in found]
     details = [name for name in _DETAILS if name in always or any(row.get(name) is not None for row in rows)]
-    return [*_COLUMNS, *details], rows
+    others = {name: None for row in rows for name in row if name not in _KNOWN_COLUMNS}
+    return [*_COLUMNS, *details, *others], rows

@@ -20,7 +20,7 @@ _OBSERVATION, _OFFSET = "observation_id", "time_offset_(s)"
 _TIMES = ("time", "start_(s)", "stop_(s)")
 _NO_FILE = ("", "NA", "LIVE", "Not found")
 _OWN_COLUMN = re.compile(
-    r"(observation|media|image|comment|modifier|behavior|total|time|fps).*"
+    r"(observation|media|image|comment|modifier|behavior|total).*|time(_offset.*)?|fps_.*"
     r"|description|source|status|coding_duration|(start|stop|duration)_\(s\)"
 )
 

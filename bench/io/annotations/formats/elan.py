@@ -119,7 +119,9 @@ def read(path: Path, stated: TableFormat) -> Table:
             rows.append(Row(path, annotation.line, cells))
     written_for = "".join(document.recording)
     recordings = [written_for, own_name(path)] if written_for else [own_name(path), _name_of(video)]
-    return Table(path, (*TIER_COLUMNS, "hand"), rows, {}, ["tier"], "seconds", recordings, may_be_blank=True)
+    return Table(
+        path, (*TIER_COLUMNS, "hand"), rows, time_unit="seconds", names=recordings, may_be_blank=True
+    )
 
 
 def _hand_of(tier: _Tier) -> str | None:

@@ -39,7 +39,7 @@ def read(path: Path, stated: TableFormat) -> Table:
         "stop",
         "label",
     ]
-    return Table(path, columns, rows, passed_over=["fps"])
+    return Table(path, columns, rows)
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -198,4 +198,4 @@ def _of_tiers(
     names = chosen(path, "tier", stated.tier, sizes)
     rows = [row for row in rows if row.text("tier") in names]
     columns = [*TIER_COLUMNS, "recording"] if any(row.text("recording") for row in rows) else TIER_COLUMNS
-    return Table(path, columns, rows, passed_over=["tier"], time_unit=unit, may_be_blank=True)
+    return Table(path, columns, rows, time_unit=unit, may_be_blank=True)

@@ -15,7 +15,7 @@ class Written:
     ----------
     has_frames : False if the frames of `segment` are a stand-in: there is no rate, or no length.
     seconds : Its start and stop, if they are known.
-    others : Its `subject`, `fold` and `split`, where it has them.
+    others : Its cells in other columns, such as `subject`.
     """
 
     segment: Segment
