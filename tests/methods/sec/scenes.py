@@ -59,3 +59,7 @@ def trained(method):
     examples = [Example(action(label), (Segment(0, LENGTH, label),), label) for label in ACTIONS]
     method.fit(Training(examples))
     return method
+
+
+def node_of(tracks, tracker_id):
+    return next(node for node, members in tracks.members.items() if tracker_id in members)

@@ -12,7 +12,7 @@ from bench.methods.loading.registry import make_method
 from bench.methods.sec import chain, decomposition, hypotheses, manipulator, roles
 from bench.methods.sec.parser import decompose
 from bench.methods.sec.tracks import decode
-from tests.methods.sec.scenes import HAND, LENGTH, OTHER, TOOL, action, features_of, trained
+from tests.methods.sec.scenes import HAND, LENGTH, OTHER, TOOL, action, features_of, node_of, trained
 
 NO_REPAIRS = {"hands", "flicker_s", "min_grasp_s", "settle_s", "confidence", "merge", "secondary_objects"}
 
@@ -51,9 +51,9 @@ def test_the_preset_calls_every_equation_and_no_repair_that_could_change_its_ans
 def test_equations_5_and_10_count_the_columns_in_blocks():
     tracks = decode(features_of({(7, 2): [(1, 3)], (7, 5): [(4, 7)], (5, 8): [(5, 6)]}, n_frames=8).arrays)
     frames = chain.key_frames(tracks)
-    covered = [manipulator.covered_columns(tracks, tracks.node_of(node), frames) for node in (7, 2, 5, 8)]
+    covered = [manipulator.covered_columns(tracks, node_of(tracks, node), frames) for node in (7, 2, 5, 8)]
     assert [manipulator.probability([own], len(frames)) for own in covered] == [4 / 7, 1 / 7, 3 / 7, 1 / 7]
-    assert manipulator.manipulators(tracks, 1) == [tracks.node_of(7)]
+    assert manipulator.manipulators(tracks, 1) == [node_of(tracks, 7)]
 
 
 def test_too_many_combinations_of_hands_are_refused():

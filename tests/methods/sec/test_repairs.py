@@ -7,7 +7,7 @@ from bench.methods.sec.method import Sec
 from bench.methods.sec.parser import all_manipulations, decompose, read_scene
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import tracks_of
-from tests.methods.sec.scenes import HAND, HELPER, OTHER, THING, TOOL, VISIT, features_of
+from tests.methods.sec.scenes import HAND, HELPER, OTHER, THING, TOOL, VISIT, features_of, node_of
 
 END = 1500
 NEW = 8
@@ -169,7 +169,7 @@ def test_the_node_that_travels_to_a_resting_one_is_the_hand(side):
         for frame, away in {0: 2, 80: 1, 100: 0, 200: 1, 220: 2}.items()
     ]
     scene = read_scene(tracks_of(graphs, 300, with_positions=True), 30, Parsing())
-    assert list(scene.hands) == [scene.tracks.node_of(HAND)]
+    assert list(scene.hands) == [node_of(scene.tracks, HAND)]
 
 
 @pytest.mark.parametrize(("hand_step", "tool_step"), [(0, 0.01), (1, 1.5)], ids=["jitter", "both move"])
@@ -184,4 +184,4 @@ def test_an_object_does_not_travel_by_jitter_or_along_with_the_scene(hand_step, 
         for step, frame in enumerate([0, 80, 100, 200, 220, 250])
     ]
     scene = read_scene(tracks_of(graphs, 300, with_positions=True), 30, Parsing())
-    assert list(scene.hands) == [scene.tracks.node_of(HAND)]
+    assert list(scene.hands) == [node_of(scene.tracks, HAND)]
