@@ -68,7 +68,7 @@ def sound(seed, parts=()):
         name, labels = f"take{index}", [-1] * pause
         for label in rng.permutation(len(CLASSES)):
             start = len(labels)
-            labels += [label] * FPS * (1 + 2 * index + rng.integers(1 + index))
+            labels += [label] * FPS * (1 + index + (index > 2) * rng.integers(2))
             draft.rows.append(
                 {"recording": name, "start": start, "stop": len(labels), "label": CLASSES[label]}
                 | {"subject": f"s{index // 2}", "split": "test" if index >= 4 else "train"}

@@ -116,6 +116,11 @@ def test_recordings_of_one_length_may_have_an_unlabelled_last_third(tmp_path):
     assert spans_in(write(tmp_path, (360,) * 4, lambda n: thirds(240))) == [thirds(240)] * 4
 
 
+def test_a_fixed_schedule_may_leave_the_second_half_idle(tmp_path):
+    schedule = [(50, 150), (200, 300)]
+    assert spans_in(write(tmp_path, (600,) * 6, lambda n: schedule)) == [schedule] * 6
+
+
 def test_labels_with_gaps_at_half_the_rate_of_equally_long_recordings(tmp_path):
     write(tmp_path, (360,) * 4, lambda n: thirds(n, 20), written=lambda frame: frame // 2)
     with pytest.raises(BenchError, match="counted at about"):

@@ -148,11 +148,8 @@ def _chain_length(path: Path, chain: Tracked, labelled_frames: int, fps: float, 
 def _check_fit(path: Path, parsed: Tracked, n_frames: int, settings: OwnSettings) -> None:
     if parsed.timed and parsed.end > n_frames + settings.cut_at_most(n_frames):
         few = parsed.end <= n_frames + few_frames(n_frames)
-        remedy = (
-            'track_first_frame or align = "trim"'
-            if few
-            else "track_time_unit, feature_stride or track_first_frame"
-        )
+        other_clocks = "track_time_unit, track_first_frame, feature_stride or features_transposed"
+        remedy = 'track_first_frame or align = "trim"' if few else other_clocks
         raise BenchError(
             f"{path} reaches frame {parsed.end - 1 + parsed.first_frame}, but the recording has {n_frames} "
             f"frames. Correct it, or set {remedy} in dataset.toml."

@@ -22,7 +22,7 @@ _RATE_RATIOS = (24 / 25, 5 / 6, 4 / 5, 5 / 12, 2 / 5, *(1 / n for n in (2, 3, 4,
 _ROUNDING_FRAMES = 1.5
 _EARLY_FRAMES = 5
 # How many times as long as the unlabelled starts the unlabelled ends must be, to be suspect.
-_LOPSIDED, _VERY_LOPSIDED = 4, 6
+_LOPSIDED, _VERY_LOPSIDED = 4, 8
 
 
 def _proper_unit(text: str) -> str:
@@ -210,8 +210,7 @@ def _in_first_halves(extents: Sequence[Extent]) -> bool:
     first_halves = all(extent.share <= 0.5 or extent.ends_at(0.5) for extent in extents)
     alike = median(shares) >= 0.75 * max(shares)
     enough = len(extents) >= 3 and sum(extent.n_spans for extent in extents) >= 2 * len(extents)
-    # Under a fixed schedule, actions end at one frame however long the camera ran.
-    scripted = len({e.stop for e in extents}) == 1 < len({e.clock.n_frames for e in extents})
+    scripted = len({extent.stop for extent in extents}) == 1  # As under a fixed schedule.
     return first_halves and alike and enough and not scripted
 
 
