@@ -138,9 +138,11 @@ def _recording_beside(finder: Finder, name: str, opened: Callable[[Path], Record
 
 
 def _stated_rate(row: Row) -> float | None:
-    """BORIS's exports and our JSON give the rate."""
+    """The rate that BORIS's exports give. Our JSON's may be a mean, and its rows have their own seconds."""
     fps = row.text("fps").replace(",", ".")
-    return float(fps) or None if re.fullmatch(r"\d{1,6}(\.\d+)?", fps) else None
+    if row.text("stop_s") or not re.fullmatch(r"\d{1,6}(\.\d+)?", fps):
+        return None
+    return float(fps) or None
 
 
 def _written(
@@ -176,7 +178,7 @@ def _written(
             segment = replace(segment, stop=clock.n_frames)
         has_frames = bool(clock.n_frames) or not row.whole
         seconds = _exact_seconds(row, stated)
-        if not seconds or clock.frames_at(np.round(seconds, 3)).tolist() != list(segment.span):
+        if not seconds or (clock.fps and tuple(clock.frames_at(np.round(seconds, 3))) != segment.span):
             seconds = clock.seconds_of(segment.span) if has_frames else None
         written.append(Written(segment, seconds, has_frames, other_cells(row.row)))
     return written

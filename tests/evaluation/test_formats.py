@@ -172,6 +172,8 @@ def test_seconds_follow_a_variable_rate(suffix):
     Path(f"v/found{suffix}").rename(f"take{suffix}")
     bench.convert(shutil.copy(f"take{suffix}", f"v/take{suffix}"), "back.json")
     assert sorted(spans(Path("back.json"), None)["take"]) == sorted((*s.span, s.label) for s in found)
+    bench.convert("back.json", "away.csv")  # No video is beside these.
+    assert "00:00:01,400 -->" in bench.convert("away.csv", "away.srt")[0].read_text()
 
 
 @pytest.mark.parametrize("out", ["all.csv", "all.json", *(f"all/{{recording}}{s}" for s in SUFFIXES)])

@@ -120,10 +120,11 @@ def _by_recording(
 
 def _annotations(table: Table, reader: TimeReader, only: str | None, report: Report) -> Iterator[Annotation]:
     for row in table.rows:
-        if table.may_be_blank and not row.text("label"):
-            continue
         try:
-            yield _annotation(row, reader, only)
+            if table.may_be_blank and not row.text("label"):
+                reader.read(row)  # It is unlabelled time only if it has times.
+            else:
+                yield _annotation(row, reader, only)
         except BenchError as error:
             report(str(error))
 

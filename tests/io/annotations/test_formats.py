@@ -44,6 +44,7 @@ SAME = {
     "audacity commas": tabs("1,000000|2,400000|cut", "\\|100,5|900,0", "3,000000|64,000000|stir"),
     "elan": tabs("a||1.0|2.4|1.4|cut", "a||3.0|64.0|61.0|stir", "a||70.0|71.0|1.0|"),
     "elan participant": tabs("a|7|1000|2400|1400|cut", "a|7|3000|64000|61000|stir"),
+    "audacity quoted": tabs('"1.000000"|"2.400000"|"cut"', '"3.000000"|"64.000000"|"stir"'),
     "elan resaved": tabs("a|1|2.4|1.4|cut", "a|3|64|61|stir"),
     "elan msec": tabs("a||1000|2400|cut", "a||3000|64000|stir"),
     "elan short": tabs("a|00:00:01.000|00:00:02.400|cut", "a|00:00:03.000|00:01:04.000|stir"),
@@ -164,6 +165,8 @@ SLOW_CODES = "".join(f"a,00:00:0{n}:0{n},00:00:0{n}:2{n},cut\n" for n in range(1
     [
         (POINTS, 25, 'point event.*"click".*points = "skip".*points = "frame"'),
         (SAME["audacity"], None, "in seconds, but nothing gives the frame rate.*fps"),
+        (SAME["audacity"].replace("3.000000", "#DIV/0!"), 25, "line 2: start is '#DIV/0!'"),
+        (SAME["audacity"].replace("cut", "cut\nfinely"), 25, "line 2: start is 'finely'"),
         (SAME["smpte"], None, "nothing gives the frame rate"),
         (SAME["elan"] + tabs("b||1.0|2.0|1.0|hi"), 25, r'several tiers: "a" \(3\), "b" \(1\).*tier = "a"'),
         (tabs("take|0|120|cut"), 25, 'no header.*time_unit = "milliseconds"'),

@@ -10,7 +10,10 @@ from bench.io.tables import Header, Lines, Report, missing_columns
 
 _REQUIRED = ("recording", "label")
 _OF_ONE_RECORDING = ({"label", "start"}, {"label", "start_s"})
-_REMEDY = ' Other headers can be stated, as in columns.label = "action".'
+_REMEDY = (
+    ' Other headers can be stated, as in columns.label = "action". An export of ELAN or Audacity needs no '
+    "header, but its first row must have sound times."
+)
 
 
 def header_in(lines: Lines, columns: Columns) -> Header | None:

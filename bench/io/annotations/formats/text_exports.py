@@ -64,29 +64,29 @@ def is_headerless(lines: Lines) -> bool:
 
 def read_headerless(lines: Lines, stated: TableFormat) -> Table:
     separator = _separator(lines) or "\t"
-    records = [(n, cells) for n, line in enumerate(lines, 1) if (cells := _cells(line, separator, lines))]
+    records = [(n, cells) for n, line in enumerate(lines, 1) if (cells := _cells(line, separator))]
     if _times_in(records[0][1]) == [0, 1]:
         return _audacity(lines, records, separator, stated)
     return _elan(lines, records, stated)
 
 
-def _cells(line: str, separator: str, lines: Lines) -> list[str]:
+def _cells(line: str, separator: str) -> list[str]:
     """No cells for a blank line, ELAN's notes on its media, and Audacity's lines of frequencies."""
     line = line.rstrip("\r\n")
-    if not line.strip(separator + " ") or re.match(r'"?#|\\[\t,;]', line):
+    is_note = re.match(r'"?#', line) and ("-- offset:" in line or separator not in line)
+    if is_note or not line.strip(separator + " ") or line.startswith("\\" + separator):
         return []
-    if separator == "\t":  # Neither program quotes between tabs.
-        return [cell.strip() for cell in line.split("\t")]
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
-    except csv.Error as error:
-        raise BenchError(f"{lines.path}: {error}. Check the quotation marks.") from error
+        cells = next(csv.reader([line], delimiter=separator, strict=True))
+    except csv.Error:  # Neither program quotes its cells between tabs, so a label may begin with a quote.
+        cells = line.split(separator)
+    return [cell.strip() for cell in cells]
 
 
 def _separator(lines: Lines) -> str | None:
     """The separator under which the first row is two times and a label, after no more than two names."""
     for separator in _SEPARATORS:
-        first = next(filter(None, (_cells(line, separator, lines) for line in lines.top)), [])
+        first = next(filter(None, (_cells(line, separator) for line in lines.top)), [])
         times = _times_in(first)
         if len(times) < 2:
             continue
