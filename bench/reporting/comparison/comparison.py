@@ -104,7 +104,10 @@ def compare(
 
     Examples
     --------
-    >>> latex = compare(methods=["sec*"], metrics=["accuracy"]).render("latex")
+    >>> import bench
+    >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
+    >>> "12.5" in compare(methods=["maj*"], metrics=["accuracy"]).render("latex")
+    True
     """
     given = [runs] if isinstance(runs, Run | Path | str) else list(runs)
     places = [place for place in given if not isinstance(place, Run)]

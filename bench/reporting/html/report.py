@@ -62,8 +62,10 @@ def write_report(
 
     Examples
     --------
-    >>> write_report(compare(methods=["sec*"]), "sec.html", mlflow=False).name
-    'sec.html'
+    >>> import bench
+    >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
+    >>> write_report(mlflow=False).name
+    'report.html'
     """
     path = Path(out) if out else Path(results, "report.html")
     guard_output(path, REPORT)
