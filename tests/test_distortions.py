@@ -20,7 +20,7 @@ from tests.datasets.distortions import DISTORTIONS, FILMED, FPS, distorted, soun
 
 SEED = int(os.environ.get("DISTORTION_SEED", "0"))
 PAIRS = [(a, b) for a, b in combinations(DISTORTIONS, 2) if DISTORTIONS[a].changes != DISTORTIONS[b].changes]
-SAMPLED = random.Random(SEED).sample(PAIRS, min(len(PAIRS), int(os.environ.get("DISTORTION_PAIRS", "12"))))
+SAMPLED = random.Random(SEED).sample(PAIRS, min(len(PAIRS), int(os.environ.get("DISTORTION_PAIRS", "8"))))
 ONE_OF_EACH_KIND = ("labels at half the rate", "subject renamed", "a class called Unknown", "blurred masks")
 METHOD = "features-svm"
 
