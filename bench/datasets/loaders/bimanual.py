@@ -154,7 +154,7 @@ def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] =
 
 
 def _identity(entry: Mapping[str, Any], hands: Sequence[str]) -> str:
-    """The hand that the entry is, or else its instance. `RightHand` and `hand_right_2` are the `right hand`."""
+    """The entry's hand, or else its instance. `RightHand` and `hand_right_2` are the `right hand`."""
     instance = str(entry["instance_name"])
     called = _words(str(entry["class_name"])), _words(instance)
     return next((hand for hand in hands if any(_words(hand) <= words for words in called)), instance)
