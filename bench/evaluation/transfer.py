@@ -86,5 +86,6 @@ def _refuse_shared(source: Subset, dataset: Dataset, names: Sequence[str]) -> No
     if shared:
         raise BenchError(
             f"{some_of(shared)} of {dataset.name}, or their subjects, are among the training recordings of "
-            f"{trained.name}. Test on other data, or use bench run, which has folds."
+            f"{trained.name}. Test on other data, or use bench run, which has folds. If these are two "
+            "datasets of other people, give their folders different names."
         )
