@@ -60,30 +60,45 @@ class Decoder:
 
 
 def learn_decoder(
-    truth: Sequence[NDArray[np.intp]], held_out: HeldOut, n_classes: int, copies: int = 1
+    truth: Sequence[NDArray[np.intp]],
+    held_out: HeldOut,
+    n_classes: int,
+    copies: int = 1,
+    folds: Sequence[int] = (),
 ) -> Decoder:
     """Learn order and durations from `truth` (a class a frame, -1 for none), and the rest from `held_out`.
 
     `held_out` pairs a recording's truth with the margins of a classifier that did not train on it.
     Margins on a classifier's own training data are too sure, and would drown the durations.
     If `truth` holds `copies` of each recording at other paces, they count once towards the order.
+    If `truth` and `held_out` list the same recordings, `folds` may give the inner fold of each. The weight of
+    the margins is then judged with the order and durations of the other folds, as on a new recording.
     """
     sequences = [
         [(int(frames[run.start]), run.length) for run in constant_spans(frames) if frames[run.start] >= 0]
         for frames in truth
     ]
-    labels, lengths = np.array([segment for sequence in sequences for segment in sequence]).T
-    typical = float(np.median(lengths))
-    step = max(1, round(typical / _STEPS_PER_SEGMENT))
-    decoder = Decoder(
-        step,
-        *_order([[label for label, _ in sequence] for sequence in sequences], n_classes, copies),
-        *_durations(labels, lengths / step, n_classes),
-        calibrate(held_out),
-        evidence=1.0,
+    typical = float(np.median([length for sequence in sequences for _, length in sequence]))
+    step, gain = max(1, round(typical / _STEPS_PER_SEGMENT)), calibrate(held_out)
+
+    def learned(taught: Sequence[Sequence[tuple[int, int]]]) -> Decoder:
+        labels, lengths = np.array([segment for sequence in taught for segment in sequence]).T
+        order = _order([[label for label, _ in sequence] for sequence in taught], n_classes, copies)
+        return Decoder(step, *order, *_durations(labels, lengths / step, n_classes), gain, evidence=1.0)
+
+    decoder = learned(sequences)
+    judges = [decoder] * len(held_out)
+    if len(set(folds)) > 1:
+        without = {
+            held: learned([own for own, fold in zip(sequences, folds, strict=True) if fold != held])
+            for held in set(folds)
+        }
+        judges = [without[fold] for fold in folds]
+    evidence = max(
+        (weight * step / typical for weight in _EVIDENCE_PER_SEGMENT),
+        key=lambda evidence: _merit([replace(judge, evidence=evidence) for judge in judges], held_out),
     )
-    candidates = [replace(decoder, evidence=weight * step / typical) for weight in _EVIDENCE_PER_SEGMENT]
-    return max(candidates, key=lambda candidate: _merit(candidate, held_out))
+    return replace(decoder, evidence=evidence)
 
 
 def calibrate(held_out: HeldOut) -> float:
@@ -102,10 +117,10 @@ def calibrate(held_out: HeldOut) -> float:
     return float(minimize_scalar(loss, bounds=(0.1, 100), options={"xatol": 0.01}).x)
 
 
-def _merit(decoder: Decoder, held_out: HeldOut) -> float:
+def _merit(decoders: Sequence[Decoder], held_out: HeldOut) -> float:
     """Frame accuracy, counted twice since the decoder must not buy fewer segments with it, plus F1@50."""
     right = hits = n_true = n_predicted = 0
-    for truth, margins in held_out:
+    for decoder, (truth, margins) in zip(decoders, held_out, strict=True):
         path = np.where(truth < 0, -1, decoder.decode(margins))
         true, predicted = _as_runs(truth), _as_runs(path)
         right += int((path == truth).sum())

@@ -11,8 +11,8 @@ from bench.methods.sec.enriched.samples import Samples, known_mean
 
 _RIDGE = 3.0
 _LEAST_SPREAD = 0.1
-_MARGIN_DEVIATION = 4.0
-"""About that of the margins of `Centroids`, so that the two count alike in a sum."""
+_MARGIN_DEVIATION = 2.0
+"""The margins are scaled to this deviation, so that their weight in a vote does not hang on the ridge."""
 
 
 @dataclass(frozen=True, eq=False)

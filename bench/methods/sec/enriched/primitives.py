@@ -28,7 +28,6 @@ from bench.protocols.protocol import some_of
 
 _COPIES, _VARIATION, _MAX_STEPS, _MAX_ROWS = 12, 1.0, 200_000, 40_000
 _TREES, _INNER_TREES, _LEAF_ROWS, _INNER_FOLDS = 80, 15, 3, 2
-_EVIDENCE_OF_ONE_PERSON = 3.0
 _ENOUGH_ROWS, _ENOUGH_STEPS = 10_000, 2000
 _UNLABELLED = -1
 
@@ -102,10 +101,8 @@ class Primitives:
             for item, fold in zip(labelled, folds, strict=True)
         ]
         copies = round(len(labelled) / max(sum(item.is_original for item in labelled), 1))
-        decoder = learn_decoder([labels for labels, _ in held_out], held_out, len(classes), copies)
-        if len(set(subjects)) == 1:
-            # One person's other takes share her order and her pace, so they overrate both.
-            decoder = replace(decoder, gain=1.0, evidence=_EVIDENCE_OF_ONE_PERSON)
+        truth = [item.labels for item in labelled]
+        decoder = learn_decoder(truth, held_out, len(classes), copies, folds.tolist())
         some = samples.where(rng.random(len(samples.rows)) < _ENOUGH_ROWS / len(samples.rows))
         centroids = Centroids.calibrated(some, np.ones(len(some.rows), bool))
         return cls(np.array(classes), training.background, by_hand, forest, decoder, centroids)
