@@ -43,6 +43,7 @@ _LARGEST_OBJECT_M = 10.0
 # The KIT dataset has other takes at half rate too, but neither its boxes nor its labels say which.
 _KNOWN_SLOW_TAKE = "subject_1-task_9_w_sawing-take_0"
 _LEAST_LABELLED_SHARE = 0.55  # Labels at 15 frames a second end halfway through a take at 30.
+_LEAST_TRACKED_SHARE = 0.9  # Last frames may be missing, but labels at a higher rate run on far longer.
 _SIDES = ("left", "right")
 _HAND_TRACKS = (1, 2)
 _HAND_CLASSES = ("left hand", "right hand")
@@ -67,8 +68,7 @@ def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     rates = _rates(takes, settings)
     for name, (subject, objects, labels) in takes.items():
         with problems.noting():
-            n_frames = max(_frame_files(objects)) + 1
-            truth[name] = _read_truth(labels, card.classes, n_frames)
+            truth[name], n_frames = _read_truth(labels, card.classes, max(_frame_files(objects)) + 1)
             read = partial(read_take, objects, settings.box_unit_m, settings.hands)
             boxes = Stream(read, (objects,), repr((settings.box_unit_m, settings.hands)))
             recordings[name] = Recording(name, n_frames, rates[name], subject, boxes=boxes)
@@ -132,8 +132,7 @@ def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] =
             for instance, entry in sorted({_identity(entry, hands): entry for entry in listed}.items()):
                 track = tracks.setdefault(instance, len(tracks) + 1)
                 names.setdefault(track, str(entry["class_name"]))
-                box = entry["bounding_box"]
-                rows.append((frame, track, *(float(box[axis + end]) for end in "01" for axis in "xyz")))
+                rows.append((frame, track, *_corners(entry["bounding_box"])))
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise BenchError(
                 f"{path} is no list of objects with instance_name, class_name and bounding_box ({error})."
@@ -151,6 +150,12 @@ def read_take(objects: Path, unit_m: float | None = None, hands: Sequence[str] =
     return BoxTracks(
         table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), low * unit_m, high * unit_m, names
     )
+
+
+def _corners(box: Mapping[str, Any] | None) -> list[float]:
+    """x0, y0, z0, x1, y1 and z1. Many programs write NaN as `null`, for one number or for the whole box."""
+    values = (None if box is None else box[axis + end] for end in "01" for axis in "xyz")
+    return [np.nan if value is None else float(value) for value in values]
 
 
 def _identity(entry: Mapping[str, Any], hands: Sequence[str]) -> str:
@@ -204,24 +209,31 @@ def _read_json(path: Path) -> Any:
         raise BenchError(f"{path} is cut short or is not JSON ({error}). Unpack it again.") from error
 
 
-def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segment, ...]:
-    """Both hands' segments. The last boundary is the last frame or the one after it; both end the take."""
+def _read_row(path: Path, content: Any, hand: str, n_tracked: int) -> list[Any]:
+    """One hand's boundaries and labels in turn. An empty row labels nothing."""
+    row = content.get(f"{hand}_hand") if isinstance(content, dict) else None
+    if row == []:
+        return [0]
+    where = f"{path}, {hand}_hand"
+    if not isinstance(row, list) or len(row) % 2 == 0 or not all(type(frame) is int for frame in row[::2]):
+        raise BenchError(f"{where}: give frames and labels in turn, with a frame first and last.")
+    bounds = row[::2]
+    if bounds != sorted(bounds) or bounds[0] < 0 or bounds[-1] > n_tracked / _LEAST_TRACKED_SHARE:
+        raise BenchError(f"{where}: the boundaries must rise from 0 to about the take's {n_tracked} frames.")
+    return row
+
+
+def _read_truth(path: Path, classes: Sequence[str], n_tracked: int) -> tuple[tuple[Segment, ...], int]:
+    """Both hands' segments and the take's length, which is `n_tracked` unless its last files are missing.
+
+    The last boundary is the last frame or the one after it; both end the take.
+    """
     content = _read_json(path)
+    rows = {hand: _read_row(path, content, hand, n_tracked) for hand in _SIDES}
+    n_frames = max(n_tracked, *(row[-1] for row in rows.values()))
     segments, end = [], 0
-    for hand in _SIDES:
-        row = content.get(f"{hand}_hand") if isinstance(content, dict) else None
-        where = f"{path}, {hand}_hand"
-        if (
-            not isinstance(row, list)
-            or len(row) % 2 == 0
-            or not all(type(frame) is int for frame in row[::2])
-        ):
-            raise BenchError(f"{where}: give frames and labels in turn, with a frame first and last.")
-        bounds = row[::2]
-        if bounds != sorted(bounds) or bounds[0] < 0 or bounds[-1] > n_frames:
-            raise BenchError(
-                f"{where}: the boundaries must rise from 0 to at most the take's {n_frames} frames."
-            )
+    for hand, row in rows.items():
+        where, bounds = f"{path}, {hand}_hand", row[::2]
         if bounds[-1] == n_frames - 1:
             bounds[-1] = n_frames
         end = max(end, bounds[-1])
@@ -236,4 +248,4 @@ def _read_truth(path: Path, classes: Sequence[str], n_frames: int) -> tuple[Segm
             f"{path} ends at frame {end} of {n_frames}, as if it were counted at another rate. Count in the "
             f"take's frames. If the rest has no label, end a hand's row with: null, {n_frames}."
         )
-    return tuple(sorted(segments, key=lambda segment: segment.span))
+    return tuple(sorted(segments, key=lambda segment: segment.span)), n_frames

@@ -20,6 +20,7 @@ BoxFormat = Literal["corners", "corner-size", "centre-size"]
 Rows = NDArray[np.float64]
 
 _LARGEST_OBJECT_M = 3.0
+_BEYOND_ANY_SCENE = 1e30  # A box of no points often runs from the greatest float to the least.
 _LARGEST_ID = 2**31 - 2
 
 
@@ -49,9 +50,8 @@ def is_placeholder(corners: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which rows of (rows, 4 or 6) stand for no box: blanks, only 0 and -1, or one marker such as -999."""
     first = corners[:, 0]
     repeated = (corners == first[:, None]).all(axis=1) & ((first < 0) | (first >= 999))
-    return np.asarray(
-        np.isnan(corners).all(axis=1) | ((corners == 0) | (corners == -1)).all(axis=1) | repeated
-    )
+    blank = (np.isnan(corners) | (abs(corners) > _BEYOND_ANY_SCENE)).all(axis=1)
+    return np.asarray(blank | ((corners == 0) | (corners == -1)).all(axis=1) | repeated)
 
 
 def typical_side(low: NDArray[np.float64], high: NDArray[np.float64]) -> float:

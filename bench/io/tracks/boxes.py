@@ -26,6 +26,7 @@ _ALIASES = ALIASES | dict.fromkeys(
 _NAME_COLUMNS = ("name", "object_name", "class_name", "label", "class", "object")
 _TRACK_COLUMNS = ("track", "track_id", "tracker_id", "object_id", "obj_id", "id", "object", *_NAME_COLUMNS)
 _CHUNK_ROWS = 128  # Few enough to stay in the processor's cache.
+_PLAIN_FRAME = re.compile(r"[0-9]{1,7}")  # Too short to be past the limit.
 _ABSENT = frozenset({"", "nan", "na", "n/a", "null", "none"})
 _UNTRACKED = (
     r"(-1|-99+|2147483647|4294967295|18446744073709551615)(\.0+)?"
@@ -115,6 +116,9 @@ def _chunks(table: TableFile, track_column: str) -> Iterator[tuple[Sequence[int]
 
 
 def _frames(table: TableFile, lines: Sequence[int], cells: Sequence[str]) -> list[int]:
+    """The cells as frame numbers. Plain digits take the quick way."""
+    if all(map(_PLAIN_FRAME.fullmatch, set(cells))):
+        return list(map(int, cells))
     known: dict[str, int] = {}
     for line, cell in zip(lines, cells, strict=True):
         if cell not in known:

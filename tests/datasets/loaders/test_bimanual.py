@@ -62,6 +62,24 @@ def test_a_faulty_frame_is_named(tmp_path, content):
         dataset.recordings[TAKE].boxes()
 
 
+@pytest.mark.parametrize("value", [None, np.nan, 0, 3.4e38])
+def test_a_box_that_stands_for_none_is_left_out(tmp_path, value):
+    stream = open_dataset(takes(tmp_path)).recordings[TAKE].boxes
+    box = {axis + end: value and sign * value for axis in "xyz" for end, sign in (("0", 1), ("1", -1))}
+    listed = [entry(name, 1, 1) | {"bounding_box": own} for name, own in (("bowl", box), ("cup", None))]
+    put(stream.sources[0] / "frame_2.json", json.dumps(listed))
+    assert set(stream().frame) == {0, 1, 3}
+
+
+def test_missing_last_frames_and_an_unlabelled_hand(tmp_path):
+    spec = takes(tmp_path, labels={"right_hand": [0, 1, 40], "left_hand": []})
+    for folder in tmp_path.rglob("3d_objects"):
+        put(folder / "frame_37.json", "[]")
+    dataset = open_dataset(spec)
+    assert dataset.recordings[TAKE].n_frames == 40
+    assert dataset.truth[TAKE] == (Segment(0, 40, "approach", hand="right"),)
+
+
 def test_a_take_without_labels_is_named(tmp_path):
     spec = takes(tmp_path)
     next((tmp_path / "truth").rglob("*.json")).unlink()

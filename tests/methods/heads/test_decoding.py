@@ -67,3 +67,11 @@ def test_clear_evidence_beats_an_unseen_order_and_length(decoder):
 
 def test_a_single_frame(decoder):
     assert len(decoder.decode(np.zeros((1, 3), np.float32))) == 1
+
+
+def test_an_order_that_other_folds_lack_gives_the_margins_more_weight():
+    truth = [np.repeat(order * 4, 40) for order in ([0, 1, 2], [0, 2, 1])]
+    held_out = [(frames, noisy(frames, seed)) for seed, frames in enumerate(truth)]
+    assert (
+        learn_decoder(truth, held_out, 3, folds=[0, 1]).evidence > learn_decoder(truth, held_out, 3).evidence
+    )
