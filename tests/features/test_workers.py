@@ -51,7 +51,11 @@ def test_a_job_that_ends_before_the_wait_starts_no_process(run, monkeypatch):
     [(partial(os._exit, 1), "worker process died"), (threading.Lock().locked, "--jobs 1")],
 )
 def test_a_task_that_another_process_cannot_do_ends_the_work(task, message, monkeypatch):
-    failed = threading.Event()
+    begun, failed = threading.Event(), threading.Event()
+
+    def wait_here():
+        begun.set()
+        failed.wait(60)
 
     class Telling(queue.SimpleQueue):
         def put(self, item):
@@ -60,8 +64,9 @@ def test_a_task_that_another_process_cannot_do_ends_the_work(task, message, monk
 
     monkeypatch.setattr(pool, "SimpleQueue", Telling)
     monkeypatch.setattr(pool, "START_AFTER_S", 0)
+    monkeypatch.setattr(pool, "_shield_new_processes", begun.wait)  # So that the first task stays here.
     with pytest.raises(bench.BenchError, match=message):
-        list(Workers(2).run({"here": partial(failed.wait, 60), "there": task}, "testing"))
+        list(Workers(2).run({"here": wait_here, "there": task}, "testing"))
 
 
 def test_a_dask_cluster_changes_nothing(run):
