@@ -218,17 +218,27 @@ def test_single_files_pair_whatever_they_are_called():
     )
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES[1:])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_output_is_replaced_only_until_it_is_changed(suffix):
     model, out = scripted(), Path(f"found{suffix}")
     for _ in range(2):
         bench.predict(model, "d/t0.npy", out=out)
-    put(out, corrected := out.read_text().replace("cut", "chop"))
+    out.write_bytes(corrected := out.read_bytes().replace(b"cut", b"chop"))
     with pytest.raises(BenchError, match="would be overwritten"):
         bench.predict(model, "d/t0.npy", out=out)
     with pytest.raises(BenchError, match="would be overwritten"):
         bench.convert(put(Path("a.txt"), "0.5\t1.5\tcut\n"), out, settings={"fps": FPS})
-    assert out.read_text() == corrected
+    assert out.read_bytes() == corrected
+
+
+def test_a_converted_table_is_replaced_only_until_it_is_changed():
+    for _ in range(2):
+        (out,) = bench.convert("truth.csv", "mine.csv")
+    out.write_bytes(out.read_bytes() + b"t0,95,99,cut\r\n")
+    with pytest.raises(BenchError, match="changed since"):
+        bench.convert("truth.csv", out)
+    assert spans(out)["t0"][-1] == (95, 99, "cut")
+    assert bench.convert(out, "again.csv")[0].read_text().count("checksum") == 1
 
 
 def test_outputs_neither_replace_nor_join_a_dataset():
@@ -294,6 +304,19 @@ def test_subjects_come_from_a_table_of_recordings():
     put(Path("d/recordings.csv"), "recording,subject\nt0,ana\nt1.npy,ana\nt2,ben\n")
     folds = bench.open_dataset("d").protocols["segment"].folds
     assert sorted(fold.test for fold in folds) == [("t0", "t1"), ("t2",)]
+
+
+def test_a_media_file_that_boris_does_not_name_is_noticed():
+    def truth(extra, *rows):
+        header = "Observation id,Media file,Total length,Behavior,Start (s),Stop (s)" + extra
+        put(Path("d/events.csv"), table(header, [("o", "t0.mp4", *row) for row in rows]))
+        return bench.open_dataset("d").truth["t0"][0].span
+
+    assert truth("", (4.0, "cut", 2.4, 3.2)) == (60, 80)
+    assert truth("", (6.0, "cut", 0.4, 3.2)) == (10, 80)  # The other file can only have come later.
+    with pytest.raises(BenchError, match=r"played 2\.000 s more than t0.*Time offset"):
+        truth("", (6.0, "cut", 2.4, 3.2))
+    assert truth(",Time offset (s)", (6.0, "cut", 2.4, 3.2, 2)) == (10, 30)
 
 
 def clips(*names):

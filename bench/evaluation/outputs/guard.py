@@ -62,7 +62,7 @@ def guard_output(output: Path | str | None, kind: OutputKind, inputs: Iterable[I
 def not_earlier(path: Path, kind: OutputKind) -> BenchError:
     """The refusal of a file that holds something else."""
     return BenchError(
-        f"{path} would be overwritten, and is not {kind.name} that bench wrote. "
+        f"{path} would be overwritten, and is not {kind.name} that bench wrote, or was changed since. "
         "Give another name, or delete the file first."
     )
 

@@ -77,8 +77,7 @@ def _is_prediction(path: Path) -> bool:
 
 
 def _is_converted(path: Path) -> bool:
-    is_table = tuple(written_columns(path)[-2:]) == writing.SECONDS_COLUMNS
-    return is_table or is_sealed(path, "annotations") or is_prediction(path)
+    return is_sealed(path, "annotations") or is_prediction(path)
 
 
 def _is_features(path: Path) -> bool:

@@ -107,6 +107,8 @@ def in_frames(
         )
         return []
     _check_timecode_rate(rows, clock, report)
+    if stops and max(stops) != clock.n_frames:  # Otherwise, the length may have been taken from these rows.
+        _check_earlier_media(rows, clock, report)
     return placed
 
 
@@ -160,6 +162,20 @@ def _check_timecode_rate(rows: Sequence[Annotation], clock: Clock, report: Repor
         report(
             f"{rows[0].row.path}: {rows[0].recording} has {clock.fps:g} fps, but its timecodes stay "
             f'below half of that. State their rate, as in time_unit = "25 fps" or "{clock.fps:g} fps".'
+        )
+
+
+def _check_earlier_media(rows: Sequence[Annotation], clock: Clock, report: Report) -> None:
+    """BORIS's older exports leave out a file without events, though their times count through it."""
+    played = rows[0].row.text("played_s")
+    if not (clock.fps and clock.n_frames and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", played)):
+        return
+    missing_s = float(played) - clock.n_frames / clock.fps
+    if 1 < missing_s < min((row.times[0] for row in rows if row.times), default=0) + 1:
+        report(
+            f"{rows[0].row.where}: BORIS played {missing_s:.3f} s more than {rows[0].recording} has, and no "
+            "event lies in so much of the start, as if another file was played first. Add a column "
+            '"Time offset (s)" with the length of that file, or with 0 if there was none.'
         )
 
 

@@ -8,6 +8,7 @@ from itertools import combinations
 from string import ascii_lowercase
 
 from bench.core.errors import BenchError
+from bench.io.annotations.seal import SEAL_COLUMN
 from bench.io.annotations.settings import Columns, TableFormat
 from bench.io.annotations.spelling import plain_spelling
 from bench.io.annotations.table import Table, quoted
@@ -43,7 +44,7 @@ _BOUNDARY = re.compile(
 _MEANINGS = tuple(field.name for field in fields(Columns) if field.name != "ignore")
 _SECONDS = {"start": "start_s", "stop": "stop_s"}
 _UNDERSTOOD = {*_MEANINGS, "key_frames", "class_scores"}
-_OF_TOOLS = ("tier", "fps")
+_OF_TOOLS = ("tier", "fps", "played_s", SEAL_COLUMN)
 _UNIT_IN_HEADER = {
     "seconds": re.compile(r".*[_(\[](s|secs?|seconds)[)\]]?"),
     "milliseconds": re.compile(r".*[_(\[](ms|msecs?|milliseconds)[)\]]?"),

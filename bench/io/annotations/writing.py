@@ -9,7 +9,7 @@ from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.io.annotations.formats import elan, json_segments, subtitles
 from bench.io.annotations.formats.written import Written, WrittenRecording
-from bench.io.annotations.seal import Content, sealed
+from bench.io.annotations.seal import SEAL_COLUMN, Content, sealed
 from bench.io.annotations.timing import Clock
 from bench.io.atomic import replacing
 from bench.io.tables import csv_text, write_csv
@@ -69,7 +69,7 @@ def write_annotations(out: Path, recordings: Sequence[WrittenRecording], content
     """Write the `output_files`, none of which is touched if a recording cannot be expressed in the format."""
     by_name = {recording.name: recording for recording in recordings}
     files = {
-        path: _encoded(path, [by_name[name] for name in names], content)
+        path: sealed(path, _text(path, [by_name[name] for name in names], content), content)
         for path, names in output_files(out, list(by_name)).items()
     }
     for path, data in files.items():
@@ -84,14 +84,14 @@ def write_segments(path: Path, segments: Mapping[str, Sequence[Segment]]) -> Non
     write_csv(path, *_table(recordings, ()))
 
 
-def _encoded(path: Path, recordings: Sequence[WrittenRecording], content: Content) -> bytes:
+def _text(path: Path, recordings: Sequence[WrittenRecording], content: Content) -> str:
     if counts_seconds(path):
         _check_times(path, recordings[0])
-        return sealed(_OF_ONE_RECORDING[path.suffix.lower()](recordings[0]), content)
+        return _OF_ONE_RECORDING[path.suffix.lower()](recordings[0])
     if path.suffix.lower() == ".json":
-        return sealed(json_segments.text(recordings), content)
+        return json_segments.text(recordings)
     columns, rows = _table(recordings, ["score"] if content == "predictions" else [])
-    return csv_text([*columns, *SECONDS_COLUMNS], rows).encode()
+    return csv_text([*columns, *SECONDS_COLUMNS, SEAL_COLUMN], rows)
 
 
 def _check_times(path: Path, recording: WrittenRecording) -> None:

@@ -207,6 +207,24 @@ def test_boris_observations_of_one_video_stay_apart_and_subjects_can_be_chosen(t
     assert spans(path, tier="left") == {"anna": [(25, 50, "cut")], "ben": [(25, 100, "cut")]}
 
 
+@pytest.mark.parametrize(
+    ("rows", "sign"),
+    [
+        (["101|102|NA", "130|140|NA"], "end at 140 s, but the media at 120 s"),
+        (["-1|2|NA", "3|4|NA"], "begin at -1 s"),
+        (["11|12|25", "13|14|75"], "10.0 s from those of their frame numbers"),
+    ],
+)
+def test_an_offset_that_boris_does_not_state_is_refused_where_it_shows(tmp_path, rows, sign):
+    header = "Observation id|Media file|Total length|FPS|Behavior|Start (s)|Stop (s)|Image index start"
+    rows = [f"o|v.mp4|120.0|25.0|cut|{row}" for row in rows]
+    with pytest.raises(BenchError, match=f"{sign}.*Time offset"):
+        spans(put(tmp_path / "a.tsv", tabs(header, *rows)))
+    offset = float(rows[0].split("|")[5]) - 1
+    stated = tabs(header + "|Time offset (s)", *(f"{row}|{offset}" for row in rows))
+    assert spans(put(tmp_path / "a.tsv", stated))["v"][0][0] == 25
+
+
 def eaf(tiers, slots, header=""):
     order = "".join(
         f'<TIME_SLOT TIME_SLOT_ID="t{n}"' + ("/>" if ms is None else f' TIME_VALUE="{ms}"/>')

@@ -2,6 +2,9 @@
 
 Up to version 7, the tabular export describes its one observation above the header. Later versions repeat
 that in every row. The project's independent variables become columns in both.
+
+Times count from an observation's time offset, and through all the files that it plays in a row. Older exports
+may state neither, so they are searched for signs of both.
 """
 
 import re
@@ -19,6 +22,8 @@ _NOBODY = "No focal subject"
 _OBSERVATION, _OFFSET = "observation_id", "time_offset_(s)"
 _TIMES = ("time", "start_(s)", "stop_(s)")
 _NO_FILE = ("", "NA", "LIVE", "Not found")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,9}([.,][0-9]+)?")
+_SLACK_S = 0.25
 _OWN_COLUMN = re.compile(
     r"(observation|media|image|comment|modifier|behavior|total).*|time(_offset.*)?|fps_.*"
     r"|description|source|status|coding_duration|(start|stop|duration)_\(s\)"
@@ -65,11 +70,12 @@ def read(header: Header, stated: TableFormat, report: Report) -> Table:
             "stop": seconds_cell(stop_s),
             "subject": "" if _subject(first) == _NOBODY else first.cells["subject"],
             "fps": re.split(r"[;|]", first.text("fps") or first.text("fps_(frame/s)"))[0],
+            "played_s": "" if first.text(_OFFSET) or first.text("source") else _played(first),
         }
         events.append(replace(first, cells={**first.cells, **cells}))
-    all_columns = list(
-        dict.fromkeys([*above, *table.columns, "recording", "start", "stop", "subject", "fps"])
-    )
+    _check_unstated_offsets(events, report)
+    added = ("recording", "start", "stop", "subject", "fps", "played_s")
+    all_columns = list(dict.fromkeys([*above, *table.columns, *added]))
     passed_over = list(filter(_OWN_COLUMN.fullmatch, all_columns))
     return Table(table.path, all_columns, events, {"label": "behavior"}, passed_over, "seconds")
 
@@ -88,6 +94,48 @@ def _above(header: Header) -> dict[str, str]:
             cells[key] = value
         in_variables |= key == "variable"
     return cells | ({"source": ";".join(files)} if files else {})
+
+
+def _played(row: Row) -> str:
+    """The seconds of all of an observation's media, if the export gives them as one number."""
+    given = row.text("total_length") or row.text("total_media_length") or row.text("media_duration_(s)")
+    return given.replace(",", ".") if _PLAIN_NUMBER.fullmatch(given) else ""
+
+
+def _check_unstated_offsets(events: Sequence[Row], report: Report) -> None:
+    observations: dict[str, list[Row]] = defaultdict(list)
+    for event in events:
+        if not event.text(_OFFSET):
+            observations[event.text(_OBSERVATION)].append(event)
+    for own in observations.values():
+        if sign := _sign_of_offset(own):
+            report(
+                f"{own[0].where}: {sign}, as if the observation had a time offset, which this export does "
+                'not state. Add a column "Time offset (s)" that holds it, or export again with BORIS 9.'
+            )
+
+
+def _sign_of_offset(events: Sequence[Row]) -> str:
+    """Why an observation's times cannot be those of its media, or nothing."""
+    starts_s = [float(event.cells["start"]) for event in events]
+    last_s, played = max(float(event.cells["stop"]) for event in events), _played(events[0])
+    if min(starts_s) < 0:
+        return f"the events begin at {min(starts_s):g} s"
+    if played and 0 < float(played) < last_s - _SLACK_S:
+        return f"the events end at {last_s:g} s, but the media at {float(played):g} s"
+    shifts_s = {}
+    for event, start_s in zip(events, starts_s, strict=True):
+        index, fps = event.text("image_index_start") or event.text("image_index"), event.text("fps")
+        if (
+            re.fullmatch("[0-9]{1,9}", index)
+            and _PLAIN_NUMBER.fullmatch(fps)
+            and (rate := float(fps.replace(",", ".")))
+        ):
+            shifts_s[index] = start_s - int(index) / rate
+    low, high = min(shifts_s.values(), default=0), max(shifts_s.values(), default=0)
+    if len(shifts_s) > 1 and high - low < _SLACK_S < min(abs(low), abs(high)):
+        return f"all times are {low:.1f} s from those of their frame numbers"
+    return ""
 
 
 def _subject(row: Row) -> str:
