@@ -63,6 +63,11 @@ SAME = {
         "1000|2400|1400|cut|",
         "3000|64000|61000|stir|",
     ),
+    "elan with a header": tabs(
+        "Tier|Participant|Begin Time - ss.msec|End Time - ss.msec|Annotation",
+        "a|Ana|1.0|2.4|cut",
+        "a|Ana|3.0|64.0|stir",
+    ),
     "boris 7 aggregated": tabs(
         "Observation id|Media file|Total length|FPS|Subject|Behavior|Behavior type|Start (s)|Stop (s)",
         "o|C:\\films\\take.MP4|120.0|25.0|No focal subject|cut|STATE|1.000|2.400",
@@ -223,6 +228,16 @@ def test_an_offset_that_boris_does_not_state_is_refused_where_it_shows(tmp_path,
     offset = float(rows[0].split("|")[5]) - 1
     stated = tabs(header + "|Time offset (s)", *(f"{row}|{offset}" for row in rows))
     assert spans(put(tmp_path / "a.tsv", stated))["v"][0][0] == 25
+
+
+def test_a_point_of_boris_needs_no_stop(tmp_path):
+    rows = "Observation id|Behavior|Behavior type|Start (s)|Stop (s)", "o|tap|POINT|1.000|NA"
+    assert spans(put(tmp_path / "a.tsv", tabs(*rows)), points="frame") == {"o": [(25, 26, "tap")]}
+
+
+def test_a_variable_of_boris_may_be_the_subject(tmp_path):
+    path = put(tmp_path / "a.tsv", SAME["boris 7 tabular"].replace("age\t3", "Subject\tAna"))
+    assert spans(path, tier="Ana") == TAKE
 
 
 def eaf(tiers, slots, header=""):

@@ -45,7 +45,7 @@ def read(header: Header, stated: TableFormat, report: Report) -> Table:
     """The events, in seconds of the media. The setting `tier` chooses among BORIS's subjects."""
     table = header.table()
     above = _above(header)
-    rows = [replace(row, cells={**above, **row.cells}) for row in table.rows(report)]
+    rows = [_filled(row, above) for row in table.rows(report)]
     rows = [row for row in rows if header_name(row.text("behavior")) != "behavior" or _has_time(row)]
     names = _recording_names(rows)
     if stated.tier:
@@ -60,7 +60,8 @@ def read(header: Header, stated: TableFormat, report: Report) -> Table:
         try:
             offset_s = _seconds(first, _OFFSET, decimal_comma) if first.text(_OFFSET) else 0
             start_s = _seconds(first, columns[0], decimal_comma) - offset_s
-            stop_s = _seconds(last, columns[1], decimal_comma) - offset_s
+            is_point = _status(first) == "POINT"
+            stop_s = start_s if is_point else _seconds(last, columns[1], decimal_comma) - offset_s
         except BenchError as error:
             report(str(error))
             continue
@@ -94,6 +95,11 @@ def _above(header: Header) -> dict[str, str]:
             cells[key] = value
         in_variables |= key == "variable"
     return cells | ({"source": ";".join(files)} if files else {})
+
+
+def _filled(row: Row, above: Mapping[str, str]) -> Row:
+    """A variable may be called like a column, such as `subject`, and then fills its blanks."""
+    return replace(row, cells={**row.cells, **{k: cell for k, cell in above.items() if not row.text(k)}})
 
 
 def _played(row: Row) -> str:
@@ -142,6 +148,10 @@ def _subject(row: Row) -> str:
     return row.text("subject") or _NOBODY
 
 
+def _status(row: Row) -> str:
+    return (row.text("behavior_type") or row.text("status")).upper()
+
+
 def _has_time(row: Row) -> bool:
     return any(row.text(column)[:1].isdigit() for column in _TIMES)
 
@@ -183,7 +193,7 @@ def _paired(rows: Sequence[Row], report: Report) -> Iterator[tuple[Row, Row]]:
     pairs: list[tuple[Row, Row]] = []
     begun: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in rows:
-        status = (row.text("status") or row.text("behavior_type")).upper()
+        status = _status(row)
         started = begun[row.text(_OBSERVATION), _subject(row), row.text("behavior")]
         if status == "POINT":
             pairs.append((row, row))

@@ -47,15 +47,30 @@ def read(header: Header, stated: TableFormat, report: Report) -> Table:
         return Table(
             table.path, table.columns, rows, meanings, table.columns, _UNITS[written], may_be_blank=True
         )
+    if {"tier", "annotation"} <= set(table.columns):  # A header was added to a row for each annotation.
+        meanings["label"] = "annotation"
+        named = [{ours: row.cells[theirs] for ours, theirs in meanings.items()} for row in rows]
+        rows = [
+            replace(row, cells={**row.cells, **cells, "recording": _recording_in(row)})
+            for row, cells in zip(rows, named, strict=True)
+        ]
+        return _of_tiers(table.path, rows, stated, _UNITS[written], [])
     found: dict[tuple[str, ...], Row] = {}
     for row in rows:
-        file = row.text("file_path") or row.text("file")
         for tier, column in tiers.items():
             if row.text(column):
                 cells = {meaning: row.cells[name] for meaning, name in meanings.items()}
-                cells |= {"label": row.cells[column], "tier": text_cell(tier), "recording": media_name(file)}
+                cells |= {
+                    "label": row.cells[column],
+                    "tier": text_cell(tier),
+                    "recording": _recording_in(row),
+                }
                 found.setdefault(tuple(cells.values()), replace(row, cells=cells))
     return _of_tiers(table.path, list(found.values()), stated, _UNITS[written], list(tiers))
+
+
+def _recording_in(row: Row) -> str:
+    return text_cell(media_name(row.text("file_path") or row.text("file")))
 
 
 def is_headerless(lines: Lines) -> bool:
