@@ -151,6 +151,6 @@ def test_every_verb_refuses_alike(tmp_path, clean, name):
     assert first in refusal_of(bench.score, folder, clean[SEED].folder)
     assert first in refusal_of(bench.score_on_dataset, clean[SEED].folder, folder, results=results)
     # These two are how `predict --spans` reads its input. It reads no labels.
-    spans_refusal = refusal_of(annotated_spans, folder / "annotations.csv", folder / FILMED, {})
+    spans_refusal = refusal_of(annotated_spans, folder / "annotations.csv", [folder / FILMED], {})
     if DISTORTIONS[name].changes != "labels":
         assert first in spans_refusal + refusal_of(bench.open_recording, folder / FILMED)

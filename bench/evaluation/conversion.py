@@ -23,7 +23,7 @@ from bench.io.annotations.checks import check_unit, in_frames, read_checked, wit
 from bench.io.annotations.columns import other_cells
 from bench.io.annotations.formats import is_frame_labels
 from bench.io.annotations.formats.written import Written, WrittenRecording
-from bench.io.annotations.frame_labels import read_frame_labels
+from bench.io.annotations.frame_labels import frame_rows
 from bench.io.annotations.segments import Annotation, as_counted
 from bench.io.annotations.table import own_name
 from bench.io.annotations.timing import Clock, units_per_second
@@ -102,8 +102,10 @@ def _rows_at(
     if source.is_dir():
         own = OwnFolder(source, options)
         problems.messages |= own.problems.messages
-        files = [] if own.rows else entries(source, {".txt"})
-        labels = {own_name(file): _frame_rows(file, own.settings) for file in files}
+        files = (
+            [] if own.rows else entries(source, {".txt"}) or list(filter(Path.is_file, entries(source, {""})))
+        )
+        labels = {own_name(file): frame_rows(file, own.settings.first_number, {}) for file in files}
         return own.settings, source, own.rows or labels
     dataset = dataset_of(source, options)
     if dataset and dataset.table == source:
@@ -113,16 +115,8 @@ def _rows_at(
     stated = dataset.settings if dataset and listed else annotation_settings(source, options)
     folder = source.parent.parent if listed and is_annotations(source) else source.parent
     if is_frame_labels(source, stated):
-        return stated, folder, {own_name(source): _frame_rows(source, stated)}
+        return stated, folder, {own_name(source): frame_rows(source, stated.first_number, {})}
     return stated, folder, read_checked(source, stated, problems.add, with_folds=False)
-
-
-def _frame_rows(path: Path, stated: OwnSettings) -> list[Annotation]:
-    name, first = own_name(path), stated.first_number
-    return [
-        Annotation(name, segment, (segment.start + first, segment.stop + first), Row(path, 0, {}))
-        for segment in read_frame_labels(path)
-    ]
 
 
 def _recording_beside(finder: Finder, name: str, opened: Callable[[Path], Recording]) -> Recording | None:

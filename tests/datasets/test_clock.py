@@ -73,9 +73,9 @@ def test_labels_in_another_unit_are_refused_until_it_is_stated(tmp_path, unit, p
         with pytest.raises(BenchError, match=f"{sign}.* time_unit"):
             open_dataset(tmp_path, options)
         with pytest.raises(BenchError, match="time_unit"):
-            annotated_spans(tmp_path / "annotations.csv", tmp_path / "r0.npy", options)
+            annotated_spans(tmp_path / "annotations.csv", [tmp_path / "r0.npy"], options)
     assert spans_in(tmp_path, time_unit=unit) == [thirds(n, gap) for n in LENGTHS]
-    asked = annotated_spans(tmp_path / "annotations.csv", tmp_path / "r0.npy", {"time_unit": unit})
+    asked = annotated_spans(tmp_path / "annotations.csv", [tmp_path / "r0.npy"], {"time_unit": unit})[0]
     assert asked == thirds(270, gap)
 
 

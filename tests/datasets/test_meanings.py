@@ -63,7 +63,7 @@ def test_a_column_that_could_matter_is_refused_until_mapped_or_ignored(tmp_path,
     with pytest.raises(BenchError, match=f"columns.{setting} = "):
         open_dataset(tmp_path)
     with pytest.raises(BenchError, match=f"columns.{setting} = "):
-        annotated_spans(tmp_path / "annotations.csv", tmp_path / "t0.npy", {})
+        annotated_spans(tmp_path / "annotations.csv", [tmp_path / "t0.npy"], {})
     ignored = ",".join(columns.keys() - {"subject"})
     assert len(open_dataset(tmp_path, {"columns.ignore": f"[{ignored}]"}).recordings) == 12
 
@@ -165,7 +165,7 @@ def test_every_verb_reads_a_recordings_own_settings_and_length(tmp_path):
     put(tmp_path / "day2" / "a" / "dataset.toml", "first_frame = 1")
     dataset = own(tmp_path, TIMED + "day2/a,41,91,cut\na,5,80,cut\n", names="a")
     table, path = tmp_path / "annotations.csv", tmp_path / "day2" / "a" / "GraphML.xml"
-    assert annotated_spans(table, path, {}) == [(40, 90)] == [s.span for s in dataset.truth["day2/a"]]
+    assert annotated_spans(table, [path], {})[0] == [(40, 90)] == [s.span for s in dataset.truth["day2/a"]]
     assert open_recording(path).n_frames == dataset.recordings["day2/a"].n_frames == 90
     assert listed_truth(table, {}).truth == dataset.truth
     assert listed_truth(put(tmp_path / "copy" / "annotations.csv", table.read_text()), {}) is None

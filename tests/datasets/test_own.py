@@ -207,12 +207,15 @@ def test_a_wrong_setting_names_its_file(tmp_path):
 def test_spans_to_classify_are_read_like_the_datasets_annotations(tmp_path):
     table = TIMED + "a,1,10,x\na,11,20,y\na,21,100,x\n"
     dataset = own(tmp_path, table, "first_frame = 1\nstop_inclusive = true")
-    spans = annotated_spans(tmp_path / "annotations.csv", tmp_path / "a.npy", {})
+    spans = annotated_spans(tmp_path / "annotations.csv", [tmp_path / "a.npy"], {})[0]
     assert spans == [segment.span for segment in dataset.truth["a"]] == [(0, 10), (10, 20), (20, 100)]
     other = put(tmp_path / "other.csv", table)
     with pytest.raises(BenchError, match="first_frame = 1, which may or may not hold"):
-        annotated_spans(other, tmp_path / "a.npy", {})
-    assert annotated_spans(other, tmp_path / "a.npy", {"first_frame": "1", "stop_inclusive": "true"}) == spans
+        annotated_spans(other, [tmp_path / "a.npy"], {})
+    assert (
+        annotated_spans(other, [tmp_path / "a.npy"], {"first_frame": "1", "stop_inclusive": "true"})[0]
+        == spans
+    )
 
 
 def test_all_problems_come_at_once(tmp_path):

@@ -18,6 +18,7 @@ import bench
 from bench import BenchError, Segment
 from bench.cli.main import app
 from bench.datasets.own import annotated_spans
+from bench.io.annotations import segments
 from bench.methods.majority import Majority
 from tests.io.annotations.test_formats import spans
 from tests.io.samples import brightening, encode, put
@@ -101,7 +102,7 @@ def test_a_dataset_in_each_format_gives_the_same_scores(layout):
     assert (bench.open_dataset("d").truth, run_scores(), bench.score("d", "found.csv").metrics) == expected
     file = min(p for p in Path("d").rglob("*.*") if p.suffix not in (".npy", ".toml"))
     recording = next(filter(Path.exists, map(Path, ("d/t0.npy", "d/t0"))))
-    assert annotated_spans(file, recording, {}) == [span[:2] for span in TRUTH["t0"]]
+    assert annotated_spans(file, [recording], {})[0] == [span[:2] for span in TRUTH["t0"]]
 
 
 @dataclass
@@ -205,6 +206,22 @@ def test_the_commands():
     assert {name: [s[:2] for s in found] for name, found in read.items()} == {
         name: [s[:2] for s in TRUTH[name]] for name in ("t0", "t1")
     }
+
+
+@pytest.mark.parametrize("table", ["truth.csv", "d/annotations.csv", "d"])
+def test_spans_are_read_once_for_many_recordings(table, monkeypatch):
+    shutil.copy("truth.csv", "d/annotations.csv")
+    read, reader = [], segments.read_tables
+    monkeypatch.setattr(segments, "read_tables", lambda path, *rest: read.append(path) or reader(path, *rest))
+    found = annotated_spans(Path(table), [f"d/{name}.npy" for name in TRUTH], {})
+    assert found == [[span[:2] for span in own] for own in TRUTH.values()]
+    assert len(read) == len(set(read)) > 0
+
+
+def test_one_recordings_spans_are_not_given_to_others():
+    put(Path("t0.txt"), "0.5\t1.5\tcut\n")
+    with pytest.raises(BenchError, match="no row for the recording 't1'"):
+        annotated_spans(Path("t0.txt"), ["d/t0.npy", "d/t1.npy"], {})
 
 
 def test_single_files_pair_whatever_they_are_called():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,7 @@ from bench.datasets.loaders.native import (
     find_files,
 )
 from bench.datasets.own.colour import frame_numbers_of
+from bench.datasets.own.mstcn import read_bundle
 from bench.datasets.problems import Problems
 from bench.datasets.settings import updated
 from bench.io.annotations.frame_labels import read_frame_labels
@@ -250,10 +251,4 @@ def _bundled_folds(bundles: Mapping[str, Path]) -> Iterator[Fold]:
                 f"{next(iter(bundles.values())).parent} lacks {' and '.join(absent)}. "
                 "Give all ten bundles, or none to use the folds that come with bench."
             )
-        yield Fold(number, _read_bundle(bundles[names[0]]), _read_bundle(bundles[names[1]]))
-
-
-def _read_bundle(path: Path) -> tuple[str, ...]:
-    """The recordings in a split bundle, which lists their label files. A line may be a `#` comment."""
-    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("#")]
-    return tuple(PureWindowsPath(name).name.removesuffix(".txt") for name in " ".join(lines).split())
+        yield Fold(number, read_bundle(bundles[names[0]]), read_bundle(bundles[names[1]]))

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -41,7 +41,7 @@ from bench.datasets.own.settings import (
 from bench.datasets.problems import Problems
 from bench.datasets.sensors import sample_streams
 from bench.io.annotations.checks import check_distinct, read_checked
-from bench.io.annotations.segments import as_counted
+from bench.io.annotations.segments import Annotation, as_counted
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
@@ -72,39 +72,70 @@ def recording_opener(options: Mapping[str, str]) -> Callable[[Path | str], Recor
     return opened
 
 
-def annotated_spans(table: Path, path: Path | str, options: Mapping[str, str]) -> list[Span]:
-    """The spans that a table gives for the recording at `path`, read and checked as in a dataset."""
-    table, path = _absolute(table), _absolute(path)
-    own = around = dataset_of(path, options)
-    if is_annotations(table) and not (own and table in own.annotation_files):
-        own = OwnFolder(table.parent, options)
-    if own and table in own.annotation_files and (name := own.name_of(path)):
-        _, truth = own.read({name, *own.present(N_SAMPLED)})
-        own.problems.raise_any()
-        return [segment.span for segment in truth[name]]
-    stated = annotation_settings(table, options)
-    alone = _open_alone(path, options, around)
-    names = (alone.recording.id, recording_name(path), path.name)
-    problems = Problems()
-    rows = read_checked(table, stated, problems.add, known=names.__contains__)
-    name = next(filter(rows.__contains__, names), None)
-    if not name and len(rows) == 1 and not rows[min(rows)][0].named:
-        name = min(rows)
-    if not (is_annotations(table) or (name and rows[name][0].is_explicit)):
-        _refuse_unstated(table, stated, alone)
-    problems.raise_any()
-    if not name:
-        raise BenchError(f"{table} has no row for the recording {names[0]!r}.")
-    stated = as_counted(stated, rows[name])
-    built = _open_alone(path, options, around, labelled_frames(rows[name], stated))
-    time_unit = stated.time_unit or (None if rows[name][0].is_explicit else built.settings.time_unit)
-    built = replace(
-        built,
-        settings=replace(
-            built.settings, time_unit=time_unit, first_frame=stated.first_frame, points=stated.points
-        ),
+def annotated_spans(table: Path, paths: Sequence[Path | str], options: Mapping[str, str]) -> list[list[Span]]:
+    """The spans that a table gives for each recording at `paths`, read and checked as in a dataset.
+
+    `table` may also be a dataset's folder. Each file of annotations is read once.
+    """
+    table, places = _absolute(table), list(map(_absolute, paths))
+    datasets = cache(partial(_readable, options=options))
+    around = {path: datasets(dataset_above(path)) for path in places}
+    own = next((own for own in around.values() if own and table in (own.folder, *own.annotation_files)), None)
+    if not own and (table.is_dir() or is_annotations(table)):
+        own = OwnFolder(table if table.is_dir() else table.parent, options)
+    spans = _listed_spans(own, places) if own and table in (own.folder, *own.annotation_files) else {}
+    if others := {path: around[path] for path in places if path not in spans}:
+        if table.is_dir():
+            raise BenchError(f"{min(others)} is no annotated recording of {table}. Give a file of its spans.")
+        spans |= _unlisted_spans(table, others, options, is_alone=len(places) == 1)
+    return [spans[path] for path in places]
+
+
+def _listed_spans(own: OwnFolder, paths: Sequence[Path]) -> dict[Path, list[Span]]:
+    """The true spans of those recordings that the dataset lists."""
+    names = {path: name for path in paths if (name := own.name_of(path))}
+    if not names:
+        return {}
+    _, truth = own.read({*names.values(), *own.present(N_SAMPLED)})
+    own.problems.raise_any()
+    return {path: [segment.span for segment in truth[name]] for path, name in names.items()}
+
+
+def _unlisted_spans(
+    table: Path, around: Mapping[Path, OwnFolder | None], options: Mapping[str, str], is_alone: bool
+) -> dict[Path, list[Span]]:
+    """The spans of recordings, each given with the dataset that it lies in, from a table that is not its own.
+
+    A table that names no recording is for the one that `is_alone`, whatever the two are called.
+    """
+    stated, problems = annotation_settings(table, options), Problems()
+    opened = {path: _open_alone(path, options, own) for path, own in around.items()}
+    names = {path: (built.recording.id, recording_name(path), path.name) for path, built in opened.items()}
+    known = {name for own in names.values() for name in own}
+    rows = read_checked(table, stated, problems.add, known=known.__contains__)
+    spans = {}
+    for path, alone in opened.items():
+        name = next(filter(rows.__contains__, names[path]), None)
+        if not name and is_alone and len(rows) == 1 and not rows[min(rows)][0].named:
+            name = min(rows)
+        if not (is_annotations(table) or (name and rows[name][0].is_explicit)):
+            _refuse_unstated(table, stated, alone)
+        problems.raise_any()
+        if not name:
+            raise BenchError(f"{table} has no row for the recording {names[path][0]!r}.")
+        built = _open_alone(path, options, around[path], labelled_frames(rows[name], stated))
+        spans[path] = _spans_on(built, table, rows[name], as_counted(stated, rows[name]))
+    return spans
+
+
+def _spans_on(built: Built, table: Path, rows: Sequence[Annotation], stated: OwnSettings) -> list[Span]:
+    """The rows on a recording's clock, counted as is `stated` for their table."""
+    time_unit = stated.time_unit or (None if rows[0].is_explicit else built.settings.time_unit)
+    counting = replace(
+        built.settings, time_unit=time_unit, first_frame=stated.first_frame, points=stated.points
     )
-    segments = true_segments(rows[name], built, problems)
+    built, name, problems = replace(built, settings=counting), rows[0].recording, Problems()
+    segments = true_segments(rows, built, problems)
     check_units(table, {name: built}, {name: segments}, problems)
     problems.raise_any()
     return [segment.span for segment in segments]

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.datasets.own.class_folders import class_rows
 from bench.datasets.own.layout import FILES, FOLDERS, Finder
+from bench.datasets.own.mstcn import is_mstcn, mstcn_rows
 from bench.datasets.own.settings import (
     ANNOTATIONS,
     SETTINGS,
@@ -41,7 +42,9 @@ def dataset_above(path: Path) -> Path | None:
     """The folder of the dataset that a path may lie in: one with annotations by name, or with settings."""
     with_table = next((folder for folder in path.parents if named_in(folder, ANNOTATIONS)), None)
     nearby = reversed(path.parents[:DEEPEST])
-    return with_table or next((f for f in nearby if named_in(f, SETTINGS) or tables_in(f)), None)
+    return with_table or next(
+        (f for f in nearby if named_in(f, SETTINGS) or tables_in(f) or is_mstcn(f)), None
+    )
 
 
 def annotation_files(folder: Path, settings: OwnSettings) -> list[Path]:
@@ -55,6 +58,8 @@ def annotation_files(folder: Path, settings: OwnSettings) -> list[Path]:
                 f'annotations = "{tables[0].name}" in {SETTINGS}.'
             )
         return tables
+    if is_mstcn(folder, settings.ignore_files):
+        return []
     candidates = list(_candidates(folder, settings.ignore_files))
     found = {path for path in candidates if is_annotations(path) or holds_annotations(path, settings)}
     # A damaged file is not known by its content, and must not take its recording out of the dataset.
@@ -99,11 +104,12 @@ def _files_of(finder: Finder, name: str) -> list[Path]:
 
 
 def read_rows(folder: Path, files: Sequence[Path], settings: OwnSettings, report: Report) -> Rows:
-    """Each recording's rows, under its name from `folder`. Without `files`, the folders are the classes.
+    """Each recording's rows, under its name from `folder`. Without `files`, the folders give them.
 
     What `convert` wrote gives way to another file for the same recording, from which it will have been made.
     """
-    rows = {} if files else class_rows(folder, settings.ignore_files)
+    ignored = settings.ignore_files
+    rows = {} if files else mstcn_rows(folder, settings.first_number, ignored) or class_rows(folder, ignored)
     finder, own = Finder(folder), set(files)
 
     def exists(name: str) -> bool:

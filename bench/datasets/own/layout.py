@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
 from bench.datasets.own import exports
+from bench.datasets.own.mstcn import is_mstcn, mstcn_features
 from bench.datasets.own.settings import SETTINGS
 from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, is_folder
@@ -243,9 +244,12 @@ class Finder:
             found = [path for path in listing.get(part, []) if _is_part(path)]
             if parent:
                 found += [path for _, path in exports.davis_parts(parent, part, ())]
+                found += mstcn_features(parent, part)
             if not found:
                 near = get_close_matches(part, listing, n=1) if len(listing) < 1000 else []
                 hint = f"Is it {near[0]!r}?" if near else "Add it, or remove its rows."
+                if is_mstcn(self._folder):
+                    hint = f"Add features/{name}.npy. To score predictions, bench score needs no features."
                 raise BenchError(f"there is no video or folder {name!r} in {self._folder}. {hint}")
         return found
 

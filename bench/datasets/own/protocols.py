@@ -17,6 +17,9 @@ from bench.protocols.protocol import Fold, Protocol, some_of
 Rows = Mapping[str, Sequence[Annotation]]
 """Each recording's rows."""
 
+_SUBJECT_CHOICES = (
+    ' If these are hands, set columns.hand = "subject". To keep one subject of BORIS or ELAN, set tier.'
+)
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 
 
@@ -31,8 +34,10 @@ def per_recording(rows: Rows, column: str, problems: Problems) -> dict[str, str]
             if value and values.setdefault(name, value) != value:
                 problems.add(
                     f"{row.where}: {name} has {column} {value!r} here and {values[name]!r} above. "
-                    f"A recording has one {column}. If it is not meant so, set columns.ignore."
+                    f'A recording has one {column}. To keep all rows, set columns.ignore = ["{column}"].'
+                    + (_SUBJECT_CHOICES if column == "subject" else "")
                 )
+                break
     for name in [name for name in rows if name not in values] if values else ():
         problems.add(f"{rows[name][0].row.where}: {name} has no {column}, though others do. Fill it in.")
     return values

@@ -13,6 +13,7 @@ from pydantic import Field
 from bench.core.errors import BenchError
 from bench.core.recording import StreamName
 from bench.core.settings import NonNegativeInt, Positive, PositiveInt
+from bench.datasets.own.mstcn import is_mstcn
 from bench.datasets.sensors.settings import TrackerSettings
 from bench.datasets.settings import updated
 from bench.io.annotations.formats import SUFFIXES
@@ -106,9 +107,14 @@ class SettingsFiles:
         return self._settings[files]
 
     def of_dataset(self, folder: Path) -> OwnSettings:
-        """The settings beside a dataset's annotations. A file in the folder above is not passed over."""
+        """The settings beside a dataset's annotations. A file in the folder above is not passed over.
+
+        In MS-TCN's layout, that is where the settings of the labels are.
+        """
         above = folder.resolve().parent
         misplaced = named_in(above, SETTINGS)
+        if misplaced and is_mstcn(above) and not self._file_in(folder) and not tables_in(folder):
+            return self.of(above)
         if misplaced and not self._file_in(folder) and not tables_in(above):
             raise BenchError(f"{misplaced} does not apply to the dataset below it. {_belongs_in(folder)}")
         return self.of(folder)

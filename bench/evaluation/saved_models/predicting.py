@@ -85,7 +85,7 @@ def predict(
     recording : A recording or its path, or a list of them.
     out : A `.csv`, `.json`, `.vtt`, `.srt` or `.eaf` file to write. With `{recording}` in its name, each
         recording gets a file of its own.
-    spans : Pairs of a start and a stop frame, or a file of annotations.
+    spans : Pairs of a start and a stop frame, a file of annotations, or a dataset's folder.
     preview : A video to write of what the method saw.
     settings : The method's parameters, and how recordings and `spans` are read as `data.KEY`.
 
@@ -124,7 +124,11 @@ def predict_all(
         raise BenchError(f"A preview shows one recording, but there are {len(sources)}. Give one at a time.")
     opened = recording_opener(options)
     recordings = [source if isinstance(source, Recording) else opened(source) for source in sources]
-    asked = [_asked(*pair, spans, whole, options) for pair in zip(sources, recordings, strict=True)]
+    asked: Sequence[list[Span] | None]
+    if isinstance(spans, Path | str):
+        asked = _annotated(Path(spans), sources, options)
+    else:
+        asked = [_asked(recording, spans, whole) for recording in recordings]
     recordings = _told_apart(sources, recordings)
     inputs = [*sources, *recordings, spans if isinstance(spans, Path | str) else None]
     if out:
@@ -141,17 +145,20 @@ def predict_all(
     return Predictions(found, write_annotations(Path(out), written, "predictions") if out else [])
 
 
-def _asked(
-    source: RecordingSpec, recording: Recording, spans: Spans | None, whole: bool, options: Mapping[str, str]
-) -> list[Span] | None:
-    if spans is None:
-        return [Span(0, recording.n_frames)] if whole else None
-    if isinstance(spans, Path | str):
+def _annotated(table: Path, sources: Sequence[RecordingSpec], options: Mapping[str, str]) -> list[list[Span]]:
+    paths = []
+    for source in sources:
         if isinstance(source, Recording):
             raise BenchError(
-                f"To take spans from {spans}, give {source.id} by its path. Or give them as frames."
+                f"To take spans from {table}, give {source.id} by its path. Or give them as frames."
             )
-        return annotated_spans(Path(spans), source, options)
+        paths.append(source)
+    return annotated_spans(table, paths, options)
+
+
+def _asked(recording: Recording, spans: Sequence[tuple[int, int]] | None, whole: bool) -> list[Span] | None:
+    if spans is None:
+        return [Span(0, recording.n_frames)] if whole else None
     asked = [Span(*span) for span in spans]
     if outside := [span for span in asked if not 0 <= span.start < span.stop <= recording.n_frames]:
         raise BenchError(

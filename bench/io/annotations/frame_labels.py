@@ -1,14 +1,17 @@
 """Files with a label for each frame, as MS-TCN and its successors read and write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.io.annotations.segments import Annotation
 from bench.io.annotations.spelling import tidied
+from bench.io.annotations.table import own_name
 from bench.io.files import read_text
+from bench.io.tables import Row
 
 
 def segments_of(labels: Iterable[str]) -> list[Segment]:
@@ -44,3 +47,12 @@ def read_frame_labels(path: Path) -> list[Segment]:
             "nothing else, or a table with the columns recording, start, stop and label."
         )
     return segments_of(labels)
+
+
+def frame_rows(path: Path, first_frame: int, cells: Mapping[str, str]) -> list[Annotation]:
+    """The file's runs as the rows of a table that counts from `first_frame`, each with these other cells."""
+    name, row = own_name(path), Row(path, 0, cells)
+    return [
+        Annotation(name, segment, (segment.start + first_frame, segment.stop + first_frame), row)
+        for segment in read_frame_labels(path)
+    ]
