@@ -1,6 +1,6 @@
 """Reading XML within the limits on its size, depth, tags and declarations.
 
-Our own readers derive from `XmlReader`. A file that a library will parse goes through `check_xml` or
+Our own readers derive from `XmlReader`. A workbook, which a library will parse, goes through
 `check_xml_members` first.
 """
 
@@ -70,11 +70,6 @@ class XmlReader:
 
     def _refuse_declaration(self, *_: object) -> NoReturn:
         self.refuse("entity and attribute declarations can expand without bound. Remove the DOCTYPE.")
-
-
-def check_xml(path: Path) -> None:
-    """Refuse a file that is not XML, or is past one of the limits."""
-    XmlReader(path).read(path)
 
 
 def check_xml_members(path: Path, reader: Callable[[str], XmlReader] = XmlReader) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.io import limits
-from bench.io.xml import check_xml, check_xml_members
+from bench.io.xml import XmlReader, check_xml_members
 
 FAULTS = {
     "nested past the limit": "<a>" * 40 + "</a>" * 40,
@@ -28,7 +28,7 @@ def workbook(path, sheet):
 def test_limits_hold_for_files_and_members(tmp_path, message):
     (tmp_path / "a.eaf").write_text(FAULTS[message])
     with pytest.raises(BenchError, match=rf"a\.eaf.*{message}"):
-        check_xml(tmp_path / "a.eaf")
+        XmlReader("a.eaf").read(tmp_path / "a.eaf")
     with pytest.raises(BenchError, match=rf"a\.xlsx \(xl/sheet1\.xml\).*{message}"):
         check_xml_members(workbook(tmp_path / "a.xlsx", FAULTS[message]))
 
