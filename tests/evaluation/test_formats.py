@@ -350,6 +350,10 @@ def test_a_folder_for_each_class_needs_no_table():
     model = bench.fit("majority", "c", jobs=1)
     bench.predict(model, [f"c/{name}.npy" for name in names], whole=True, out="c/found.csv")
     assert bench.score("c", "c/found.csv").metrics["accuracy"] == 50
+    Path("c/found.csv").write_text(Path("c/found.csv").read_text())  # Only the line ends change.
+    with pytest.raises(BenchError, match=r"predictions that were changed.*ignore_files"):
+        bench.open_dataset("c")
+    assert bench.open_dataset("c", {"ignore_files": '["found.csv"]'}).truth == dataset.truth
 
 
 def test_folders_train_and_test_are_the_split():

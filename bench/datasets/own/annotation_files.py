@@ -21,13 +21,13 @@ from bench.datasets.own.settings import (
 from bench.io.annotations.checks import read_checked
 from bench.io.annotations.columns import aliases_for
 from bench.io.annotations.formats import SUFFIXES, holds_annotations
-from bench.io.annotations.seal import is_prediction, is_sealed
+from bench.io.annotations.seal import SEAL_COLUMN, is_prediction, is_sealed
 from bench.io.annotations.segments import Annotation, Known
 from bench.io.annotations.settings import Columns
 from bench.io.annotations.spelling import tidied
 from bench.io.annotations.table import own_name, quoted
 from bench.io.files import entries, is_clutter
-from bench.io.tables import Report, read_table
+from bench.io.tables import Report, Row, read_table
 
 RECORDINGS = "recordings.csv"
 DEEPEST = 3
@@ -145,6 +145,8 @@ def _rows_in(file: Path, folder: Path, settings: OwnSettings, exists: Known, rep
         return next(filter(exists, (prefix + name for prefix in prefixes)), None)
 
     found = read_checked(file, settings, report, known=located)
+    if found and not (settings.annotations or is_annotations(file)):
+        _refuse_changed_predictions(next(iter(found.values()))[0].row)
     if file.parent == folder and is_annotations(file):
         return found
     rows: Rows = {}
@@ -153,6 +155,15 @@ def _rows_in(file: Path, folder: Path, settings: OwnSettings, exists: Known, rep
         full = located(name) or (len(found) == 1 and located(own_name(file))) or name
         rows.setdefault(full, []).extend(replace(row, recording=full) for row in annotations)
     return rows
+
+
+def _refuse_changed_predictions(row: Row) -> None:
+    """A table of predictions that was only sorted, or saved again, must not become the truth."""
+    if {"score", SEAL_COLUMN} <= row.cells.keys() and not is_sealed(row.path, "annotations"):
+        raise BenchError(
+            f"{row.path} holds predictions that were changed or saved again. If they are now true, delete "
+            f'the column {SEAL_COLUMN}. If not, set ignore_files = ["{row.path.name}"] in {SETTINGS}.'
+        )
 
 
 def _check_one_tier(rows: Rows, report: Report) -> None:
