@@ -10,7 +10,7 @@ from bench.core.jit import kernel
 
 Rows = NDArray[np.floating]
 
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 64
 """So many rows go through one tree before the next, which keeps both in the processor's cache."""
 _LEAST_VOTE = 0.01
 """Added to each vote, since a class that no tree names is unlikely but not impossible."""
@@ -80,13 +80,25 @@ def _votes(
     children: NDArray[np.int32],
     leaves: NDArray[np.float32],
 ) -> NDArray[np.float64]:
+    """A block's rows descend a tree side by side, so that the processor need not wait for each node."""
     votes = np.zeros((len(rows), leaves.shape[1]))
+    nodes, descending = np.empty(len(rows), np.int32), np.empty(_BLOCK_ROWS, np.intp)
     for first in range(0, len(rows), _BLOCK_ROWS):
+        block = range(first, min(first + _BLOCK_ROWS, len(rows)))
         for root in roots:
-            for row in range(first, min(first + _BLOCK_ROWS, len(rows))):
-                node = root
-                while cues[node] >= 0:
+            for row in block:
+                nodes[row], descending[row - first] = root, row
+            n_descending = len(block) if cues[root] >= 0 else 0
+            while n_descending:
+                n_before, n_descending = n_descending, 0
+                for place in range(n_before):
+                    row = descending[place]
+                    node = nodes[row]
                     node = children[node, int(rows[row, cues[node]] > thresholds[node])]
+                    nodes[row], descending[n_descending] = node, row
+                    n_descending += cues[node] >= 0
+            for row in block:
+                leaf = -1 - cues[nodes[row]]
                 for label in range(leaves.shape[1]):
-                    votes[row, label] += leaves[-1 - cues[node], label]
+                    votes[row, label] += leaves[leaf, label]
     return votes / len(roots)
