@@ -267,7 +267,7 @@ def slips():
 
 
 def speed():
-    """One real take, repeated for an hour. First the time after the boxes are read, then the whole command."""
+    """One real take, repeated for an hour. The first times leave out start-up and reading the boxes."""
     fold = protocol_of("two-hands").folds[0]
     method, take = fitted(ENRICHED, "two-hands", fold.train), dataset("two-hands").recordings[fold.train[0]]
     boxes, repeats = take.boxes(), round(3600 * take.fps / take.n_frames)
@@ -292,7 +292,6 @@ def speed():
 
 def command_times(boxes, fold):
     """The CPU time of `bench predict` on `boxes` as a boxes.csv, each time with no features in the cache."""
-    command = [sys.executable, "-m", "bench"]
     with tempfile.TemporaryDirectory() as name:
         model, hour = Path(name, "model.bench"), Path(name, "boxes.csv")
         table = np.column_stack([boxes.frame, boxes.track, boxes.low, boxes.high])
@@ -300,12 +299,12 @@ def command_times(boxes, fold):
         np.savetxt(hour, table, ["%d"] * 2 + ["%.4f"] * 6, ",", header=header, comments="")
         training = ["--method", ENRICHED, "--dataset", f"bimanual={_unpacked.name}", "--fold", fold.name]
         subprocess.run(
-            [*command, "fit", *training, "--jobs", "1", "--out", model], check=True, capture_output=True
+            ["bench", "fit", *training, "--jobs", "1", "--out", model], check=True, capture_output=True
         )
         for run in range(5):
             began = os.times()
             subprocess.run(
-                [*command, "predict", model, hour, "--set", "data.fps=30", "--set", "data.hands=[1,2]"],
+                ["bench", "predict", model, hour, "--set", "data.fps=30", "--set", "data.hands=[1,2]"],
                 env=os.environ | {"BENCH_CACHE": f"{name}/cache-{run}"},
                 check=True,
                 capture_output=True,
