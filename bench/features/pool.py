@@ -1,5 +1,6 @@
 """Sharing tasks between this process and others on the same machine."""
 
+import importlib
 import os
 import signal
 import sys
@@ -32,13 +33,15 @@ def shared_out(tasks: Iterable[Callable[[], _Result]], n_others: int) -> Iterato
     waiting, finished, over = deque(tasks), SimpleQueue[_Result | BaseException](), threading.Event()
     n_tasks, places = len(waiting), range(min(n_others, len(waiting) - 1))
     surroundings = Path.cwd(), {**os.environ, **ONE_THREAD}, list(sys.path)
+    modules = [name for name in list(sys.modules) if name.startswith("bench.methods.")]
 
     def feed(place: int) -> None:
         try:
             if not over.wait(START_AFTER_S):
                 process = _process(place)
                 _shield_new_processes()
-                process.submit(_adopt, *surroundings).result()  # It takes no task until it has started.
+                # It takes no task until it is ready, or a short one would wait for its imports.
+                process.submit(_adopt, *surroundings, modules).result()
                 while task := _take(waiting):
                     finished.put(process.submit(task).result())
         except BaseException as error:
@@ -86,12 +89,14 @@ def _shield_new_processes() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
-def _adopt(folder: Path, environment: dict[str, str], import_path: list[str]) -> None:
+def _adopt(folder: Path, environment: dict[str, str], import_path: list[str], modules: list[str]) -> None:
     """Follow the parent's changes since this process began, or a relative path would name other data."""
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     sys.path[:] = import_path
+    for name in modules:
+        importlib.import_module(name)
 
 
 def _serve(parent: int) -> None:
