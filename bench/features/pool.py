@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -77,6 +78,8 @@ def _process(place: int) -> Any:
     """One process, which is kept for later tasks so that it imports the libraries once."""
     from joblib.externals.loky import ProcessPoolExecutor
 
+    # loky replaces a process whose memory has grown, and warns of that although no task is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
         1, timeout=_IDLE_LIMIT_S, env=ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
     )
