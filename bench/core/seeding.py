@@ -11,9 +11,6 @@ from typing import Any
 
 import numpy as np
 
-EXTRACTION_SEED = 0
-"""Features are shared between the seeds of training, so every extraction has the same one."""
-
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
@@ -27,6 +24,22 @@ def seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         sys.meta_path.remove(finder)
+
+
+@contextmanager
+def seeded_for_extraction() -> Iterator[None]:
+    """One seed for all features, which all training seeds share. The caller's generators are put back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    torch = sys.modules.get("torch")
+    torch_state = torch.get_rng_state() if torch else None
+    try:
+        with seeded(0):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        if torch:
+            torch.set_rng_state(torch_state)
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
-from bench.core.seeding import EXTRACTION_SEED, seeded
+from bench.core.seeding import seeded_for_extraction
 from bench.evaluation.frame_format import FrameFormat, Resampler, in_format
 from bench.evaluation.outputs.guard import Input, guard_output, not_earlier
 from bench.evaluation.outputs.kinds import FEATURES, FEATURES_OR_TEXT, PREVIEW
@@ -56,7 +56,7 @@ def extract(
     recording = in_format(method, recording, FrameFormat()).recording
     seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
-        with showing("extracting", recording.n_frames), seeded(EXTRACTION_SEED):
+        with showing("extracting", recording.n_frames), seeded_for_extraction():
             chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
             if suffix not in ("", ".npz"):
                 chunks = _single(chunks)

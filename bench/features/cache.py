@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
 from bench.core.recording import Recording
-from bench.core.seeding import EXTRACTION_SEED, seeded
+from bench.core.seeding import seeded_for_extraction
 from bench.features.arrays import Stored, StoredArrays, chunks_of, is_intact, write_arrays
 from bench.features.extractor import Key
 from bench.features.inputs import Inputs, state_of
@@ -133,7 +133,7 @@ class Cache:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         try:
-            with metered() as usage, seeded(EXTRACTION_SEED):
+            with metered() as usage, seeded_for_extraction():
                 arrays = write_arrays(partial, chunks_of(method.extract(anonymous(recording))))
             extractor = str((method.extraction_key() or {}).get("extractor", type(method).__name__))
             inputs = key.inputs_now(method)

@@ -1,5 +1,6 @@
 """Ordinary slips in users' code, which must give the right result or a message."""
 
+import random
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,3 +112,12 @@ def test_a_library_installed_beside_site_packages_is_not_the_users_code(tmp_path
     monkeypatch.setattr(reads, "_installed_elsewhere", lambda: installed)
     assert not reads.is_users(str(tmp_path / "big" / "layers.py"))
     assert reads.is_users(str(tmp_path / "bigger.py"))
+
+
+def test_extraction_leaves_the_callers_generators_alone():
+    def states():
+        return random.getstate(), str(np.random.get_state())  # noqa: NPY002
+
+    before = states()
+    bench.features_of(Projected(), bench.Recording("r", 3, features=bench.Stream(lambda: np.ones((3, 4)))))
+    assert states() == before
