@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
-from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES
+from bench.datasets.own.layout import SUFFIXES, has_part_name
 from bench.io.annotations.seal import is_prediction
 from bench.io.annotations.segments import Annotation
 from bench.io.annotations.spelling import tidied
@@ -80,4 +80,4 @@ def _clips(folder: Path, ignored: Collection[str]) -> list[Path]:
 
 
 def _is_recording(folder: Path) -> bool:
-    return any(path.name.lower() in FILES or path.stem.lower() in FOLDERS for path in entries(folder))
+    return any(map(has_part_name, entries(folder)))

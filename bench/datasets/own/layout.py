@@ -61,6 +61,11 @@ def recording_name(path: Path) -> str:
     return path.parent.name if generic and path.parent.name else stem
 
 
+def has_part_name(path: Path) -> bool:
+    """Whether a path is called like a part of a recording, as `boxes.csv`, `depth` and `rgb.mp4` are."""
+    return path.name.lower() in FILES or path.stem.lower() in FOLDERS
+
+
 def camera_files(folder: Path) -> list[Path]:
     """The files in a dataset's folder that are named like intrinsics."""
     paths = entries(folder)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from bench.core.errors import BenchError
 from bench.datasets.own.annotation_files import dataset_above
 from bench.datasets.own.folder import OwnFolder
-from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES, layout_of, parts_in
+from bench.datasets.own.layout import FILES, FOLDERS, SUFFIXES, has_part_name, layout_of, parts_in
 from bench.datasets.own.settings import ANNOTATIONS, is_annotations, named_in, tables_in
 from bench.io.annotations.formats import SUFFIXES as ANNOTATION_SUFFIXES
 from bench.io.annotations.formats import holds_annotations
@@ -66,10 +66,7 @@ def _is_recording(folder: Path, but_for: Path) -> bool:
     """A video alone does not show it, since any folder may hold one."""
     if _dataset_naming(folder):
         return True
-    return any(
-        path != but_for and (path.name.lower() in FILES or path.stem.lower() in FOLDERS)
-        for path in parts_in(folder).values()
-    )
+    return any(path != but_for and has_part_name(path) for path in parts_in(folder).values())
 
 
 def _dataset_naming(path: Path) -> Path | None:
