@@ -82,7 +82,7 @@ def read_headerless(lines: Lines, stated: TableFormat) -> Table:
     records = [(n, cells) for n, line in enumerate(lines, 1) if (cells := _cells(line, separator))]
     if _times_in(records[0][1]) == [0, 1]:
         return _audacity(lines, records, separator, stated)
-    return _elan(lines, records, stated)
+    return _elan(lines, records, separator, stated)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -161,7 +161,9 @@ def _audacity(
     return Table(lines.path, ("start", "stop", "label"), rows, time_unit=unit, may_be_blank=True)
 
 
-def _elan(lines: Lines, records: Sequence[tuple[int, list[str]]], stated: TableFormat) -> Table:
+def _elan(
+    lines: Lines, records: Sequence[tuple[int, list[str]]], separator: str, stated: TableFormat
+) -> Table:
     first = records[0][1]
     times = _times_in(first)
     kinds = [_kind(first[column]) or "" for column in times]
@@ -179,7 +181,7 @@ def _elan(lines: Lines, records: Sequence[tuple[int, list[str]]], stated: TableF
                 'time_unit = "milliseconds". If not, add a header row, such as recording, start, stop, label.'
             )
         unit = None
-    separator, rows = _separator(lines) or "\t", []
+    rows = []
     for number, cells in records:
         file = cells[-1] if len(own := _without_files(cells)) < len(cells) else ""
         own = [*own, *[""] * (times[-1] + 2 - len(own))]
