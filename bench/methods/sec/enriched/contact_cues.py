@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.methods.sec.enriched.layout import STEPS_PER_S, Flags, Floats, Layout
+from bench.methods.sec.intervals import total
 
 SpanCues = dict[str, Floats]
 """For each group of cues, a vector. What cannot be measured is NaN."""
@@ -48,7 +49,7 @@ def _contact_matrices(layout: Layout) -> tuple[Flags, int]:
     """
     busy = np.zeros(len(layout.paths))
     for key, times in layout.contacts.items():
-        busy[list(key)] += sum(span.length for span in times)
+        busy[list(key)] += total(times)
     hands = sorted(range(layout.n_hands), key=lambda hand: -busy[hand])[:_MAX_OBJECTS]
     objects = sorted(layout.objects, key=lambda thing: -busy[thing])[:_MAX_OBJECTS]
     n_hands = max(len(hands), 2)
