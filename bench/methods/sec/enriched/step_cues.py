@@ -71,8 +71,9 @@ def _rhythm(fine: Layout, coarse: Layout, things: Things) -> Iterator[Floats]:
     yield length(move(coarse, things, 2))
     for window in _WINDOWS:
         for signal in (speed, swing):
-            yield _mean(signal, window)
-            yield from _both_sides(*_before_and_after(5 * _mean(signal, window), window))
+            level = _mean(signal, window)
+            yield level
+            yield from _both_sides(*_before_and_after(5 * level, window))
         yield length(move(fine, things, window // 2)) / (window * _mean(speed, window) + SLIGHT)
 
 
