@@ -2,7 +2,14 @@
 
 import pytest
 
+from bench.core import learned
+
 collect_ignore = ["tests/benchmarks"]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("learned") and not learned.installed():
+        pytest.skip("needs the extra learned")
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.scene import BoxTracks, Intrinsics, LabelledCloud, SceneGraph
+from bench.core.scene import BoxTracks, Intrinsics, LabelledCloud, Prompt, SceneGraph
 
 _Content = TypeVar("_Content", covariant=True)
 
@@ -58,6 +58,7 @@ class Recording:
     hands : The ids of the tracks that are hands, if the data says so.
     hand_names : What the truth calls each of `hands`; by default its id.
     frame_times_s : When each frame begins, in seconds from the first. None at a constant rate.
+    prompts : Where the user says that objects are in the colour pictures, in frame order.
 
     Examples
     --------
@@ -80,6 +81,7 @@ class Recording:
     hands: tuple[int, ...] = ()
     hand_names: tuple[str, ...] = ()
     frame_times_s: NDArray[np.float64] | None = field(default=None, compare=False, repr=False)
+    prompts: tuple[Prompt, ...] = ()
 
     @property
     def streams(self) -> dict[StreamName, Stream[Any]]:

@@ -1,5 +1,6 @@
 """What a tracker says about a scene: contact graphs, boxes and labelled points."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -57,6 +58,37 @@ class LabelledCloud:
 
     points_m: NDArray[np.float32]
     labels: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Where a user says that an object is, at one frame. It has either a box or a point.
+
+    Parameters
+    ----------
+    frame : Counted from 0.
+    name : Prompts of the same name show the same object.
+    box : The corners (x0, y0, x1, y1), in pixels of the colour picture from its top left.
+    point : A place (x, y) on the object, in the same pixels.
+    listed_as_hand : Whether the `hands` setting lists the name.
+
+    Examples
+    --------
+    >>> [Prompt(0, name, point=(5, 5)).is_hand for name in ("left_hand", "RightHand", "handle")]
+    [True, True, False]
+    """
+
+    frame: int
+    name: str
+    box: tuple[float, float, float, float] | None = None
+    point: tuple[float, float] | None = None
+    listed_as_hand: bool = False
+
+    @property
+    def is_hand(self) -> bool:
+        """Whether the name is listed as a hand, or has the word hand in it."""
+        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)
+        return self.listed_as_hand or "hand" in map(str.lower, words)
 
 
 @dataclass(frozen=True)

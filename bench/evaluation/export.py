@@ -20,7 +20,7 @@ from bench.evaluation.selection import DatasetSpec, opened, opened_recording, sp
 from bench.features.arrays import Stored, StoredArrays, chunks_of, write_arrays
 from bench.features.extraction import Extracted, MethodFactory, extracted
 from bench.features.progress import counted, showing
-from bench.features.streams import anonymous, choose_streams, narrowed
+from bench.features.streams import anonymous, narrowed, prepare
 from bench.features.workers import Workers, one_thread
 from bench.io.atomic import replacing
 from bench.io.media.images import read_array
@@ -54,7 +54,7 @@ def extract(
     guard_output(out, FEATURES_OR_TEXT if has_text else FEATURES, inputs)
     check_preview(method, preview, inputs)
     recording = in_format(method, recording, FrameFormat()).recording
-    seen = anonymous(narrowed(recording, choose_streams(method, [recording])))
+    seen = anonymous(narrowed(recording, prepare(method, [recording]), method.takes_prompts))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
         with showing("extracting", recording.n_frames), seeded_for_extraction():
             chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
@@ -175,7 +175,7 @@ def extract_dataset(
     parameters, options = split_settings(settings)
     factory = MethodFactory.of(find_preset(features).with_settings(parameters))
     recordings = sorted(opened(dataset, options).recordings.values(), key=lambda r: (-r.n_frames, r.id))
-    streams = choose_streams(factory(), recordings)
+    streams = prepare(factory(), recordings)
     resampler = Resampler(factory(), recordings)
     frames = resampler.model_format(each.id for each in recordings)
     share = [resampler.recording(each, frames).recording for each in recordings[index - 1 :: n_shards]]

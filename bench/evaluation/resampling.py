@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.recording import Recording, Stream, StreamName
-from bench.core.scene import BoxTracks, Intrinsics, SceneGraph
+from bench.core.scene import BoxTracks, Intrinsics, Prompt, SceneGraph
 from bench.core.segment import Segment, Span
 from bench.methods.method import Features, Shown
 
@@ -55,6 +55,7 @@ class Resampled:
             frame_times_s=None,
             fps=fps,
             intrinsics=original.intrinsics and _scaled_camera(original.intrinsics, self.scale),
+            prompts=tuple(map(self._prompt, original.prompts)),
             **streams,
         )
 
@@ -87,6 +88,15 @@ class Resampled:
     @cached_property
     def _n_frames(self) -> int:
         return max(_rounded(self.original.n_frames / self.step), 1)
+
+    def _prompt(self, prompt: Prompt) -> Prompt:
+        """The prompt on the nearest new frame, in the new pixels."""
+        frame = self.span(Span(prompt.frame, prompt.frame + 1)).start
+        places: dict[str, Any] = {"box": prompt.box, "point": prompt.point}
+        scaled: dict[str, Any] = {
+            kind: tuple(value * self.scale for value in place) for kind, place in places.items() if place
+        }
+        return replace(prompt, frame=frame, **scaled)
 
     def _stream(self, name: StreamName) -> Stream[Any]:
         stream = self.original.streams[name]

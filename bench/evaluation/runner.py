@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, blamed
 from bench.core.segment import UNKNOWN
 from bench.evaluation.experiment import Execution, Experiment, Subset, Target
 from bench.evaluation.featureless import require_features
@@ -17,9 +17,10 @@ from bench.evaluation.prediction import require_task
 from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
 from bench.features.extraction import Extracted, MethodFactory, extracted
 from bench.features.extractor import Extractor
-from bench.features.keys import digest_of, method_digest
-from bench.features.streams import choose_streams
+from bench.features.keys import method_digest
+from bench.features.streams import choose_streams, prepare
 from bench.features.workers import Failure, failed
+from bench.io.digests import digest_of
 from bench.methods.method import Method
 from bench.records.checkpoints import Checkpoint, FoldResult, checkpoint_folder
 from bench.records.provenance import provenance
@@ -27,7 +28,16 @@ from bench.records.run import Run
 
 
 def run_all(experiments: Sequence[Experiment], execution: Execution) -> Iterator[Run]:
-    """Each run as it finishes. An experiment that fails does not stop the rest, and is raised at the end."""
+    """Each run as it finishes. An experiment that fails does not stop the rest, and is raised at the end.
+
+    A method that lacks a library or a model stops them all, before any work is done.
+    """
+    for experiment in experiments:
+        method = experiment.preset.build()
+        with blamed(experiment.title):
+            for target in experiment.targets:
+                if is_suited(method, target):
+                    prepare_for(method, target)
     with checkpoint_folder(execution.results, [experiment.title for experiment in experiments]) as folder:
         errors: list[tuple[str, BenchError]] = []
         for experiment in experiments:
@@ -46,6 +56,21 @@ def require_suited(method: Method, target: Target) -> None:
     require_task(method, target.protocol.task)
     for side in target.sides:
         choose_streams(method, side.recordings)
+
+
+def is_suited(method: Method, target: Target) -> bool:
+    """Whether `require_suited` lets the method pass."""
+    try:
+        require_suited(method, target)
+    except BenchError:
+        return False
+    return True
+
+
+def prepare_for(method: Method, target: Target) -> None:
+    """Let the method check and fetch what it needs for each side of the target."""
+    for side in target.sides:
+        prepare(method, side.recordings)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from bench.core.seeding import seeded_for_extraction
 from bench.features.arrays import Stored, StoredArrays, chunks_of, is_intact, write_arrays
 from bench.features.extractor import Key
 from bench.features.inputs import Inputs, state_of
-from bench.features.keys import digest_of
 from bench.features.meter import Usage, metered
 from bench.features.streams import anonymous
 from bench.io.atomic import replacing
+from bench.io.digests import digest_of
 from bench.methods.method import Features, Method
 
 _FORMAT = 1

@@ -15,7 +15,7 @@ from bench.features.cache_space import limit_bytes, pinned, prune, size_text
 from bench.features.extractor import Extractor, Key
 from bench.features.inputs import state_of
 from bench.features.progress import showing
-from bench.features.streams import choose_streams, narrowed
+from bench.features.streams import choose_streams, narrowed, prepare
 from bench.features.workers import Failure, Workers, failed
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import Preset
@@ -79,7 +79,7 @@ def features_of(method: Method, recording: Recording) -> Features:
     (3, 2)
     """
     cache = Cache.default()
-    recording = narrowed(recording, choose_streams(method, [recording]))
+    recording = narrowed(recording, prepare(method, [recording]), method.takes_prompts)
     key = Extractor(method).key(recording)
     is_new = (entry := cache.find(key)) is None
     if entry is None:
@@ -102,7 +102,7 @@ def extracted(
     method, cache = factory(), Cache.default()
     streams = choose_streams(method, recordings) if streams is None else streams
     extractor, state = Extractor(method), memoised(state_of)
-    seen = {recording.id: narrowed(recording, streams) for recording in recordings}
+    seen = {recording.id: narrowed(recording, streams, method.takes_prompts) for recording in recordings}
     keys = {name: extractor.key(recording) for name, recording in seen.items()}
     with pinned(cache, [key.digest for key in keys.values()]):
         entries = {name: entry for name, key in keys.items() if (entry := cache.find(key, state))}

@@ -21,9 +21,10 @@ from bench.core.settings import part_parameter_names
 from bench.core.source import code_checksum, import_closure, imported_names
 from bench.datasets.plugin import LoaderCall
 from bench.features.inputs import inputs_of, named_inputs
-from bench.features.keys import code_and_parameters, digest_of, recording_digest
+from bench.features.keys import code_and_parameters, recording_digest
 from bench.features.reach import Reach, patches_package, reach_of_extract
 from bench.io import reads
+from bench.io.digests import digest_of
 from bench.methods.loading import plugins
 from bench.methods.method import Method
 

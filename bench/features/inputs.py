@@ -11,9 +11,9 @@ from types import FunctionType
 
 from bench.core.errors import BenchError
 from bench.core.paths import cache_root
-from bench.features.keys import digest_of, source_digest
 from bench.features.reach import Reach
 from bench.io import reads
+from bench.io.digests import digest_of, source_digest
 from bench.io.files import is_clutter, walk
 from bench.methods.loading import plugins
 from bench.methods.method import Method

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, described
 from bench.core.recording import PER_FRAME_STREAMS, STREAM_NAMES, Recording, Stream, StreamName
 from bench.features.progress import counted
 from bench.methods.method import Method
@@ -34,16 +34,31 @@ def choose_streams(method: Method, recordings: Sequence[Recording]) -> tuple[Str
     return chosen
 
 
+def prepare(method: Method, recordings: Sequence[Recording]) -> tuple[StreamName, ...]:
+    """Let the method check and fetch what it needs for these recordings. Returns the streams it takes."""
+    chosen = choose_streams(method, recordings)
+    try:
+        method.prepare(chosen)
+    except Exception as error:
+        raise BenchError(described(error)) from error
+    return chosen
+
+
 def lacks_depth(method: Method, chosen: Collection[StreamName]) -> bool:
     """Whether the method would have used depth beside these streams."""
     return bool(chosen) and "depth" not in chosen and any({*chosen, "depth"} <= set(s) for s in method.needs)
 
 
-def narrowed(recording: Recording, chosen: Collection[StreamName]) -> Recording:
-    """The recording with the chosen streams alone. The camera goes with depth, and hands with tracks."""
+def narrowed(recording: Recording, chosen: Collection[StreamName], prompts: bool = False) -> Recording:
+    """The recording with the chosen streams alone.
+
+    The camera goes with depth and hands go with tracks. If `prompts` are wanted, they go with colour.
+    """
     streams: dict[str, Any] = {name: recording.streams[name] for name in chosen}
     camera = recording.intrinsics if "depth" in chosen else None
     seen = Recording(recording.id, recording.n_frames, recording.fps, intrinsics=camera, **streams)
+    if prompts and "colour" in chosen:
+        seen = replace(seen, prompts=recording.prompts)
     if not TRACKS.intersection(chosen):
         return seen
     names = recording.hand_names or tuple(map(str, recording.hands))

@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.recording import STREAM_NAMES
 from bench.evaluation.experiment import Execution, Experiment, Target
-from bench.evaluation.runner import require_suited, run_all
+from bench.evaluation.runner import is_suited, prepare_for, run_all
 from bench.features.extractor import Extractor
 from bench.features.inputs import are_unchanged
 from bench.features.keys import method_digest
@@ -43,11 +43,12 @@ runs, so it is an upper bound. Added memory is the most that one step added to i
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """A method, and the title and data of a column."""
+    """A method, and the title and data of a column. `lack` says why this machine cannot make the run."""
 
     method: MethodPlan
     title: str
     target: Target
+    lack: str = ""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -77,8 +78,10 @@ class Leaderboard:
                 task = target.protocol.task
                 if method.task not in (None, task) or task not in method.preset.build().tasks:
                     continue
-                if not _is_suited(method.preset, target):
+                if not is_suited(method.preset.build(), target):
                     board.left_out[title, _shared_streams(target)].append(method.label)
+                elif lack := _lack(method.preset, target):
+                    board.due.append(Cell(method, title, target, lack))
                 elif run := _finished(method.preset, target, finished):
                     board.runs.append(run)
                 else:
@@ -149,7 +152,10 @@ def leaderboard(
         raise BenchError(f"The leaderboard has no method {unknown[0]!r}. Choose from: {', '.join(labels)}.")
     earlier = read_rows(execution.results / _CSV)
     board = Leaderboard.of(wanted, read_runs(results=results))
-    steps = [cell for cell in board.due if any(cell.method.label in found for found in chosen.values())]
+    asked = [cell for cell in board.due if any(cell.method.label in found for found in chosen.values())]
+    for text in _skipped(asked):
+        progress(text)
+    steps = [cell for cell in asked if not cell.lack]
     progress(f"{len(board.runs)} runs are finished and {len(steps)} are to be made.")
     errors = []
     try:
@@ -170,12 +176,20 @@ def leaderboard(
     return board
 
 
-def _is_suited(preset: Preset, target: Target) -> bool:
+def _lack(preset: Preset, target: Target) -> str:
+    """Why the method cannot be prepared on this machine; empty if it can."""
     try:
-        require_suited(preset.build(), target)
-    except BenchError:
-        return False
-    return True
+        prepare_for(preset.build(), target)
+    except BenchError as error:
+        return str(error)
+    return ""
+
+
+def _skipped(cells: Sequence[Cell]) -> Iterator[str]:
+    """The cells that this machine cannot make, in one text for each reason."""
+    for lack in dict.fromkeys(cell.lack for cell in cells if cell.lack):
+        names = [f"{cell.method.label} on {cell.title}" for cell in cells if cell.lack == lack]
+        yield f"Skipped {'; '.join(names)}. {lack}"
 
 
 def _shared_streams(target: Target) -> str:

@@ -18,8 +18,8 @@ from bench.datasets.registry import open_dataset
 from bench.evaluation.experiment import Target
 from bench.evaluation.selection import runnable_protocol
 from bench.evaluation.transfer import source_of, target_of
-from bench.features.keys import source_digest
 from bench.io.atomic import replacing
+from bench.io.digests import source_digest
 from bench.io.files import read_toml
 from bench.methods.loading.registry import Preset, find_preset, preset_names
 

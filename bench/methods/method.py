@@ -120,6 +120,9 @@ class Method(ABC):
     """Whether features or windows count frames and pixels. Recordings are then brought to the model's frame
     rate and picture size. Set it to False if the method works in seconds and at any size."""
 
+    takes_prompts: ClassVar[bool] = False
+    """Whether `extract` is given `recording.prompts` with the colour stream. Their names can tell labels."""
+
     model_fps: float | None = None
     """The frame rate that the model works at. None takes it from the training data, and 0 leaves every
     recording at its own. A subclass that declares it as a field makes it a parameter."""
@@ -148,6 +151,13 @@ class Method(ABC):
                 return wanted
         choices = ", or ".join(" with ".join(wanted) for wanted in self.needs)
         raise BenchError(f"the method needs {choices}, but there is only: {', '.join(available) or 'labels'}")
+
+    def prepare(self, streams: Collection[StreamName]) -> None:  # noqa: B027
+        """Check that the method can run here on these streams, and fetch what it needs, such as weights.
+
+        It is called before any method's work starts, so a BenchError stops the command at once. It may be
+        called often, and on another instance than the one that works: keep nothing on `self`.
+        """
 
     def extraction_key(self) -> Mapping[str, Any] | None:
         """The parameters that `extract` depends on, as JSON values. `extractor` names it in `bench cache`.

@@ -14,9 +14,9 @@ from pydantic import TypeAdapter
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.features.inputs import Inputs, are_unchanged
-from bench.features.keys import digest_of
 from bench.features.meter import Usage
 from bench.io.atomic import replacing
+from bench.io.digests import digest_of
 from bench.records.run import Run, read_run
 
 _log = logging.getLogger(__name__)

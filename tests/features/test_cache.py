@@ -10,10 +10,10 @@ import bench
 from bench import BenchError, Recording, Stream
 from bench.core.scene import Intrinsics
 from bench.features import cache as cache_module
-from bench.features import keys as fingerprints
 from bench.features.arrays import StoredArrays, chunks_of, write_arrays
 from bench.features.cache import Cache
 from bench.features.cache_space import holdings, parse_size, pinned
+from bench.io import digests
 from bench.methods.features_svm import FeaturesSvm
 from tests.evaluation.toys import traced, write_dataset, write_plugin
 
@@ -59,16 +59,16 @@ def test_a_subclass_shares_features_only_if_it_extracts_alike(toy):
 
 
 def test_a_remembered_digest_lapses_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(fingerprints, "_SETTLED_NS", -(10**9))
+    monkeypatch.setattr(digests, "_SETTLED_NS", -(10**9))
     path = tmp_path / "large"
     path.write_bytes(bytes(2 << 20))
-    first = fingerprints.source_digest(path)
+    first = digests.source_digest(path)
     with monkeypatch.context() as patch:
-        patch.delattr(fingerprints, "_read_digest")
-        assert fingerprints.source_digest(path) == first
+        patch.delattr(digests, "_read_digest")
+        assert digests.source_digest(path) == first
     path.write_bytes(b"x" * (2 << 20))
     os.utime(path, (1, 1))
-    assert fingerprints.source_digest(path) != first
+    assert digests.source_digest(path) != first
 
 
 def test_streams_in_memory_are_told_apart():

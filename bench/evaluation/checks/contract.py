@@ -19,9 +19,9 @@ from bench.features.arrays import StoredArrays, checked_arrays, write_arrays
 from bench.features.cache import Cache
 from bench.features.extraction import Extracted, MethodFactory
 from bench.features.extractor import Key
-from bench.features.keys import digest_of
-from bench.features.streams import choose_streams, narrowed
+from bench.features.streams import narrowed, prepare
 from bench.features.workers import one_thread
+from bench.io.digests import digest_of
 from bench.methods.loading.registry import MethodSpec, find_preset
 from bench.methods.method import Method
 
@@ -53,7 +53,9 @@ def check_method(
     data = opened(tiny_tabletop() if dataset is None else dataset, options)
     protocol = small_protocol(data)
     chosen = [data.recordings[name] for name in recordings_in(protocol)]
-    streams = choose_streams(factory(), chosen)
+    method = factory()
+    streams = prepare(method, chosen)
+    seen = [narrowed(recording, streams, method.takes_prompts) for recording in chosen]
     findings: list[Finding] = []
 
     def passes(check: str, attempt: Callable[[], object]) -> bool:
@@ -62,9 +64,7 @@ def check_method(
         return findings[-1].outcome == "ok"
 
     with tempfile.TemporaryDirectory() as folder, one_thread():
-        extraction = _Extraction(
-            factory, [narrowed(recording, streams) for recording in chosen], Cache(Path(folder))
-        )
+        extraction = _Extraction(factory, seen, Cache(Path(folder)))
         if passes("extract gives arrays", lambda: extraction.features):
             passes("extract gives the same again", extraction.repeats)
             for task in factory().tasks:

@@ -25,6 +25,7 @@ from bench.evaluation.selection import (
     split_settings,
 )
 from bench.features.extraction import MethodFactory, extracted
+from bench.features.streams import prepare
 from bench.features.workers import Workers, one_thread
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import MethodSpec, find_preset
@@ -61,6 +62,7 @@ def fit(
     names = _training_names(data, chosen, fold, everything)
     recordings, factory = [data.recordings[name] for name in names], MethodFactory.of(preset)
     guard_output(out, MODEL, recordings)
+    prepare(factory(), recordings)
     resampler = Resampler(factory(), recordings)
     frames = resampler.model_format(names)
     trained = resampler.subset(Subset(data, chosen, tuple(names)), frames)

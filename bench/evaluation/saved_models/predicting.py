@@ -22,6 +22,7 @@ from bench.evaluation.resampling import Resampled
 from bench.evaluation.saved_models.file import Model, load_model
 from bench.evaluation.selection import split_settings
 from bench.features.extraction import features_of
+from bench.features.streams import prepare
 from bench.features.workers import one_thread
 from bench.io.annotations.formats.written import WrittenRecording
 from bench.io.annotations.timing import Clock
@@ -135,6 +136,9 @@ def predict_all(
         _check_output(Path(out), recordings, inputs)
     check_preview(model.method, preview, inputs)
     require_task(model.method, "classify" if whole or spans is not None else "segment")
+    for each in recordings:
+        with blamed(each.id):
+            prepare(model.method, [each])
     found = [
         (each, _segments(model, each, own, preview)) for each, own in zip(recordings, asked, strict=True)
     ]
