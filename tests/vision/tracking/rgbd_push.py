@@ -3,12 +3,9 @@
 import cv2
 import numpy as np
 
-from bench.vision.contacts.settings import Contact
-from bench.vision.tracking.settings import Tracking
-from bench.vision.tracking.tracker import track
+from tests.benchmarks.real_contacts import LABELS, from_rgbd, labelled_touching
 
-TOUCHING = np.isin(np.arange(100), np.r_[14:41, 58:77, 92:100])
-"""When the stick touches the toy. Model-labelled from every second colour frame, so good to two frames."""
+TOUCHING = labelled_touching(LABELS["rgbd-push"], "stick", "toy", n_frames=100)
 
 
 def toy_pixels(colour):
@@ -22,11 +19,10 @@ def toy_pixels(colour):
 def toy_and_touches(recording):
     """For each frame: the id on nine tenths of the toy or 0, whether it is touched, and the table's ids."""
     toy, touches, table = [], [], []
-    tracked = track(recording.colour(), recording.depth(), recording.intrinsics, 30, Tracking(), Contact())
-    for colour, frame in zip(recording.colour(), tracked, strict=True):
-        shares = np.bincount(frame.labels[toy_pixels(colour)]) / toy_pixels(colour).sum()
+    for colour, (labels, graph) in zip(recording.colour(), from_rgbd(recording), strict=True):
+        shares = np.bincount(labels[toy_pixels(colour)]) / toy_pixels(colour).sum()
         node = 1 + shares[1:].argmax()
         toy.append(int(node) if shares[node] >= 0.9 else 0)
-        touches.append(any(node in edge for edge in frame.graph.edges))
-        table.append(np.mean(frame.labels[200:, 40:] > 0))
+        touches.append(any(node in edge for edge in graph.edges))
+        table.append(np.mean(labels[200:, 40:] > 0))
     return toy, np.array(touches), table
