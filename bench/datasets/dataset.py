@@ -9,6 +9,14 @@ from bench.protocols.protocol import Protocol
 
 
 @dataclass(frozen=True)
+class Opening:
+    """What `open_dataset` was given, with absolute paths. It opens the dataset again from any folder."""
+
+    spec: str
+    options: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Dataset:
     """Recordings, their truth and the protocols over them. docs/own-dataset.md shows how to make one.
 
@@ -21,6 +29,7 @@ class Dataset:
     may_repeat : The streams that different takes can have in common. Copies of any other are refused.
     tracks_checked : Whether its depth and tracks are already checked, as `open_dataset` leaves them.
     notes : Remarks for `bench data check`, such as files that were not read.
+    opening : How `open_dataset` opened it. A loader leaves this out.
     """
 
     name: str
@@ -33,6 +42,7 @@ class Dataset:
     may_repeat: Sequence[StreamName] = ()
     tracks_checked: bool = False
     notes: Sequence[str] = ()
+    opening: Opening | None = field(default=None, compare=False)
 
 
 class LazyNames(Mapping[str, Mapping[int, str]]):

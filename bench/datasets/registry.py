@@ -10,7 +10,7 @@ from bench.core.paths import data_root
 from bench.core.recording import StreamName
 from bench.datasets.card import Card, card_names, read_card
 from bench.datasets.consistency import consistent
-from bench.datasets.dataset import Dataset
+from bench.datasets.dataset import Dataset, Opening
 from bench.datasets.plugin import open_plugin
 from bench.datasets.settings import updated
 from bench.io.files import entries, is_folder
@@ -56,7 +56,7 @@ def open_dataset(spec: str | Path, options: Mapping[str, str] | None = None) -> 
     """
     spec, options = str(spec.absolute()) if isinstance(spec, Path) else spec, options or {}
     dataset = _load(spec, {key: value for key, value in options.items() if key != "may_repeat"})
-    dataset = replace(dataset, tracks_checked=True)
+    dataset = replace(dataset, tracks_checked=True, opening=Opening(_anchored(spec), dict(options)))
     if "may_repeat" not in options:
         return dataset
     stated = updated(_ForAnyLoader(), {"may_repeat": options["may_repeat"]})
@@ -80,10 +80,23 @@ def _refuse_namesake(name: str, folder: Path | None) -> None:
         )
 
 
-def _load(spec: str, options: Mapping[str, str]) -> Dataset:
+def loader_in(spec: str) -> tuple[Path, str] | None:
+    """The user's file and its function, if `spec` names such a loader."""
     file, _, function = spec.rpartition(":")
-    if file.endswith(".py"):
-        return open_plugin(Path(file).expanduser().resolve(), function, options)
+    return (Path(file).expanduser().resolve(), function) if file.endswith(".py") else None
+
+
+def _anchored(spec: str) -> str:
+    if loader := loader_in(spec):
+        return ":".join(map(str, loader))
+    card, folder = locate(spec)
+    place = str(folder.absolute()) if folder else _SIMULATED
+    return f"{card.name}={place}" if spec.partition("=")[0] in card_names() else place
+
+
+def _load(spec: str, options: Mapping[str, str]) -> Dataset:
+    if loader := loader_in(spec):
+        return open_plugin(*loader, options)
     card, folder = locate(spec)
     if spec in card_names():
         _refuse_namesake(spec, folder)

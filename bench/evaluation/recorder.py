@@ -21,6 +21,7 @@ from bench.features.extraction import Extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
 from bench.features.streams import TRACKS, lacks_depth, narrowed
+from bench.io.annotations.timing import Clock
 from bench.io.annotations.writing import write_segments
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import Preset
@@ -92,6 +93,7 @@ def dataset_record(dataset: Dataset, names: Sequence[str]) -> DatasetRecord:
         hash=data_hash(dataset, names),
         simulated=dataset.simulated,
         options=dict(dataset.options),
+        opening=dataset.opening,
     )
 
 
@@ -157,10 +159,15 @@ def _tested(dataset: Dataset, protocol: Protocol) -> dict[str, Tested]:
             fold=fold.name,
             subject=dataset.recordings[name].subject,
             n_frames=dataset.recordings[name].n_frames,
+            fps=_constant_rate(dataset.recordings[name]),
         )
         for fold in protocol.folds
         for name in fold.test
     }
+
+
+def _constant_rate(recording: Recording) -> float | None:
+    return Clock.of(recording).fps if recording.frame_times_s is None else None
 
 
 def _scored(

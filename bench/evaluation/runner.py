@@ -96,7 +96,7 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
     if not left:
         return
     method = factory()
-    trained, tests = _sides_of_folds(method, [target for target, _ in left])
+    trained, tests = sides_of_folds(method, [target for target, _ in left])
     with ExitStack() as pins:
 
         def features_in(subsets: Sequence[Subset]) -> Extracted:
@@ -113,7 +113,7 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
         yield _finish(experiment, unfinished, learned, time.perf_counter() - started, execution.results)
 
 
-def _sides_of_folds(method: Method, targets: Sequence[Target]) -> tuple[list[Subset], list[list[Subset]]]:
+def sides_of_folds(method: Method, targets: Sequence[Target]) -> tuple[list[Subset], list[list[Subset]]]:
     """Each fold's training side, and each target's test sides, in the format that the fold trains in."""
     first = targets[0]
     source = Resampler(method, first.sides[0].recordings)

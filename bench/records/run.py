@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment, Task
+from bench.datasets.dataset import Opening
 from bench.io.annotations.segments import read_segments
 from bench.io.files import read_text
 from bench.metrics.classes import ClassScore
@@ -58,12 +59,16 @@ class MethodRecord(_Part):
 
 
 class DatasetRecord(_Part):
-    """The data. `hash` covers the streams, subjects and truth of the protocol's recordings."""
+    """The data. `hash` covers the streams, subjects and truth of the protocol's recordings.
+
+    `opening` says where the data lay, so that a mistake's frames can be shown later.
+    """
 
     name: str
     hash: str
     simulated: bool
     options: dict[str, str] = {}
+    opening: Opening | None = None
 
     @property
     def label(self) -> str:
@@ -87,12 +92,16 @@ class ProtocolRecord(_Part):
 
 
 class Tested(_Part):
-    """A test recording. Its key in the run is its `id`, or `id@fold` if several folds test it."""
+    """A test recording. Its key in the run is its `id`, or `id@fold` if several folds test it.
+
+    `fps` is None unless the data states a constant rate.
+    """
 
     id: str
     fold: str
     subject: str | None
     n_frames: int
+    fps: float | None = None
 
 
 class Confusion(_Part):

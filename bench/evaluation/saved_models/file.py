@@ -4,7 +4,7 @@ import logging
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,16 +13,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bench.core.errors import BenchError, blamed
 from bench.core.segment import Task
-from bench.core.settings import parts_of
 from bench.evaluation.frame_format import FrameFormat
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import MODEL
+from bench.evaluation.recorded_method import recorded_preset
 from bench.evaluation.saved_models.migrations import migrated_state
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
 from bench.methods.loading import plugins
-from bench.methods.loading.registry import MethodSpec, Preset, find_preset, preset_names
+from bench.methods.loading.registry import MethodSpec
 from bench.methods.method import Method
 from bench.records.run import DatasetRecord, MethodRecord, Provenance, refusal
 
@@ -88,50 +88,13 @@ def load_model(
     record, state = _read(path := Path(path))
     if is_old := record.format == 1:
         record = record.model_copy(update={"format": 2})
-    preset = find_preset(method if method is not None else _trusted(path, record.method))
-    kind, wanted = preset.kind, _class_name(record.method.implementation)
-    if wanted not in (kind.__name__, _class_name(preset.implementation)):
-        raise BenchError(f"{path} is a model of {wanted}, not of {kind.__name__}.")
-    fitted = _built(path, preset.with_settings(settings), record.method.parameters)
+    fitted = recorded_preset(path, record.method, method, settings).build()
     is_foreign = any(map(plugins.foreign_classes, plugins.classes_in(fitted)))
     if is_foreign and plugins.code_digest(fitted)[:12] != record.source_hash:
-        _log.warning("The code of %s is not as it was when %s was fitted.", wanted, path)
+        _log.warning("The code of %s is not as it was when %s was fitted.", type(fitted).__name__, path)
     with blamed(f"{path} cannot be restored"):
         fitted.restore(migrated_state(fitted, state) if is_old else state)
     return Model(fitted, record)
-
-
-def _built(path: Path, preset: Preset, saved: Mapping[str, Any]) -> Method:
-    """The method with the `saved` parameters. Of its parts, the file may choose only shipped ones."""
-    parameters, is_object = dict(saved), isinstance(preset.given, Method)
-    for name, default in parts_of(preset.kind).items():
-        choice = str(saved.get(name, default.choice))
-        if choice not in default.shipped or name in preset.settings or is_object:
-            named = {**preset.parameters, **preset.settings}.get(name, getattr(preset.given, name, default))
-            parameters[name] = part = default.replaced_by(named)
-            if _class_name(part.choice) != _class_name(choice):
-                code = "" if choice in default.shipped else ", which a model file may not run by itself"
-                raise BenchError(
-                    f"{path} needs the {name} {choice!r}{code}. Name it with --set {name}={choice}."
-                )
-    # An object from Python brings its own parameters, which need not have a JSON form.
-    return replace(preset, parameters={} if is_object else parameters).build()
-
-
-def _class_name(implementation: str) -> str:
-    return implementation.rpartition(":")[2].rpartition(".")[2]
-
-
-def _trusted(path: Path, method: MethodRecord) -> str:
-    for name in (method.name, *preset_names(), *(installed := plugins.entry_points())):
-        if (name in preset_names() or name in installed) and find_preset(
-            name
-        ).implementation == method.implementation:
-            return name
-    raise BenchError(
-        f"{path} needs the code {method.implementation!r}, which a model file may not run by itself. "
-        "If you trust that code, name it with --method."
-    )
 
 
 def _read(path: Path) -> tuple[ModelRecord, dict[str, Any]]:

@@ -74,7 +74,7 @@ def fit(
     record = ModelRecord(
         method=method_record(preset, features.streams, recordings),
         source_hash=plugins.code_digest(fitted)[:12],
-        dataset=dataset_record(data, names),
+        dataset=dataset_record(replace(data, opening=None), names),  # A model names no folder of the user's.
         protocol=chosen.name,
         recordings=tuple(names),
         task=chosen.task,
