@@ -6,11 +6,12 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.evaluation.experiment import Execution
-from bench.evaluation.grid import Sweep, grid, run_targets, transfer_targets, variants
+from bench.evaluation.grid import Sweep, grid, run_targets, single, transfer_targets, variants
 from bench.evaluation.runner import run_all
 from bench.evaluation.selection import DatasetSpec
 from bench.features.workers import Workers
 from bench.methods.loading.registry import MethodSpec
+from bench.metrics.registry import MetricSpec
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.figures.saving import add_figures
 from bench.reporting.mlflow.tracking import log_or_warn, log_runs
@@ -22,6 +23,8 @@ def run(
     protocol: str | None = None,
     *,
     settings: Mapping[str, object] | None = None,
+    tune: Sweep | None = None,
+    tune_by: MetricSpec | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -41,6 +44,10 @@ def run(
         By default the dataset's first.
     settings : mapping, optional
         The method's parameters by dotted name, and the loader's as `data.KEY`.
+    tune : mapping, optional
+        A list of values for each parameter to tune. Each fold chooses among them without its test recordings.
+    tune_by : str or Metric, optional
+        The score that decides; by default the protocol's leading one.
     seed : int
         The seed of training. Folds do not depend on it.
     jobs : int, optional
@@ -65,9 +72,9 @@ def run(
     >>> done.metrics["accuracy"]
     12.5
     """
-    execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), _single(settings)
+    execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), single(settings)
     targets = run_targets([dataset], [protocol] if protocol else [], sweep)
-    runs = run_all(grid(variants([method], sweep), targets, [seed]), execution)
+    runs = run_all(grid(variants([method], sweep, tune, tune_by), targets, [seed]), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow)[0]
 
 
@@ -77,6 +84,8 @@ def run_grid(
     protocols: Sequence[str] = (),
     *,
     sweep: Sweep | None = None,
+    tune: Sweep | None = None,
+    tune_by: MetricSpec | None = None,
     seeds: Sequence[int] = (0,),
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -91,6 +100,7 @@ def run_grid(
     ----------
     sweep : mapping, optional
         A list of values for each setting. A setting goes to the methods that have it.
+        Every value is scored on the test folds, so to choose among them, use `tune`.
     on_run : callable, optional
         Called with each run as it finishes. The other parameters are those of `run`.
 
@@ -100,8 +110,8 @@ def run_grid(
         If some runs fail, the others are finished and kept before the error is raised.
     """
     execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), sweep or {}
-    presets = variants(_listed(methods), sweep)
-    runs = run_all(grid(presets, run_targets(_listed(datasets), protocols, sweep), seeds), execution)
+    candidates = variants(_listed(methods), sweep, tune, tune_by)
+    runs = run_all(grid(candidates, run_targets(_listed(datasets), protocols, sweep), seeds), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow, on_run=on_run)
 
 
@@ -115,6 +125,8 @@ def transfer(
     label_map: Path | str | Sequence[Path | str | None] | None = None,
     settings: Mapping[str, object] | None = None,
     sweep: Sweep | None = None,
+    tune: Sweep | None = None,
+    tune_by: MetricSpec | None = None,
     seeds: Sequence[int] = (0,),
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -133,7 +145,8 @@ def transfer(
         The targets, with their protocols and label maps: one for all, or one for each.
     settings, sweep : mapping, optional
         `data.KEY` goes to the targets' loaders and `data.train.KEY` to the source's.
-        The other parameters are those of `run_grid`.
+    tune : mapping, optional
+        The values are chosen on the source alone. The other parameters are those of `run_grid`.
 
     Returns
     -------
@@ -141,11 +154,11 @@ def transfer(
         One for each method, setting, seed and target.
     """
     execution = Execution(Workers(jobs, scheduler), Path(results), figures)
-    sweep = {**_single(settings), **(sweep or {})}
-    presets = variants(_listed(method), sweep)
+    sweep = {**single(settings), **(sweep or {})}
+    candidates = variants(_listed(method), sweep, tune, tune_by)
     maps = [Path(path) if path else None for path in _listed(label_map)]
     targets = transfer_targets(train, train_protocol, _listed(test), _listed(protocol), maps, sweep)
-    runs = run_all(grid(presets, targets, seeds), execution)
+    runs = run_all(grid(candidates, targets, seeds), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow, on_run=on_run)
 
 
@@ -186,10 +199,6 @@ def publish(
         raise
     conclude()
     return finished
-
-
-def _single(settings: Mapping[str, object] | None) -> Sweep:
-    return {key: [value] for key, value in (settings or {}).items()}
 
 
 def _listed(given: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What several verbs share: their options, and the reading of `--set`."""
+"""What several verbs share: their options, and the reading of `--set` and `--tune`."""
 
 import re
 from collections.abc import Iterable
@@ -30,6 +30,16 @@ Sweeps = Annotated[
         help="A parameter of the method, or data.KEY for the loader. KEY=a,b,c runs each value.",
     ),
 ]
+Tune = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tune", metavar="KEY=a,b,c", help="Choose a parameter's value on the training side. May repeat."
+    ),
+]
+TuneBy = Annotated[
+    str | None,
+    typer.Option("--tune-by", metavar="METRIC", help="The score that --tune goes by (the protocol's first)."),
+]
 LoaderSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
 ]
@@ -52,18 +62,19 @@ RESULTS = Path("results")
 _VALUE = re.compile(r"""(?:"[^"]*"|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\{[^{}]*\}|[^,])+""")
 
 
-def read_sweep(assignments: Iterable[str] | None) -> dict[str, list[str]]:
+def read_sweep(assignments: Iterable[str] | None, option: str = "--set") -> dict[str, list[str]]:
     """The values of each key. Commas part them, but not within brackets or double quotes."""
     sweep: dict[str, list[str]] = {}
+    example = "window=10,20" if option == "--tune" else "decoder=viterbi"
     for assignment in assignments or ():
         key, _, text = (part.strip() for part in assignment.partition("="))
         values = [value.strip() for value in _VALUE.findall(text) if value.strip()]
         if not key or not values:
             raise BenchError(
-                f"--set {assignment} is not KEY=VALUE. Write it without spaces, as in --set decoder=viterbi."
+                f"{option} {assignment} is not KEY=VALUE. Write it without spaces, as in {option} {example}."
             )
         if key in sweep:
-            raise BenchError(f"--set gives {key} twice. Give it once; {key}=a,b runs both values.")
+            raise BenchError(f"{option} gives {key} twice. Give it once; {key}=a,b tries both values.")
         sweep[key] = [value[1:-1] if re.fullmatch('"[^"]*"', value) else value for value in values]
     return sweep
 
@@ -73,6 +84,7 @@ def read_settings(assignments: Iterable[str] | None) -> dict[str, str]:
     sweep = read_sweep(assignments)
     if several := [key for key, values in sweep.items() if len(values) > 1]:
         raise BenchError(
-            f"--set gives {several[0]} several values, and only run and transfer sweep. A list is [a,b]."
+            f"--set gives {several[0]} several values, and only run and transfer sweep. "
+            "A list is [a,b]. To have bench fit choose among them, use --tune."
         )
     return {key: values[0] for key, values in sweep.items()}

@@ -1,6 +1,7 @@
 """Runs as the terminal shows them."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +10,21 @@ from typing import Any
 from bench.cli.stdout import reserved_stdout
 from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
-from bench.records.run import Run
-from bench.reporting.comparison.rows import row_labels
+from bench.records.run import Run, TuningRecord, assignments
+from bench.reporting.comparison.rows import grouped, row_labels
 from bench.reporting.fields import fold_notes, run_fields
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import percent
+
+_SCORED_ON = {
+    "val": "the val recordings",
+    "subjects": "held-out training subjects",
+    "recordings": "held-out training recordings",
+}
+_SWEEP_NOTE = (
+    "These settings were all scored on the test data, so picking the best row is tuning on test data. "
+    "Report every row, or give the values to --tune, which chooses on the training side."
+)
 
 
 def run_object(run: Run) -> dict[str, Any]:
@@ -26,7 +37,7 @@ def run_object(run: Run) -> dict[str, Any]:
         **{key: whole["method"][key] for key in ("settings", "streams")},
         "options": run.dataset.options,
         "untrained": run.protocol.untrained,
-        **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer")},
+        **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer", "tuning")},
     }
 
 
@@ -41,6 +52,8 @@ def run_text(run: Run) -> str:
         rows.append([metric, percent(value), *(percent(scores.get(metric)) for scores in folds.values())])
     lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]
     lines += [*fold_notes(run), "", text_table(rows), ""]
+    if run.tuning:
+        lines += [tuning_text(run.tuning), ""]
     if transfer := run.transfer:
         classes = [[label, transfer.labels[label], str(count)] for label, count in transfer.support.items()]
         lines += [text_table([["target class", "scored as", "support"], *classes], 2), ""]
@@ -50,12 +63,27 @@ def run_text(run: Run) -> str:
             f"{transfer.majority:.1f}"
         )
     if cost := run.cost:
+        tuning = f" ({run.tuning.cpu_s:.1f} s of it tuning)" if run.tuning else ""
         lines.append(
-            f"CPU time: extract {cost.extract_s:.1f} s, fit {cost.fit_s:.1f} s, "
+            f"CPU time: extract {cost.extract_s:.1f} s, fit {cost.fit_s:.1f} s{tuning}, "
             f"predict {cost.predict_s:.1f} s; "
             f"peak memory {cost.peak_memory_mb:.0f} MB"
         )
     return "\n".join([*lines, f"Saved in {run.folder}"])
+
+
+def tuning_text(tuning: TuningRecord) -> str:
+    """Each candidate's score on each training side, with a star on the one that was chosen."""
+    choices = list(tuning.folds.values())
+    rows = [["candidate", *([f"fold {name}" for name in tuning.folds] if choices[1:] else ["score"])]]
+    for index, candidate in enumerate(choices[0].trials):
+        cells = [
+            ("* " if candidate.values == choice.values else "") + percent(choice.trials[index].score)
+            for choice in choices
+        ]
+        rows.append([" ".join(assignments(candidate.values)), *cells])
+    scored_on = " or ".join(dict.fromkeys(_SCORED_ON[choice.scored_on] for choice in choices))
+    return f"Tuning: {tuning.metric} on {scored_on}. * marks the choice.\n{text_table(rows)}"
 
 
 def _basis(run: Run) -> str:
@@ -107,6 +135,14 @@ def printer(as_json: bool) -> Iterator[Callable[[Run], None]]:
         finally:
             if len(runs) > 1 and not as_json:
                 print(f"\n{overview(runs)}", file=output)
+            if _is_sweep(runs):
+                print(f"\n{_SWEEP_NOTE}", file=sys.stderr if as_json else output)
+
+
+def _is_sweep(runs: Sequence[Run]) -> bool:
+    """Whether one method ran with several settings."""
+    methods = grouped(runs, lambda run: (run.method.name, run.method.implementation))
+    return any(len({run.label for run in own}) > 1 for own in methods.values())
 
 
 def saved_text(files: Sequence[Path]) -> str:

@@ -46,10 +46,10 @@ class _Held:
 
 
 def copies_across_folds(dataset: Dataset, protocol: Protocol) -> list[str]:
-    """A message for each set of copies that a fold of the protocol both trains and tests on."""
+    """A message for each set of copies that a fold of the protocol both learns from and tests on."""
     trains, tests = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     for fold in protocol.folds:
-        for side, names in ((trains, fold.train), (tests, fold.test)):
+        for side, names in ((trains, (*fold.train, *fold.val)), (tests, fold.test)):
             for name in names:
                 side[name].add(fold.name)
     held = [one for name in dataset.recordings for one in _streams(dataset, name, trains[name], tests[name])]

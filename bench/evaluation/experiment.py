@@ -10,11 +10,11 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment
 from bench.datasets.dataset import Dataset
+from bench.evaluation.candidates import Candidates
 from bench.evaluation.resampling import Resampled
 from bench.evaluation.selection import recordings_in
 from bench.features.keys import data_hash
 from bench.features.workers import Workers
-from bench.methods.loading.registry import Preset
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled
 from bench.records.run import TransferRecord
 
@@ -44,6 +44,11 @@ class Subset:
         """The labels that can be learned from these recordings."""
         return {segment.label for name in self.names for segment in self.truth(name)} - {UNKNOWN}
 
+    @property
+    def answers(self) -> set[str]:
+        """The labels that a method may give after it has learned from these recordings."""
+        return {*self.classes, UNKNOWN, self.protocol.background_label}
+
     @cached_property
     def hashes(self) -> tuple[str, str]:
         """The digests of the data and of the protocol."""
@@ -61,7 +66,7 @@ class Target:
 
     @cached_property
     def own(self) -> Subset:
-        """The recordings on either side of any fold."""
+        """The recordings on any side of any fold."""
         return Subset(self.dataset, self.protocol, tuple(recordings_in(self.protocol)))
 
     @property
@@ -74,7 +79,7 @@ class Target:
 class Experiment:
     """A method and a seed, which give a run for each target. Several targets share a source, and one fit."""
 
-    preset: Preset
+    candidates: Candidates
     targets: tuple[Target, ...]
     seed: int = 0
 
@@ -83,12 +88,11 @@ class Experiment:
 
     @property
     def title(self) -> str:
-        settings = [f"{key}={value}" for key, value in self.preset.changes().items()]
         first, data = self.targets[0], ", ".join(target.dataset.name for target in self.targets)
         data = f"{first.source.dataset.name} to {data}" if first.source else data
         protocol = "transfer" if first.source else first.protocol.name
         seed = f", seed {self.seed}" if self.seed else ""
-        return f"{' '.join([self.preset.name, *settings])} on {data} ({protocol}{seed})"
+        return f"{self.candidates.title} on {data} ({protocol}{seed})"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,9 @@ from bench.methods.method import Example, Method, Shown, Training
 from bench.records.checkpoints import FoldResult
 
 _log = logging.getLogger(__name__)
+
+FoldTask = Callable[[], list[FoldResult]]
+"""`run_fold` with its arguments, for a worker."""
 
 
 @dataclass(frozen=True)

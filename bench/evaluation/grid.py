@@ -7,16 +7,23 @@ from typing import TypeVar
 
 from bench.core.errors import BenchError
 from bench.core.settings import no_such_parameter
+from bench.evaluation.candidates import Candidates
 from bench.evaluation.experiment import Experiment, Target
 from bench.evaluation.selection import DatasetSpec, opened, runnable_protocol, split_settings
 from bench.evaluation.transfer import source_of, target_of
 from bench.features.keys import method_digest
 from bench.methods.loading.registry import MethodSpec, Preset, find_preset
+from bench.metrics.registry import MetricSpec, find_metrics
 
 _Value = TypeVar("_Value")
 
 Sweep = Mapping[str, Sequence[object]]
 """The values to try for each setting."""
+
+
+def single(settings: Mapping[str, object] | None) -> Sweep:
+    """The sweep that tries only these values."""
+    return {key: [value] for key, value in (settings or {}).items()}
 
 
 def combinations(sweep: Mapping[str, Sequence[_Value]]) -> list[dict[str, _Value]]:
@@ -25,28 +32,67 @@ def combinations(sweep: Mapping[str, Sequence[_Value]]) -> list[dict[str, _Value
         for key, values in sweep.items()
         if isinstance(values, str) or not isinstance(values, Sequence) or not values
     ]:
-        raise BenchError(f"A sweep gives a list of values for each setting, and has none for {unlisted[0]}.")
+        raise BenchError(f"Give a list of values for each setting. There is none for {unlisted[0]}.")
     return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
 
 
-def variants(methods: Iterable[MethodSpec], sweep: Sweep) -> list[Preset]:
-    """Each method with each combination of the settings that it has. Checked now, and without repeats."""
-    presets = [find_preset(method) for method in methods]
+def variants(
+    methods: Iterable[MethodSpec], sweep: Sweep, tune: Sweep | None = None, tune_by: MetricSpec | None = None
+) -> list[Candidates]:
+    """Each method with each combination of the settings that it has. Checked now, and without repeats.
+
+    Each holds a candidate for every combination of those values in `tune` that it has.
+    """
+    presets, tune = [find_preset(method) for method in methods], tune or {}
+    trials = _trials(tune, sweep, tune_by)
+    metric = find_metrics([tune_by])[0] if tune_by else None
     choices = [split_settings(combination)[0] for combination in combinations(sweep)]
-    # The names that a method has depend on the encoder and the head that the settings choose.
-    pairs = [
-        (p, settings, p.with_settings(settings).parameter_names()) for settings in choices for p in presets
+    groups = [
+        [_with_own(preset, settings | trial) for trial in trials]
+        for preset in presets
+        for settings in choices
     ]
-    every = list(dict.fromkeys(name for _, _, names in pairs for name in names))
-    if unknown := [key for settings in choices for key in settings if not _has(every, key)]:
+    every = list(dict.fromkeys(name for group in groups for own in group for name in own.parameter_names()))
+    if unknown := [key for key in (*choices[0], *tune) if not _has(every, key)]:
         methods_named = ", ".join(preset.name for preset in presets)
         raise BenchError(f"{methods_named}: {no_such_parameter(unknown[0], every)}")
-    found: dict[object, Preset] = {}
-    for preset, settings, names in pairs:
-        variant = preset.with_settings({key: value for key, value in settings.items() if _has(names, key)})
-        found.setdefault((preset.name, variant.origin(), method_digest(variant.build())), variant)
-    order = [preset.name for preset in presets]
-    return sorted(found.values(), key=lambda variant: order.index(variant.name))
+    found: dict[object, Candidates] = {}
+    for group in groups:
+        distinct: dict[object, Preset] = {}
+        for preset in group:
+            distinct.setdefault((preset.name, preset.origin(), method_digest(preset.build())), preset)
+        keys = tuple(key for key in tune if any(key in preset.settings for preset in group))
+        if keys and len(distinct) == 1:
+            raise BenchError(f"the values to tune for {keys[0]} all mean the same. Give different ones.")
+        found.setdefault(tuple(distinct), Candidates(tuple(distinct.values()), keys, metric))
+    return list(found.values())
+
+
+def _trials(tune: Sweep, sweep: Sweep, tune_by: MetricSpec | None) -> list[dict[str, object]]:
+    """Each combination of the values to tune."""
+    trials = combinations(tune)
+    if tune_by and not tune:
+        raise BenchError("--tune-by names the score for --tune, and nothing is tuned. Add --tune KEY=a,b.")
+    if options := split_settings(trials[0])[1]:
+        raise BenchError(
+            f"data.{min(options)} cannot be tuned: it changes the data, so its scores are not comparable. "
+            "Give it with --set."
+        )
+    for key, values in tune.items():
+        if key in sweep:
+            raise BenchError(f"{key} is both set and tuned. Give it with --set or with --tune.")
+        if len(values) < 2:
+            raise BenchError(
+                f"there is only one value to tune for {key}. List several, as in --tune {key}=a,b, "
+                "or give this one with --set."
+            )
+    return trials
+
+
+def _with_own(preset: Preset, settings: Mapping[str, object]) -> Preset:
+    """The preset with those of the settings that it has. That depends on the parts that they choose."""
+    names = preset.with_settings(settings).parameter_names()
+    return preset.with_settings({key: value for key, value in settings.items() if _has(names, key)})
 
 
 def _has(names: Sequence[str], key: str) -> bool:
@@ -90,11 +136,11 @@ def transfer_targets(
 
 
 def grid(
-    presets: Sequence[Preset], targets: Iterable[Sequence[Target]], seeds: Iterable[int]
+    methods: Sequence[Candidates], targets: Iterable[Sequence[Target]], seeds: Iterable[int]
 ) -> list[Experiment]:
     """An experiment for each group of targets, method and seed."""
-    combined = product(targets, presets, dict.fromkeys(seeds))
-    return [Experiment(preset, tuple(group), seed) for group, preset, seed in combined]
+    combined = product(targets, methods, dict.fromkeys(seeds))
+    return [Experiment(candidates, tuple(group), seed) for group, candidates, seed in combined]
 
 
 def _loader_options(sweep: Sweep) -> list[dict[str, str]]:

@@ -11,27 +11,36 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from bench.core.recording import Recording, StreamName
+from bench.core.recording import Recording
 from bench.core.segment import Segment
-from bench.core.settings import parameters_of
 from bench.datasets.dataset import Dataset
+from bench.evaluation.candidates import Candidates
 from bench.evaluation.scoring import confusion, mean_over_folds, per_class, score_groups
 from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
-from bench.features.streams import TRACKS, lacks_depth, narrowed
+from bench.features.streams import TRACKS, choose_streams, lacks_depth, narrowed
 from bench.io.annotations.timing import Clock
 from bench.io.annotations.writing import write_segments
 from bench.io.atomic import replacing
-from bench.methods.loading.registry import Preset
+from bench.io.digests import digest_of
 from bench.metrics.evaluation_set import Labelling
 from bench.protocols.protocol import Protocol, protocol_hash, relabelled, untrained_classes
 from bench.records import run as record
 from bench.records.checkpoints import FoldResult
 from bench.records.provenance import provenance
 from bench.records.roles import count_roles, write_roles
-from bench.records.run import Confusion, Cost, DatasetRecord, MethodRecord, Run, Tested, TransferRecord
+from bench.records.run import (
+    Confusion,
+    Cost,
+    DatasetRecord,
+    MethodRecord,
+    Run,
+    Tested,
+    TransferRecord,
+    TuningRecord,
+)
 
 
 @dataclass(frozen=True)
@@ -45,45 +54,68 @@ class Outcome:
     seed: int = 0
     cost: Cost | None = None
     transfer: TransferRecord | None = None
+    tuning: TuningRecord | None = None
 
 
 def method_record(
-    preset: Preset,
-    streams: Sequence[StreamName],
-    recordings: Iterable[Recording],
-    folds: Sequence[FoldResult] = (),
+    candidates: Candidates, recordings: Sequence[Recording], folds: Sequence[FoldResult] = ()
 ) -> MethodRecord:
-    """A model has no `folds`. It is made to be passed on, so it does not list the user's files."""
-    method = preset.build()
+    """What ran on these recordings. It covers all the candidates, so it is the same whichever of them won.
+
+    A model has no `folds`. It is made to be passed on, so it does not list the user's files.
+    """
+    presets = candidates.presets
+    methods = [preset.build() for preset in presets]
+    chosen = [(method, choose_streams(method, recordings)) for method in methods]
+    streams = tuple(dict.fromkeys(name for _, own in chosen for name in own))
     return MethodRecord(
-        name=preset.name,
-        implementation=preset.implementation,
-        source=method_digest(method)[:12],
-        origin=preset.origin() if folds else (),
-        extractor=Extractor(method).digest[:12],
+        name=candidates.name,
+        implementation=presets[0].implementation,
+        source=_joint_digest(map(method_digest, methods)),
+        origin=tuple(dict.fromkeys(file for preset in presets for file in preset.origin())) if folds else (),
+        extractor=_joint_digest(Extractor(method).digest for method in methods),
         inputs={path: state for fold in folds for path, state in sorted(fold.inputs.items())},
-        citation=preset.citation,
-        parameters=parameters_of(method),
-        settings=preset.changes(),
-        streams=tuple(streams),
+        citation=presets[0].citation,
+        parameters=candidates.fixed_parameters,
+        settings=candidates.fixed_settings,
+        streams=streams,
         given_tracks=bool(TRACKS.intersection(streams)),
         given_hands=any(narrowed(recording, streams).hands for recording in recordings),
-        without_depth=lacks_depth(method, streams),
+        without_depth=any(lacks_depth(method, own) for method, own in chosen),
     )
 
 
-def cost_of(features: Sequence[Extracted], folds: Sequence[FoldResult], wall_s: float) -> Cost:
-    entries = [entry for part in features for entry in part.entries.values()]
-    usages = [entry.usage for entry in entries] + [usage for f in folds for usage in (f.fit, f.predict)]
+def _joint_digest(digests: Iterable[str]) -> str:
+    first, *others = dict.fromkeys(digests)
+    return (digest_of(first, others) if others else first)[:12]
+
+
+def cost_of(
+    features: Sequence[Sequence[Extracted]],
+    folds: Sequence[FoldResult],
+    inner_folds: Sequence[FoldResult],
+    wall_s: float,
+) -> Cost:
+    """`features` are by dataset. Those that several candidates share count once."""
+    entries = {
+        (dataset, name, entry.key): entry
+        for dataset, parts in enumerate(features)
+        for part in parts
+        for name, entry in part.entries.items()
+    }
+    tuning = [usage for fold in inner_folds for usage in (fold.fit, fold.predict)]
+    extracting = [entry.usage for entry in entries.values()]
+    fitting, predicting = [*tuning, *(fold.fit for fold in folds)], [fold.predict for fold in folds]
+    usages = [*extracting, *fitting, *predicting]
     return Cost(
-        extract_s=sum(entry.usage.cpu_s for entry in entries),
-        fit_s=sum(fold.fit.cpu_s for fold in folds),
-        predict_s=sum(fold.predict.cpu_s for fold in folds),
+        extract_s=sum(usage.cpu_s for usage in extracting),
+        fit_s=sum(usage.cpu_s for usage in fitting),
+        predict_s=sum(usage.cpu_s for usage in predicting),
         wall_s=wall_s,
         peak_memory_mb=max(usage.peak_bytes for usage in usages) / 1e6,
         added_memory_mb=max(usage.added_bytes for usage in usages) / 1e6,
-        n_frames=sum(entry.n_frames for entry in entries),
-        n_extracted=sum(part.n_new for part in features),
+        n_frames=sum(entry.n_frames for entry in entries.values()),
+        n_extracted=sum(part.n_new for parts in features for part in parts),
     )
 
 
@@ -93,6 +125,7 @@ def dataset_record(dataset: Dataset, names: Sequence[str]) -> DatasetRecord:
         hash=data_hash(dataset, names),
         simulated=dataset.simulated,
         options=dict(dataset.options),
+        labels_only=not any(dataset.recordings[name].streams for name in names),
         opening=dataset.opening,
     )
 
@@ -194,6 +227,7 @@ def _scored(
             background=protocol.background_label,
             description=protocol.description,
             untrained={} if outcome.transfer else untrained_classes(protocol, outcome.dataset.truth),
+            n_val=len({name for fold in protocol.folds for name in fold.val}),
         ),
         seed=outcome.seed,
         metrics=mean_over_folds(folds.values()),
@@ -205,6 +239,7 @@ def _scored(
         recordings=tested,
         cost=outcome.cost,
         transfer=outcome.transfer,
+        tuning=outcome.tuning,
         provenance=provenance(),
         folder=folder,
     )

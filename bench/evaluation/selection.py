@@ -58,8 +58,8 @@ def named_protocol(dataset: Dataset, name: str | None) -> Protocol:
 
 
 def recordings_in(protocol: Protocol) -> list[str]:
-    """The ids on either side of any fold."""
-    return sorted({name for fold in protocol.folds for name in (*fold.train, *fold.test)})
+    """The ids on any side of any fold."""
+    return sorted({name for fold in protocol.folds for name in fold.recordings})
 
 
 def require_present(dataset: Dataset, protocol: Protocol, names: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.recording import STREAM_NAMES
+from bench.evaluation.candidates import Candidates
 from bench.evaluation.experiment import Execution, Experiment, Target
 from bench.evaluation.runner import is_suited, prepare_for, run_all
 from bench.features.extractor import Extractor
@@ -164,7 +165,9 @@ def leaderboard(
                 break
             progress(f"{number}/{len(steps)}: {cell.method.label} on {cell.title}")
             try:
-                board.runs += run_all([Experiment(cell.method.preset, (cell.target,))], execution)
+                board.runs += run_all(
+                    [Experiment(Candidates((cell.method.preset,)), (cell.target,))], execution
+                )
                 board.due.remove(cell)
             except BenchError as error:
                 errors.append(str(error))

@@ -30,9 +30,7 @@ def fixed_folds(fold_file: str, subjects: Mapping[str, str]) -> tuple[Fold, ...]
 def restricted(folds: Iterable[Fold], present: Container[str]) -> tuple[Fold, ...]:
     """The folds over the recordings that are `present`, without those that lose a whole side."""
     kept = (
-        Fold(
-            fold.name, *(tuple(name for name in side if name in present) for side in (fold.train, fold.test))
-        )
+        Fold(fold.name, *(tuple(name for name in side if name in present) for side in fold.sides))
         for fold in folds
     )
     return tuple(fold for fold in kept if fold.train and fold.test)

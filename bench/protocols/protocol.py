@@ -16,11 +16,25 @@ Convention = Literal["per-video", "pooled"]
 
 @dataclass(frozen=True)
 class Fold:
-    """The ids of the recordings to train on and to test on."""
+    """The ids of the recordings to train on and to test on.
+
+    Those in `val` are neither trained on nor tested. Tuning chooses its values on them.
+    """
 
     name: str
     train: tuple[str, ...]
     test: tuple[str, ...]
+    val: tuple[str, ...] = ()
+
+    @property
+    def sides(self) -> tuple[tuple[str, ...], ...]:
+        """`train`, `test` and `val`."""
+        return self.train, self.test, self.val
+
+    @property
+    def recordings(self) -> tuple[str, ...]:
+        """The ids on any side."""
+        return (*self.train, *self.test, *self.val)
 
 
 @dataclass(frozen=True)
@@ -73,7 +87,8 @@ def protocol_hash(protocol: Protocol) -> str:
     for name in ("hands", "also_dropped"):
         if not content[name]:  # As in the runs of format 1 that have no such field.
             del content[name]
-    content["folds"] = sorted((sorted(fold.train), sorted(fold.test)) for fold in protocol.folds)
+    sides = [fold.sides if fold.val else (fold.train, fold.test) for fold in protocol.folds]
+    content["folds"] = sorted(list(map(sorted, own)) for own in sides)
     text = json.dumps(content, sort_keys=True, default=dict)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
@@ -83,7 +98,7 @@ def check_protocol(protocol: Protocol, subjects: Mapping[str, str | None]) -> No
     where = f"protocol '{protocol.name}'"
     if not protocol.folds:
         raise BenchError(f"{where} has no fold with recordings both to train on and to test on")
-    missing = {name for fold in protocol.folds for name in (*fold.train, *fold.test)} - subjects.keys()
+    missing = {name for fold in protocol.folds for name in fold.recordings} - subjects.keys()
     if missing:
         raise BenchError(
             f"{where} needs recordings that are not there: {some_of(missing)}. "
@@ -97,16 +112,23 @@ def check_protocol(protocol: Protocol, subjects: Mapping[str, str | None]) -> No
 
 
 def _fault(fold: Fold, subjects: Mapping[str, str | None]) -> str | None:
+    if fold.val and not fold.test:
+        return "there is nothing to test on, since val serves only for tuning. To score on it, call it test."
     if not fold.train or not fold.test:
         return f"there is nothing to {'test' if fold.train else 'train'} on. Give both sides a recording."
-    if shared := set(fold.train) & set(fold.test):
-        return f"recordings on both sides of the fold: {some_of(shared)}. Keep each to training or to test."
-    if twice := [name for name, count in Counter((*fold.train, *fold.test)).items() if count > 1]:
+    remedy = "Keep each to train, val or test." if fold.val else "Keep each to training or to test."
+    if shared := _repeated(name for side in fold.sides for name in set(side)):
+        return f"recordings on both sides of the fold: {some_of(shared)}. {remedy}"
+    if twice := _repeated(fold.recordings):
         return f"recordings listed twice: {some_of(twice)}. List each once."
-    trained = {subjects[name] for name in fold.train}
-    if shared := {who for name in fold.test if (who := subjects[name]) is not None and who in trained}:
-        return f"subjects on both sides of the fold: {some_of(shared)}. Keep each to training or to test."
+    people = [{subjects[name] for name in side} for side in fold.sides]
+    if shared := _repeated(who for side in people for who in side if who is not None):
+        return f"subjects on both sides of the fold: {some_of(shared)}. {remedy}"
     return None
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def some_of(names: Iterable[str], limit: int = 6) -> str:

@@ -34,6 +34,9 @@ class FoldResult:
 
 _FOLD_RESULT = TypeAdapter(FoldResult)
 
+Place = tuple[int, ...]
+"""The indices of a fold and of a candidate, and for an inner fold its own."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -45,20 +48,23 @@ class Checkpoint:
     def figures(self) -> Path:
         return self.folder / "figures"
 
-    def fold(self, index: int) -> FoldResult | None:
+    def fold(self, place: Place) -> FoldResult | None:
         with suppress(OSError, ValueError):
-            check, text = (self.folder / f"fold-{index}").read_text("utf-8").split("\n")
+            check, text = self._file(place).read_text("utf-8").split("\n")
             if check == digest_of(text) and are_unchanged((fold := _FOLD_RESULT.validate_json(text)).inputs):
                 return fold
         return None
 
-    def keep_fold(self, index: int, result: FoldResult) -> None:
+    def keep_fold(self, place: Place, result: FoldResult) -> None:
         text = _FOLD_RESULT.dump_json(result).decode()
         try:
-            with replacing(self.folder / f"fold-{index}") as file:
+            with replacing(self._file(place)) as file:
                 file.write_text(f"{digest_of(text)}\n{text}", "utf-8")
         except BenchError as error:  # There may be room again by the time the run is written.
             _log.warning("%s", error)
+
+    def _file(self, place: Place) -> Path:
+        return self.folder / "-".join(["fold", *map(str, place)])
 
     def run(self, results: Path) -> Run | None:
         """The run, if it was completed before its command was interrupted."""

@@ -1,6 +1,6 @@
 """The record of a run: a folder of plain files, described in docs/runs.md."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +22,9 @@ DEFAULT_RESULTS = Path("results")
 Scores = dict[str, float]
 """Metrics by name, in percent."""
 
+ScoredOn = Literal["val", "subjects", "recordings"]
+"""What tuning holds out of a training side: the `val` recordings, or some subjects or recordings in turn."""
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
@@ -34,6 +37,7 @@ class MethodRecord(_Part):
     origin         the user's files that it came from: preset, classes, or predictions that were given no name
     extractor      a digest of the code, libraries and parameters that made the features
     inputs         a digest of each file that the user's code read
+    parameters     all but those that a run tuned
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
     given_tracks   whether one of those streams already holds the objects
@@ -62,6 +66,7 @@ class DatasetRecord(_Part):
     """The data. `hash` covers the streams, subjects and truth of the protocol's recordings.
 
     `opening` says where the data lay, so that a mistake's frames can be shown later.
+    With `labels_only`, none of them has a stream.
     """
 
     name: str
@@ -69,10 +74,11 @@ class DatasetRecord(_Part):
     simulated: bool
     options: dict[str, str] = {}
     opening: Opening | None = None
+    labels_only: bool = False
 
     @property
     def label(self) -> str:
-        words = [self.name, *(f"{key}={value}" for key, value in self.options.items())]
+        words = [self.name, *assignments(self.options)]
         return " ".join([*words, "(simulated)"] if self.simulated else words)
 
 
@@ -80,6 +86,7 @@ class ProtocolRecord(_Part):
     """The protocol in brief. Runs may share a column only if this `hash` and the dataset's are equal.
 
     `untrained` are, by fold, the classes that it tests and never trains on, so that no method can name them.
+    `n_val` counts the recordings that a fold keeps for tuning.
     """
 
     name: str
@@ -89,6 +96,7 @@ class ProtocolRecord(_Part):
     background: str
     description: str = ""
     untrained: dict[str, list[str]] = {}
+    n_val: int = 0
 
 
 class Tested(_Part):
@@ -115,6 +123,7 @@ class Cost(_Part):
     """CPU seconds summed over recordings and folds, and the most memory that one process held.
 
     Features from the cache count with what they once cost; `n_extracted` were made for this run.
+    A tuned run counts the features of every candidate, and has all its inner folds in `fit_s`.
     """
 
     extract_s: float
@@ -152,6 +161,59 @@ class TransferRecord(_Part):
     majority: float
 
 
+class Trial(_Part):
+    """One candidate's tuned values, its score on each inner fold that has one, and their mean."""
+
+    values: dict[str, Any]
+    score: float
+    inner_scores: tuple[float, ...]
+
+
+class Choice(_Part):
+    """What tuning did on one training side.
+
+    values      those of the best trial
+    parameters  all those of the final model, which has these values
+    held_out    the recordings that each inner fold scored
+    """
+
+    values: dict[str, Any]
+    parameters: dict[str, Any]
+    scored_on: ScoredOn
+    held_out: tuple[tuple[str, ...], ...]
+    trials: tuple[Trial, ...]
+
+
+class TuningRecord(_Part):
+    """How parameters were chosen without the test recordings.
+
+    values  those that were tried, by parameter
+    metric  the score that decided; `is_main_metric` says whether it is the protocol's leading one
+    folds   the choice of each fold, by its name
+    cpu_s   what fitting and predicting the inner folds took
+    """
+
+    values: dict[str, list[Any]]
+    metric: str
+    is_main_metric: bool
+    folds: dict[str, Choice]
+    cpu_s: float
+
+
+def tuned_texts(values: Mapping[str, Sequence[Any]]) -> dict[str, str]:
+    """What is shown in place of the value of each tuned parameter.
+
+    >>> tuned_texts({"window": [10, 20]})
+    {'window': 'tuned(10,20)'}
+    """
+    return {key: f"tuned({','.join(map(str, tried))})" for key, tried in values.items()}
+
+
+def assignments(values: Mapping[str, Any]) -> list[str]:
+    """Each parameter as `KEY=VALUE`."""
+    return [f"{key}={value}" for key, value in values.items()]
+
+
 class Provenance(_Part):
     """The code and the machine. `commit` is this package's, if it runs from a checkout."""
 
@@ -186,6 +248,7 @@ class Run(_Part):
     recordings: dict[str, Tested]
     cost: Cost | None
     transfer: TransferRecord | None = None
+    tuning: TuningRecord | None = None
     provenance: Provenance
     folder: Path = Field(default=Path(), exclude=True)
 
@@ -200,17 +263,31 @@ class Run(_Part):
         return "datasets" if self.transfer else f"{self.unit}s"
 
     @property
+    def tuned(self) -> dict[str, str]:
+        """The `tuned_texts` of the parameters that `method.parameters` lacks because they were tuned."""
+        return tuned_texts(self.tuning.values) if self.tuning else {}
+
+    @property
     def label(self) -> str:
-        """The method's name with the settings that tell it from its preset."""
-        return " ".join(
-            [self.method.name, *(f"{key}={value}" for key, value in self.method.settings.items())]
-        )
+        """The method's name with the settings that tell it from its preset, and with what was tuned."""
+        words = [self.method.name, *assignments(self.method.settings | self.tuned)]
+        if self.tuning and not self.tuning.is_main_metric:
+            words += ["by", self.tuning.metric]
+        return " ".join(words)
 
     @property
     def data_label(self) -> str:
         """The dataset's name with its options, its source if transferred, and a mark if simulated."""
         sides = [self.transfer.source, self.dataset] if self.transfer else [self.dataset]
         return " to ".join(side.label for side in sides)
+
+    def method_of(self, fold: str) -> MethodRecord:
+        """`method` as it was fitted in one fold: in a tuned run, with the values that were chosen there."""
+        if not self.tuning:
+            return self.method
+        choice = self.tuning.folds[fold]
+        update = {"parameters": choice.parameters, "settings": self.method.settings | choice.values}
+        return self.method.model_copy(update=update)
 
     def truth(self) -> dict[str, list[Segment]]:
         """The true segments at the protocol's label level, by the keys of `recordings`."""

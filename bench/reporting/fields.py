@@ -2,6 +2,7 @@
 
 from bench.protocols.protocol import some_of
 from bench.records.run import Run
+from bench.reporting.wording import counted
 
 _KEPT_APART = {
     "datasets": "Training and test are different datasets.",
@@ -30,6 +31,10 @@ def run_fields(run: Run) -> dict[str, str | int]:
 def fold_notes(run: Run) -> list[str]:
     """Sentences on what the run's folds keep apart, and on what they cannot have learned."""
     notes = [_KEPT_APART[run.kept_apart]]
+    if n_val := run.protocol.n_val:
+        notes.append(
+            f"Kept for tuning, and neither trained on nor tested: {counted(n_val, 'val recording')}."
+        )
     if untrained := run.protocol.untrained:
         listed = "; ".join(f"{some_of(classes)} in fold {fold}" for fold, classes in untrained.items())
         notes.append(f"Tested but never trained on, and so counted as errors: {listed}.")

@@ -361,6 +361,9 @@ def test_folders_train_and_test_are_the_split():
     (fold,) = bench.open_dataset("c").protocols["classify"].folds
     assert fold.test == ("test/cut/2",)
     clips("val/cut/3")
+    (fold,) = bench.open_dataset("c").protocols["classify"].folds
+    assert (fold.test, fold.val) == (("test/cut/2",), ("val/cut/3",))
+    clips("dev/cut/4")
     with pytest.raises(BenchError, match=r'ignore_files = \["val"\]'):
         bench.open_dataset("c")
 

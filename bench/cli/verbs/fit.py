@@ -18,6 +18,8 @@ def command(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Learn from the test recordings too.")] = False,
     settings: options.Settings = None,
+    tune: options.Tune = None,
+    tune_by: options.TuneBy = None,
     seed: Annotated[int, typer.Option(help="The seed of training.")] = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -26,6 +28,7 @@ def command(
 
     It learns from the training side of a protocol with one fold, and otherwise from all its recordings.
     """
+    from bench.cli.printing import tuning_text
     from bench.evaluation.saved_models.fitting import fit
 
     record = fit(
@@ -36,6 +39,8 @@ def command(
         fold=fold,
         everything=everything,
         settings=options.read_settings(settings),
+        tune=options.read_sweep(tune, "--tune"),
+        tune_by=tune_by,
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
@@ -45,4 +50,6 @@ def command(
         f"Fitted {record.method.name} on {len(record.recordings)} {kind} recordings of "
         f"{record.dataset.name}, protocol {record.protocol}"
     )
+    if record.tuning:
+        print(f"\n{tuning_text(record.tuning)}\n")
     print(f"Classes: {', '.join(record.classes)}\nSaved in {out}")

@@ -25,6 +25,8 @@ def command(
         list[Path] | None, typer.Option("--map", metavar="FILE.toml", help=f"A label map. {_EACH}")
     ] = None,
     settings: options.Sweeps = None,
+    tune: options.Tune = None,
+    tune_by: options.TuneBy = None,
     seeds: options.Seeds = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -50,6 +52,8 @@ def command(
             train_protocol=train_protocol,
             label_map=maps,
             sweep=sweep,
+            tune=options.read_sweep(tune, "--tune"),
+            tune_by=tune_by,
             seeds=seeds or (0,),
             jobs=jobs,
             scheduler=scheduler,

@@ -15,7 +15,7 @@ from bench.io.files import entries
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 from bench.io.tables import Row
 
-_TRAIN, _TEST = re.compile(r"(?i)train(ing)?"), re.compile(r"(?i)test(ing)?|val(id(ation)?)?|dev")
+_SIDES = {"train": r"(?i)train(ing)?", "test": r"(?i)test(ing)?", "val": r"(?i)val(id(ation)?)?|dev"}
 _NO_CLASS = re.compile(
     r"(?i)(s|p|sub|subj(ect)?|person|participant|user|day|session|take|cam(era)?|fold|split)[ _-]?\d+"
 )
@@ -52,17 +52,19 @@ def class_rows(folder: Path, ignored: Collection[str]) -> dict[str, list[Annotat
 
 
 def _sides(folder: Path, ignored: Collection[str]) -> dict[str, Path]:
-    """The folders that hold the classes, by their split."""
+    """The folders that hold the classes, by their split. Without `test`, `val` is tested."""
     folders = _folders(folder, ignored)
-    train, test = ([path for path in folders if side.fullmatch(path.name)] for side in (_TRAIN, _TEST))
-    if not (train and test):
+    sides = {side: [p for p in folders if re.fullmatch(names, p.name)] for side, names in _SIDES.items()}
+    if not sides["test"]:
+        sides["test"] = sides.pop("val")
+    if not (sides["train"] and sides["test"]):
         return {"": folder}
-    if len(train + test) > 2:
+    if alike := next((paths for paths in sides.values() if len(paths) > 1), None):
         raise BenchError(
-            f"{folder} has the folders {quoted(path.name for path in train + test)}, for two sides. "
-            f'Name the one that is not to be read, as in ignore_files = ["{test[-1].name}"] in dataset.toml.'
+            f"{folder} has the folders {quoted(path.name for path in alike)}, for one side. "
+            f'Name the one that is not to be read, as in ignore_files = ["{alike[-1].name}"] in dataset.toml.'
         )
-    return {"train": train[0], "test": test[0]}
+    return {side: paths[0] for side, paths in sides.items() if paths}
 
 
 def _folders(folder: Path, ignored: Collection[str]) -> list[Path]:

@@ -20,7 +20,11 @@ Rows = Mapping[str, Sequence[Annotation]]
 _SUBJECT_CHOICES = (
     ' If these are hands, set columns.hand = "subject". To keep one subject of BORIS or ELAN, set tier.'
 )
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 def per_recording(rows: Rows, column: str, problems: Problems) -> dict[str, str]:
@@ -53,7 +57,7 @@ def folds_of(
         problems.add(f"{path} fills both fold and split. Keep one of the two columns.")
     for name, value in split.items():
         if value not in _SPLITS:
-            problems.add(f"{rows[name][0].row.where}: the split is {value!r}. Write train or test.")
+            problems.add(f"{rows[name][0].row.where}: the split is {value!r}. Write train, val or test.")
     sides = fold or {name: _SPLITS.get(value, value) for name, value in split.items()}
     by_subject: dict[str, set[str]] = defaultdict(set)
     for name in sides.keys() & subjects.keys():
@@ -71,7 +75,10 @@ def folds_of(
     if fold:
         return tuple(held_out(name, fold, {name}) for name in names), f"{len(names)} fixed folds"
     if split:
-        return (held_out("test", sides, {"test"}),), "a fixed split"
+        train, test, val = (
+            tuple(name for name in sorted(sides) if sides[name] == side) for side in ("train", "test", "val")
+        )
+        return (Fold("test", train, test, val),), "a fixed split"
     groups = {name: subjects.get(name, name) for name in rows}
     if len(set(groups.values())) < 2:
         remedy = "add subjects, or remove the subject column" if len(rows) > 1 else "add recordings"

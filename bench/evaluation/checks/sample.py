@@ -52,4 +52,4 @@ def small_protocol(dataset: Dataset) -> Protocol:
 
 
 def _is_served(dataset: Dataset, protocol: Protocol) -> bool:
-    return all(name in dataset.recordings for fold in protocol.folds for name in (*fold.train, *fold.test))
+    return all(name in dataset.recordings for fold in protocol.folds for name in fold.recordings)

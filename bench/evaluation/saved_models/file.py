@@ -24,7 +24,7 @@ from bench.io.files import reading
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import MethodSpec
 from bench.methods.method import Method
-from bench.records.run import DatasetRecord, MethodRecord, Provenance, refusal
+from bench.records.run import DatasetRecord, MethodRecord, Provenance, TuningRecord, refusal
 
 _log = logging.getLogger(__name__)
 _DESCRIPTION = "model.json"
@@ -34,6 +34,7 @@ class ModelRecord(BaseModel):
     """What a model is and what it was trained on. `source_hash` covers a plug-in's code.
 
     `frames` is None in a model of format 1, which recorded neither its frame rate nor its picture size.
+    A tuned model has the chosen values in `method`, and how they were chosen in `tuning`.
     """
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
@@ -49,6 +50,7 @@ class ModelRecord(BaseModel):
     background: str
     seed: int
     frames: FrameFormat | None = None
+    tuning: TuningRecord | None = None
     provenance: Provenance
 
 

@@ -77,7 +77,7 @@ def _details(run: Run, with_cost: bool) -> dict[str, object]:
     costs = {name: getattr(run.cost, name) if run.cost else float("nan") for name in _COSTS if with_cost}
     return {
         **costs,
-        **{f"parameter.{name}": value for name, value in run.method.settings.items()},
+        **{f"parameter.{name}": value for name, value in (run.method.settings | run.tuned).items()},
         "preset": run.method.name,
         **run_fields(run),
         "run": run.id,

@@ -189,7 +189,7 @@ def _parameters(run: Run) -> dict[str, Any]:
             else {}
         ),
         **({"trained_on": run.transfer.source.name} if run.transfer else {}),
-        **{f"method.{key}": value for key, value in run.method.parameters.items()},
+        **{f"method.{key}": value for key, value in (run.method.parameters | run.tuned).items()},
         **{f"data.{key}": value for key, value in run.dataset.options.items()},
     }
 

@@ -117,7 +117,8 @@ def test_a_presets_values_for_a_replaced_part_are_dropped_and_a_users_are_refuse
 
 
 def test_a_sweep_gives_each_head_its_own_settings():
-    swept = variants(["dt", "majority"], {"head": ["svm", NEIGHBOURS], "neighbours.k": [1, 3]})
+    found = variants(["dt", "majority"], {"head": ["svm", NEIGHBOURS], "neighbours.k": [1, 3]})
+    swept = [preset for candidates in found for preset in candidates.presets]
     assert [preset.changes().get("neighbours.k") for preset in swept] == [None, 1, 3, None]
 
 
