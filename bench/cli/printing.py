@@ -12,7 +12,7 @@ from bench.core.segment import Segment
 from bench.metrics.builtin import METRICS
 from bench.records.run import Run, TuningRecord, assignments
 from bench.reporting.comparison.rows import grouped, row_labels
-from bench.reporting.fields import fold_notes, run_fields
+from bench.reporting.fields import fold_notes, merged_classes, merged_notes, run_fields
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import percent
 
@@ -37,6 +37,7 @@ def run_object(run: Run) -> dict[str, Any]:
         **{key: whole["method"][key] for key in ("settings", "streams")},
         "options": run.dataset.options,
         "untrained": run.protocol.untrained,
+        "merged": merged_classes(run),
         **{key: whole[key] for key in ("metrics", "folds", "classes", "cost", "transfer", "tuning")},
     }
 
@@ -51,7 +52,7 @@ def run_text(run: Run) -> str:
     for metric, value in run.metrics.items():
         rows.append([metric, percent(value), *(percent(scores.get(metric)) for scores in folds.values())])
     lines = [f"{run.label} on {run.data_label}, protocol {run.protocol.name}, seed {run.seed}", _basis(run)]
-    lines += [*fold_notes(run), "", text_table(rows), ""]
+    lines += [*fold_notes(run), *merged_notes(run), "", text_table(rows), ""]
     if run.tuning:
         lines += [tuning_text(run.tuning), ""]
     if transfer := run.transfer:
@@ -116,7 +117,8 @@ def overview(runs: Sequence[Run]) -> str:
         + [percent(run.metrics.get(name)) for name in metrics]
         for run in runs
     ]
-    return text_table([["method", "dataset", "protocol", "seed", *metrics], *rows], 3)
+    notes = dict.fromkeys(f"  {note}" for run in runs for note in merged_notes(run))
+    return "\n".join([text_table([["method", "dataset", "protocol", "seed", *metrics], *rows], 3), *notes])
 
 
 @contextmanager

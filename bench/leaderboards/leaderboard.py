@@ -19,7 +19,8 @@ from bench.features.keys import method_digest
 from bench.features.workers import Workers
 from bench.io.atomic import replacing
 from bench.io.tables import Row
-from bench.leaderboards.page import measured_tables, published_tables
+from bench.leaderboards.opening import opening
+from bench.leaderboards.page import detail_tables, main_scores, published_tables, score_tables
 from bench.leaderboards.plan import MethodPlan, Plan, read_plan
 from bench.leaderboards.rows import merged, parse_rows, read_rows, rows_text
 from bench.methods.loading.registry import Preset
@@ -30,15 +31,15 @@ from bench.reporting.formats.tables import Table, as_markdown
 
 _CSV = "leaderboard.csv"
 _CELL_FIELDS = ("method", "trained_on", "dataset", "protocol")
-_INTRODUCTION = """# Leaderboard
+_ABOUT = """## How to read the rest
 
 Made by `bench leaderboard`, with seed 0. `leaderboard.csv` holds every metric. A score on simulated data is
 no evidence of accuracy on real video.
 
 A row stays until it is computed again, and *Code* is the digest of the code that made it. Each method is
-tested against the best of those that were computed with it, by Wilcoxon's signed-rank test with Holm's
-correction for all their pairs. CPU time covers all folds. Peak memory is that of a process which makes many
-runs, so it is an upper bound. Added memory is the most that one step added to it.
+tested against the best of those that were computed with it. A row has no verdict if it was computed alone,
+or by a version with another test. CPU time covers all folds. Peak memory is that of a process which makes
+many runs, so it is an upper bound.
 """
 
 
@@ -93,15 +94,16 @@ class Leaderboard:
         """Write both files. The `earlier` rows stay, where no run of this board replaces them."""
         table = results / _CSV
         rows = merged(earlier, parse_rows(compare(self.runs).render("csv"), table) if self.runs else [])
-        scores, details = measured_tables(rows)
+        scores = main_scores(rows)
         parts = {
-            "Scores": scores,
-            "Intervals, tests and cost": details,
+            "Scores": score_tables(scores),
+            "Intervals, tests and cost": detail_tables(scores),
             "Published figures": published_tables(rows),
             "Left out": [absent for absent in self._absences(rows) if absent.rows],
         }
         sections = [f"## {title}\n\n{as_markdown(tables, 3)}" for title, tables in parts.items() if tables]
-        texts = {table: rows_text(rows), table.with_suffix(".md"): "\n".join([_INTRODUCTION, *sections])}
+        page = "\n".join(filter(None, ["# Leaderboard\n", opening(scores), _ABOUT, *sections]))
+        texts = {table: rows_text(rows), table.with_suffix(".md"): page}
         for path, text in texts.items():
             with replacing(path) as temporary:
                 temporary.write_text(text, "utf-8")

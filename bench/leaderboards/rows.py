@@ -3,19 +3,55 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from bench.core.errors import BenchError
 from bench.io.files import read_text
 from bench.io.tables import Row, csv_text
+from bench.metrics.registry import metric_named
+from bench.reporting.comparison.entries import Entry
+from bench.reporting.comparison.significance import TEST
 from bench.reporting.formats.spreadsheet import FIELDS
 
 _NEEDED = {"kind", "data", "dataset", "protocol", "method", "metric", "score", "column", "data_hash"}
+_OF_A_TEST = ("against", "difference", "p", "p_holm", "verdict", "test")
 
 
 def read_rows(path: Path) -> list[Row]:
-    """The rows of an earlier leaderboard, if there is one."""
-    return parse_rows(read_text(path), path) if path.exists() else []
+    """The rows of an earlier leaderboard, if there is one. A faulty row is refused before any run is made."""
+    rows = parse_rows(read_text(path), path) if path.exists() else []
+    merging = {row.text("protocol_hash") for row in rows if row.text("metric") == "accuracy_merged"}
+    for row in rows:
+        if row.text("kind") == "measured":
+            entry_of(row)
+    return [_upgraded(row, row.text("protocol_hash") in merging) for row in rows]
+
+
+def _upgraded(row: Row, has_merged_classes: bool) -> Row:
+    """Drop the verdict of any other test, and mark a merged score from a file without the field `merged`."""
+    cells = dict(row.cells)
+    if row.text("test") != TEST:
+        cells |= dict.fromkeys(_OF_A_TEST, "")
+    is_merged = (
+        has_merged_classes and row.text("kind") == "measured" and metric_named(row.text("metric")).merged
+    )
+    if is_merged and "merged" not in cells:
+        cells["merged"] = "those that the protocol merges"
+    return replace(row, cells=cells)
+
+
+def entry_of(row: Row) -> Entry:
+    """A measured row, with numbers in place of text."""
+    try:
+        return Entry.model_validate({name: text for name in FIELDS if (text := row.text(name))})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BenchError(
+            f"{row.where}, {first['loc'][0]}: {first['msg']}. Restore the file, or delete the row."
+        ) from error
 
 
 def parse_rows(text: str, path: Path) -> list[Row]:

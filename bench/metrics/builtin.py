@@ -81,6 +81,11 @@ def _untrimmed(benchmark: Benchmark) -> bool:
     return benchmark.task == "segment"
 
 
+def _one_action_at_a_time(benchmark: Benchmark) -> bool:
+    """Papers on such data report the edit score and F1@10, 25 and 50 together."""
+    return "segmentation_accuracy" not in benchmark.scores
+
+
 # Aksoy et al. score whole actions, which may overlap, with the merged classes as one.
 _of_actions = partial(Metric, applies=lambda protocol: protocol.overlapping, merged=True)
 
@@ -121,11 +126,11 @@ METRICS = (
         "Edit",
         lambda data: fmean(edit_score(true, guess) for true, guess in data.segment_runs),
         applies=_segments,
-        main=lambda benchmark: "segmentation_accuracy" not in benchmark.scores,
+        main=_one_action_at_a_time,
         in_summary=True,
     ),
-    Metric("f1_10", "F1@10", partial(_segmental_f1, 10), applies=_segments),
-    Metric("f1_25", "F1@25", partial(_segmental_f1, 25), applies=_segments),
+    Metric("f1_10", "F1@10", partial(_segmental_f1, 10), applies=_segments, main=_one_action_at_a_time),
+    Metric("f1_25", "F1@25", partial(_segmental_f1, 25), applies=_segments, main=_one_action_at_a_time),
     Metric("f1_50", "F1@50", partial(_segmental_f1, 50), applies=_segments, main=_always, in_summary=True),
     Metric(
         "mean_average_precision",

@@ -1,12 +1,18 @@
+import csv
 import shutil
 
 import pytest
 
 from bench.core.errors import BenchError
 from bench.leaderboards.leaderboard import leaderboard
+from bench.leaderboards.opening import opening
+from bench.leaderboards.page import main_scores
 from bench.leaderboards.plan import read_plan
+from bench.leaderboards.rows import parse_rows
 from bench.methods.loading.registry import preset_names
+from bench.reporting.comparison.comparison import compare
 from tests.evaluation import toys
+from tests.reporting import made
 
 PLAN = """
 methods = [
@@ -52,7 +58,7 @@ def test_what_is_left_out_is_said(make, tmp_path):
     text = (tmp_path / "results" / "leaderboard.md").read_text("utf-8")
     assert "| home, classify | dt | home has only features |" in text
     assert r"| maniac, dev | all | \$BENCH_DATA holds no maniac |" in text
-    assert "### Real data: home to away, classify" in text
+    assert "### Transfer on real data: home to away, classify" in text
     assert str(tmp_path) not in text + (tmp_path / "results" / "leaderboard.csv").read_text("utf-8")
 
 
@@ -107,3 +113,39 @@ def test_another_table_of_that_name_is_not_replaced(make, tmp_path):
     with pytest.raises(BenchError, match="not as bench leaderboard writes it"):
         make()
     assert (tmp_path / "results" / "leaderboard.csv").read_text() == "team,points"
+
+
+def test_the_opening_follows_the_figures(tmp_path):
+    def text():
+        return opening(main_scores(parse_rows(compare(results=tmp_path).render("csv"), tmp_path)))
+
+    made.run(tmp_path, "toy", [10, 10], made.dataset("toy", 2, simulated=True))
+    assert text() == ""
+    made.run(tmp_path, "shortcut", [5, 4, 5, 4, 5])
+    assert "Only the baselines have a result on kitchen." in text()
+    made.run(tmp_path, "old", [3, 6, 4, 5, 4])
+    assert "shortcut has the highest score on kitchen." in text()
+    assert "-2.0 points from the better baseline, which the test cannot tell from chance" in text()
+    made.run(tmp_path, "new", [10, 9, 10, 10, 9], given_tracks=True)
+    assert "| kitchen, classify‡ | 5 subjects | Accuracy | 96.0 new† | 44.0 old | 46.0 | - |" in text()
+    assert "new has the highest score on kitchen." in text()
+    assert "+50.0 points from the better baseline, which is significant" in text()
+    assert "no higher than a baseline: old on kitchen." in text()
+
+
+def test_an_older_file_loses_its_verdicts_and_marks_its_merged_scores(make, tmp_path):
+    data = made.merging(made.dataset())
+    runs = [made.run(tmp_path, name, [right] * 8, data) for name, right in (("good", 9), ("poor", 1))]
+    rows = list(csv.reader(compare(runs).render("csv").splitlines()))
+    assert rows[0][-2:] == ["test", "merged"]
+    table, page = (tmp_path / "results" / f"leaderboard.{suffix}" for suffix in ("csv", "md"))
+    table.parent.mkdir()
+    for n_fields, has_verdicts in ((None, True), (-2, False)):
+        with table.open("w", newline="") as file:
+            csv.writer(file).writerows(row[:n_fields] for row in rows)
+        make(minutes=0)
+        assert ["worse" in path.read_text("utf-8") for path in (table, page)] == [has_verdicts] * 2
+        assert "Merged acc.◊" in page.read_text("utf-8")
+    table.write_text(table.read_text("utf-8").replace(",90,", ",ninety,"), "utf-8")
+    with pytest.raises(BenchError, match=r"line 2, score: .*Restore the file"):
+        make()

@@ -1,5 +1,7 @@
 """Runs with known scores, written by the real recorder."""
 
+from dataclasses import replace
+
 from bench.core.recording import Recording
 from bench.core.segment import Segment
 from bench.datasets.dataset import Dataset
@@ -29,6 +31,12 @@ def dataset(
     return Dataset(
         name, recordings, dict.fromkeys(ids, truth), {task: Protocol(task, task, folds)}, simulated
     )
+
+
+def merging(data):
+    """The dataset, with cut and stir as one class in the scores that merge classes."""
+    merged = {"merged": {"cut": "stir"}, "overlapping": True}
+    return replace(data, protocols={name: replace(own, **merged) for name, own in data.protocols.items()})
 
 
 def run(results, name, right, data=None, seed=0, **method):

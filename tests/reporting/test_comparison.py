@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from bench.cli.printing import run_text
 from bench.core.errors import BenchError
 from bench.reporting.comparison.comparison import compare
 from bench.reporting.formats.tables import markdown_text
 from tests.reporting import made
 
 GOOD, POOR = [10, 9, 8, 9, 10, 9, 8, 9], [5, 6, 4, 5, 3, 6, 5, 6]
+CAPTION = r"Top 10% of R&D } \input{x} é 切"
 
 
 def rows(comparison, metric="accuracy"):
@@ -47,19 +49,60 @@ def test_paired_tests_are_corrected_for_the_family(tmp_path):
         made.run(tmp_path, name, right)
     found = rows(compare(results=tmp_path))
     assert [found["poor"][name] for name in ("against", "difference", "verdict")] == ["good", "-40", "worse"]
-    assert float(found["poor"]["p_holm"]) == pytest.approx(3 * 2 / 2**8, abs=1e-6)
+    assert float(found["poor"]["p_holm"]) > 2 * float(found["poor"]["p"])
     assert found["like"]["verdict"] == "unclear"
     found = rows(compare(results=tmp_path, against="poor"))
-    assert (float(found["good"]["p_holm"]), found["good"]["verdict"]) == (2 * 2 / 2**8, "better")
+    smallest = min((found["good"], found["like"]), key=lambda row: float(row["p"]))
+    assert float(smallest["p_holm"]) == pytest.approx(2 * float(smallest["p"]), rel=1e-4)
+    assert (found["good"]["verdict"], found["good"]["test"]) == ("better", "corrected-t")
 
 
-def test_seeds_do_not_make_up_for_too_few_subjects(tmp_path):
+def test_seeds_add_no_observations(tmp_path):
+    p_values = set()
     for seed in range(3):
         made.run(tmp_path, "good", GOOD[:5], seed=seed)
         made.run(tmp_path, "poor", POOR[:5], seed=seed)
-    comparison = compare(results=tmp_path)
-    assert rows(comparison)["poor"]["verdict"] == "too few"
-    assert "Too few subjects to conclude anything: there are 5" in comparison.render("markdown")
+        p_values.add(rows(compare(results=tmp_path))["poor"]["p"])
+    assert len(p_values) == 1
+
+
+def test_no_p_value_is_printed_without_a_test(tmp_path):
+    data = made.dataset(n_subjects=1)
+    comparison = compare([made.run(tmp_path, name, [right], data) for name, right in (("a", 10), ("b", 1))])
+    assert [rows(comparison)["b"][name] for name in ("p", "p_holm", "verdict")] == ["", "", "too few"]
+    assert "| -90.0 | - | too few |" in comparison.render("markdown")
+    assert "↓" not in comparison.render()
+
+
+def test_marks_are_corrected_for_the_columns_of_their_table(tmp_path):
+    runs = [made.run(tmp_path, "good", [10, 9, 8, 9, 10]), made.run(tmp_path, "poor", [5, 7, 5, 6, 5])]
+    assert 0.05 / 3 < float(rows(compare(runs))["poor"]["p_holm"]) < 0.05
+    assert compare(runs).overview()[0].rows[1] == ["poor", "56.0 ± 8.9↓"]
+    assert compare(runs, against="poor").overview()[0].rows[0] == ["good", "92.0 ± 8.4↑"]
+    [table] = compare(runs, metrics=["accuracy", "class_mean_accuracy", "class_mean_f"]).overview()
+    assert table.rows[1][1] == "56.0 ± 8.9"
+
+
+@pytest.mark.parametrize(
+    ("form", "mark"),
+    [
+        ("text", "F-score◊"),
+        ("markdown", "F-score◊"),
+        ("latex", r"F-score$^\diamond$"),
+        ("csv", ",cut and stir"),
+    ],
+)
+def test_scores_that_merge_classes_are_marked(tmp_path, form, mark):
+    run = made.run(tmp_path, "a", GOOD, made.merging(made.dataset()))
+    text = compare([run], metrics=["f_score"]).render(form)
+    assert (mark in text, "cut and stir" in text) == (True, True)
+    assert "cut and stir" not in compare([run], metrics=["accuracy"]).render(form)
+    assert "Counted as one class in accuracy_merged, true_positive_rate" in run_text(run)
+
+
+def test_segmentation_shows_f1_at_three_overlaps(tmp_path):
+    [table] = compare([made.run(tmp_path, "a", GOOD, made.dataset(task="segment"))]).overview()
+    assert table.header == ["Method", "Accuracy", "Edit", "F1@10", "F1@25", "F1@50"]
 
 
 def test_unlike_data_protocols_and_settings_are_never_mixed(tmp_path):
@@ -93,7 +136,7 @@ def test_marks_and_simulated_data(tmp_path):
     made.run(tmp_path, "theirs", POOR, outside=True)
     made.run(tmp_path, "pixels", POOR, made.dataset("toy", task="segment", simulated=True))
     real, simulated = compare(results=tmp_path).overview()
-    assert real.rows == [["theirs", "50.0 ± 10.7¶"], ["tracks", "90.0 ± 7.6†"]]
+    assert real.rows == [["theirs¶", "50.0 ± 10.7↓"], ["tracks†", "90.0 ± 7.6"]]
     assert (real.groups[1][0], real.best) == ("kitchen, classify‡", {(1, 1)})
     assert (simulated.title, simulated.groups[1][0]) == ("Simulated data", "toy (simulated), segment")
 
@@ -139,7 +182,12 @@ def test_names_stay_text_in_spreadsheets_and_markdown(awkward):
 def test_the_latex_compiles_and_prints_every_name(awkward, tmp_path, packages):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("needs pdflatex and pdftotext")
-    (tmp_path / "table.tex").write_text(awkward.render("latex"), "utf-8")
+    (tmp_path / "table.tex").write_text(
+        awkward.renamed({"method 7": "Ours \N{EN DASH} 5% & $x_1"}).render(
+            "latex", caption=CAPTION, label="tab:a_b"
+        ),
+        "utf-8",
+    )
     (tmp_path / "paper.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{table}}\end{{document}}"
     )
@@ -149,5 +197,7 @@ def test_the_latex_compiles_and_prints_every_name(awkward, tmp_path, packages):
     assert "Float too large" not in done.stdout
     assert "graphicx" not in packages or "Overfull" not in done.stdout
     text = subprocess.check_output(["pdftotext", tmp_path / "paper.pdf", "-"], text=True)
-    for printed in (made.AWKWARD[0], "<script>", "100% #1", "[x] | *y*", "(U+5207)", "method 39"):
+    for printed in (made.AWKWARD[0], "<script>", "100% #1", "[x] | *y*", "(U+5207)", "method 39", "5% & $x"):
         assert printed in text
+    assert r"Table 1: Top 10% of R&D } \input{x}" in text
+    assert r"\newlabel{tab:a_b}{{1}" in (tmp_path / "paper.aux").read_text()

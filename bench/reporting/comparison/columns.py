@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
-from typing import Literal, NamedTuple
 
 from bench.evaluation.rescoring import with_metrics
 from bench.metrics.metric import Benchmark, Metric
@@ -11,32 +11,16 @@ from bench.metrics.registry import metric_named
 from bench.records.run import Run
 from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.rows import distinct, grouped, row_labels, versions
-from bench.reporting.comparison.statistics import LEVEL, holm, signed_rank_p, units_needed
-
-Verdict = Literal["better", "worse", "unclear", "too few"]
-
-
-class Difference(NamedTuple):
-    """A method less the reference, in points and as a mean over the units."""
-
-    mean: float
-    p: float
-    adjusted_p: float
-    verdict: Verdict
+from bench.reporting.comparison.significance import Design, Difference, Sample, paired_tests
+from bench.reporting.fields import merged_classes
 
 
 @dataclass(frozen=True)
 class PairedTests:
-    """Each other method against `reference`, corrected for a family of `n_tests`."""
+    """Each other method against `reference`."""
 
     reference: str
-    n_units: int
-    n_tests: int
     differences: dict[str, Difference]
-
-    @property
-    def too_few(self) -> bool:
-        return self.n_units < units_needed(self.n_tests)
 
 
 @dataclass(frozen=True)
@@ -66,38 +50,51 @@ class Column:
         scored = [(r, score) for r in self.results.values() if (score := r.score(metric)) is not None]
         return sorted(scored, key=lambda pair: pair[1], reverse=metric.higher_is_better)
 
+    def merged_in(self, metric: Metric) -> str:
+        """The classes that count as one in this metric, in words, if there are any."""
+        return self._merged if metric.merged else ""
+
     def tests(self, metric: Metric, against: str | None = None) -> PairedTests | None:
-        """Paired tests against a method, or against the best.
-
-        The best is chosen after seeing the scores, so then the correction is for all pairs of methods.
-        """
-        units = {result.method: result.by_unit(metric) for result, _ in self.ranked(metric)}
-        if len(units) < 2 or (reference := against or next(iter(units))) not in units:
-            return None
-        n_tests = len(units) - 1 if against else len(units) * (len(units) - 1) // 2
-        shared = [name for name in units[reference] if all(name in scores for scores in units.values())]
-        paired = {
-            method: [scores[name] - units[reference][name] for name in shared]
-            for method, scores in units.items()
-            if method != reference and shared
+        """Paired tests against a method, or against the best. None if there is no such pair."""
+        samples = {
+            result.method: Sample(
+                score,
+                result.by_unit(metric),
+                result.by_fold(metric),
+                (result.seed_deviation(metric) or 0) ** 2 / len(result.runs),
+            )
+            for result, score in self.ranked(metric)
         }
-        p_values = [signed_rank_p(differences) for differences in paired.values()]
-        tests = PairedTests(reference, len(shared), n_tests, {})
-        for (method, differences), p, adjusted in zip(
-            paired.items(), p_values, holm(p_values, n_tests), strict=True
-        ):
-            verdict = "too few" if tests.too_few else _verdict(differences, adjusted, metric)
-            tests.differences[method] = Difference(fmean(differences), p, adjusted, verdict)
-        return tests
+        if len(samples) < 2 or (reference := against or next(iter(samples))) not in samples:
+            return None
+        design = Design(self._tested_per_trained, self._step(metric, len(samples[reference].units)))
+        differences = paired_tests(
+            samples, reference, design, picked=not against, higher_is_better=metric.higher_is_better
+        )
+        return PairedTests(reference, differences)
 
+    def _step(self, metric: Metric, n_units: int) -> float:
+        """How much one span, frame or action changes the score of a unit of average size."""
+        if metric.measured_in != "percent":
+            return 0.0
+        n_items = sum(map(sum, self.example.confusion.counts)) if metric.success_rate else self._n_segments
+        return 100 * n_units / max(n_items, n_units, 1)
 
-def _verdict(differences: Sequence[float], adjusted_p: float, metric: Metric) -> Verdict:
-    """The test is on ranks. If a few large differences pull the mean the other way, nothing is claimed."""
-    higher = fmean(differences) > 0
-    most = sum((d > 0) - (d < 0) for d in differences)
-    if adjusted_p > LEVEL or higher != (most > 0):
-        return "unclear"
-    return "better" if higher == metric.higher_is_better else "worse"
+    @cached_property
+    def _n_segments(self) -> int:
+        return sum(map(len, self.example.truth().values()))
+
+    @cached_property
+    def _tested_per_trained(self) -> float:
+        """Where the training side is not known, it is taken to be as large as the test side."""
+        run = self.example
+        n_trained = fmean(len(fold.train) for fold in run.full_protocol().folds)
+        n_tested = len({tested.id for tested in run.recordings.values()})
+        return n_tested / (run.transfer.n_trained if run.transfer else n_trained or n_tested)
+
+    @cached_property
+    def _merged(self) -> str:
+        return merged_classes(self.example)
 
 
 def columns_of(runs: Iterable[Run], all_versions: bool, asked: Sequence[Metric]) -> list[Column]:

@@ -1,7 +1,7 @@
 """Methods against datasets, from finished runs."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -11,9 +11,13 @@ from bench.metrics.metric import Metric
 from bench.metrics.registry import MetricSpec, find_metrics
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.comparison.columns import Column, columns_of
+from bench.reporting.comparison.details import detail_table
+from bench.reporting.comparison.entries import score_column
+from bench.reporting.comparison.names import row_called, with_names, with_short_names
 from bench.reporting.comparison.published import published_tables
 from bench.reporting.comparison.rows import row_labels
-from bench.reporting.comparison.score_tables import detail_table, overview_tables
+from bench.reporting.comparison.score_tables import overview_tables
+from bench.reporting.fields import fold_notes, transfer_notes
 from bench.reporting.formats.dataframe import comparison_frame
 from bench.reporting.formats.latex import as_latex
 from bench.reporting.formats.spreadsheet import as_csv
@@ -46,26 +50,59 @@ class Comparison:
         return [m for m in self.metrics if m in column.metrics] if self.metrics else column.main_metrics
 
     def overview(self) -> list[Table]:
-        return overview_tables([(column, self.shown(column)) for column in self.columns])
+        """Methods against datasets, with a mark on each score that differs from the reference's."""
+        return overview_tables(
+            score_column(column, metric, self.against)
+            for column in self.columns
+            for metric in self.shown(column)
+        )
 
     def details(self, column: Column) -> list[Table]:
         """Spread, interval, tests and cost: for each metric asked for, or else for the leading one."""
         metrics = self.shown(column)[: None if self.metrics else 1]
-        return [detail_table(column, metric, self.against) for metric in metrics]
+        notes = [*fold_notes(column.example), *transfer_notes(column.example)]
+        return [detail_table(score_column(column, metric, self.against), notes) for metric in metrics]
 
-    def tables(self, brief: bool = False) -> list[Table]:
+    def tables(self, brief: bool = False, caption: str = "") -> list[Table]:
+        """The overview, then the details and the published figures. `caption` names the overview's tables."""
+        tables = self.overview()
+        if caption:
+            titles = [f"{caption} ({table.title})" for table in tables] if len(tables) > 1 else [caption]
+            tables = [replace(table, title=title) for table, title in zip(tables, titles, strict=False)]
         if brief:
-            return self.overview()
+            return tables
         details = [table for column in self.columns for table in self.details(column)]
-        return [*self.overview(), *details, *published_tables(self.columns)]
+        return [*tables, *details, *published_tables(self.columns)]
 
-    def render(self, form: Format = "text", brief: bool = False) -> str:
-        """The comparison as `bench compare` prints it. With `brief`, only the scores."""
+    def renamed(self, names: Mapping[str, str]) -> "Comparison":
+        """The same comparison with other names for some rows, as in `{"sec": "SEC (ours)"}`."""
+        columns = with_names(self.columns, names)
+        new = {row_called(self.columns, row): name.strip() for row, name in names.items()}
+        return replace(self, columns=columns, against=self.against and new.get(self.against, self.against))
+
+    def render(
+        self, form: Format = "text", brief: bool = False, *, caption: str = "", label: str = ""
+    ) -> str:
+        """The comparison as `bench compare` prints it.
+
+        Parameters
+        ----------
+        form
+            "text", "markdown", "latex" or "csv".
+        brief
+            Whether to give only the table of scores.
+        caption, label
+            For LaTeX: that table's caption, which is plain text, and the key by which the paper refers to it.
+        """
+        if form == "latex":
+            return as_latex(self.tables(brief, caption), label)
+        writers = {"text": as_text, "markdown": as_markdown}
+        if form not in (*writers, "csv"):
+            raise BenchError(f"There is no format {form!r}. Choose from text, markdown, latex, csv.")
+        if caption or label:
+            raise BenchError(f"A caption and a label are for LaTeX, not {form}. Choose the format latex.")
         if form == "csv":
             return as_csv(self.columns, self.metrics, self.against, published=not brief)
-        writers = {"text": as_text, "markdown": as_markdown, "latex": as_latex}
-        if form not in writers:
-            raise BenchError(f"There is no format {form!r}. Choose from {', '.join(writers)}, csv.")
         return writers[form](self.tables(brief))
 
     def to_dataframe(self, published: bool = False) -> "pd.DataFrame":
@@ -121,9 +158,9 @@ def compare(
     found = _kept(found, "dataset", datasets)
     found = _kept(found, "protocol", protocols)
     asked = find_metrics(metrics)
-    columns = columns_of(found, all_versions, asked)
+    columns = with_short_names(columns_of(found, all_versions, asked))
     _require("metric", [m.name for m in asked], [m.name for column in columns for m in column.metrics])
-    _require("method", [against] if against else [], [name for column in columns for name in column.results])
+    against = row_called(columns, against) if against else None
     counted = {run.id for run in Comparison(columns).runs}
     return Comparison(columns, asked, against, [r for r in found if r.id not in counted])
 

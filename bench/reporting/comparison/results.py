@@ -11,17 +11,29 @@ from bench.reporting.comparison.statistics import deviation, t_interval, wilson_
 
 @dataclass(frozen=True)
 class MethodResult:
-    """`runs` are in the order of their seeds. Every figure is a mean over them."""
+    """`runs` are in the order of their seeds. Every figure is a mean over them.
+
+    method      the row's full name
+    short_name  in a sweep, what tells the row from the others
+    omitted     a sentence with what the short name leaves out
+    """
 
     method: str
     runs: tuple[Run, ...]
+    short_name: str = ""
+    omitted: str = ""
+
+    @property
+    def name(self) -> str:
+        """The row's name in tables and pictures."""
+        return self.short_name or self.method
 
     def score(self, metric: Metric) -> float | None:
         scores = self._by_seed(metric)
         return fmean(scores) if scores else None
 
     def fold_deviation(self, metric: Metric) -> float | None:
-        return deviation(list(_averaged([run.folds for run in self.runs], metric).values()))
+        return deviation(list(self.by_fold(metric).values()))
 
     def seed_deviation(self, metric: Metric) -> float | None:
         return deviation(self._by_seed(metric))
@@ -33,8 +45,12 @@ class MethodResult:
 
     def by_unit(self, metric: Metric) -> dict[str, float]:
         """Each unit's score. Seeds are averaged, since they add no observations."""
-        by_fold = self.unit(metric) == "fold"
-        return _averaged([run.folds if by_fold else run.units for run in self.runs], metric)
+        if self.unit(metric) == "fold":
+            return self.by_fold(metric)
+        return _averaged([run.units for run in self.runs], metric)
+
+    def by_fold(self, metric: Metric) -> dict[str, float]:
+        return _averaged([run.folds for run in self.runs], metric)
 
     def interval(self, metric: Metric) -> tuple[float, float] | None:
         """The 95% confidence interval of the score over the units, if they allow one."""

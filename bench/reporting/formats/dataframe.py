@@ -8,7 +8,7 @@ from bench.metrics.metric import Metric
 from bench.records.run import Run
 from bench.reporting.comparison.columns import Column
 from bench.reporting.comparison.rows import row_labels
-from bench.reporting.fields import run_fields
+from bench.reporting.fields import merged_classes, run_fields
 from bench.reporting.formats.spreadsheet import FIELDS, comparison_rows
 
 if TYPE_CHECKING:
@@ -51,10 +51,11 @@ def to_dataframe(runs: Run | Iterable[Run], by: Literal["fold", "run", "unit"] =
     for run in listed:
         parts = {"fold": run.folds, "unit": run.units, "run": {run.id: run.metrics}}[by]
         named = {"method": methods[run.id], "dataset": run.data_label, "protocol": run.protocol.name}
+        of_run = _details(run, with_cost=by == "run")
         for part, part_scores in parts.items():
             names.append(named | {"seed": run.seed, by: part})
             scores.append(part_scores)
-            details.append(_details(run, with_cost=by == "run"))
+            details.append(of_run)
     leading = pd.DataFrame(names, columns=["method", "dataset", "protocol", "seed", by])
     trailing = pd.DataFrame(details).drop(columns=leading.columns, errors="ignore")
     taken = {*leading.columns, *trailing.columns}
@@ -80,6 +81,7 @@ def _details(run: Run, with_cost: bool) -> dict[str, object]:
         **{f"parameter.{name}": value for name, value in (run.method.settings | run.tuned).items()},
         "preset": run.method.name,
         **run_fields(run),
+        "merged": merged_classes(run),
         "run": run.id,
         "created": run.created,
         "code_hash": run.provenance.code_hash,

@@ -1,9 +1,11 @@
 """Tables as LaTeX floats, which need booktabs alone."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from bench.core.errors import BenchError
 from bench.reporting.formats.tables import Table, one_line
 
 _PREAMBLE = r"""% Needs \usepackage{booktabs}. With graphicx, a table that is too wide is scaled to the line.
@@ -11,6 +13,7 @@ _PREAMBLE = r"""% Needs \usepackage{booktabs}. With graphicx, a table that is to
   \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}\else#1\fi}"""
 
 _ROWS_ON_A_PAGE = 30
+_LABEL = re.compile(r"[A-Za-z0-9:._/+-]+")
 _SIGNS = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     # After a row's end, these would be read as its options.
@@ -29,6 +32,18 @@ _SIGNS = {
     "‖": r"$^\|$",
     "§": r"$^\S$",
     "¶": r"$^\P$",
+    "◊": r"$^\diamond$",
+    "↓": r"$\downarrow$",
+    "↑": r"$\uparrow$",
+    "\N{EN DASH}": r"\textendash{}",
+    "\N{EM DASH}": r"\textemdash{}",
+    "\N{LEFT SINGLE QUOTATION MARK}": r"\textquoteleft{}",
+    "\N{RIGHT SINGLE QUOTATION MARK}": r"\textquoteright{}",
+    "“": r"\textquotedblleft{}",
+    "”": r"\textquotedblright{}",
+    "\N{MULTIPLICATION SIGN}": r"$\times$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
     **{letter: letter for letter in "ßæÆœŒøØłŁ…°µ"},
 }
 _ACCENTS = dict(
@@ -55,20 +70,29 @@ def _character(character: str) -> str:
     return rf"\ifdefined\Umathcode{{}}{character}\else(U+{ord(character):04X})\fi{{}}"
 
 
-def as_latex(tables: Iterable[Table]) -> str:
-    """A float for each table, or several where it has more rows than a page holds."""
+def as_latex(tables: Iterable[Table], label: str = "") -> str:
+    """A float for each table, or several where it has more rows than a page holds.
+
+    The first table gets the `label`, and the others get it with `-2`, `-3` and so on.
+    """
+    if label and not _LABEL.fullmatch(label):
+        raise BenchError(
+            f"The label {label!r} is not safe in LaTeX. Use letters, digits and :._/+- as in tab:main."
+        )
     floats = [
-        "\n".join(_float(table, first))
-        for table in tables
+        "\n".join(_float(table, first, f"{label}-{number}" if label and number > 1 else label))
+        for number, table in enumerate(tables, 1)
         for first in range(0, len(table.rows), _ROWS_ON_A_PAGE)
     ]
     return "\n\n".join([_PREAMBLE, *floats]) + "\n"
 
 
-def _float(table: Table, first: int) -> Iterator[str]:
+def _float(table: Table, first: int, label: str) -> Iterator[str]:
     yield r"\begin{table}[htbp]"
     yield r"\centering\small"
     yield rf"\caption{{{latex_text(table.title)}{' (continued)' if first else ''}}}\smallskip"
+    if label and not first:
+        yield rf"\label{{{label}}}"
     yield rf"\benchfit{{\begin{{tabular}}{{{'l' * table.n_text}{'r' * (len(table.header) - table.n_text)}}}"
     yield r"\toprule"
     if table.groups:

@@ -1,12 +1,12 @@
 """A comparison as CSV: a row for each method, column and metric."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bench.io.tables import csv_text
 from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column
+from bench.reporting.comparison.entries import score_column
 from bench.reporting.comparison.published import published_figures
-from bench.reporting.fields import run_fields
 
 FIELDS = (
     *("kind", "data", "dataset", "protocol", "trained_on", "method", "metric"),
@@ -15,7 +15,7 @@ FIELDS = (
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
     *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
     *("kept_apart", "untrained", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
-    *("published", "source"),
+    *("published", "source", "test", "merged"),
 )
 
 _Row = dict[str, str | float | None]
@@ -34,11 +34,11 @@ def comparison_rows(
     """Every metric, unless some are named. A published figure has its own row and field, and no `score`."""
     names = [metric.name for metric in metrics]
     rows = [
-        row
+        {"kind": "measured", **entry.model_dump(include=set(FIELDS))}
         for column in columns
         for metric in column.metrics
         if metric.name in names or not names
-        for row in _measured(column, metric, against)
+        for entry in score_column(column, metric, against).entries
     ]
     for dataset, figures in published_figures(columns).items() if published else ():
         rows += [
@@ -49,39 +49,3 @@ def comparison_rows(
             if figure.metric in names or not names
         ]
     return rows
-
-
-def _measured(column: Column, metric: Metric, against: str | None) -> Iterator[_Row]:
-    tests = column.tests(metric, against)
-    for result, score in column.ranked(metric):
-        run = result.runs[0]
-        low, high = result.interval(metric) or (None, None)
-        row: _Row = {
-            **run_fields(run),
-            "kind": "measured",
-            "data": "simulated" if run.simulated else "real",
-            "trained_on": run.transfer.source.name if run.transfer else None,
-            "method": result.method,
-            "metric": metric.name,
-            "score": score,
-            "sd_folds": result.fold_deviation(metric),
-            "sd_seeds": result.seed_deviation(metric),
-            "ci_low": low,
-            "ci_high": high,
-            "n_folds": len(run.folds),
-            "n_seeds": len(result.runs),
-            "unit": result.unit(metric),
-            "n_units": len(result.by_unit(metric)),
-            **result.cost,
-            "given_boundaries": run.protocol.task == "classify",
-            "outside": run.method.outside,
-            "untrained": ", ".join(sorted(set().union(*run.protocol.untrained.values()))),
-            "chance": run.transfer.chance if run.transfer else None,
-            "column": column.title,
-            "code_hash": run.provenance.code_hash,
-        }
-        if tests and (found := tests.differences.get(result.method)):
-            row |= zip(
-                ("against", "difference", "p", "p_holm", "verdict"), (tests.reference, *found), strict=True
-            )
-        yield row

@@ -1,0 +1,40 @@
+"""The signs that say what a score rests on, and their legend."""
+
+from collections.abc import Iterator, Sequence
+
+from bench.reporting.comparison.entries import Entry, ScoreColumn
+
+_BOUNDARIES = "‡"
+_MERGED = "◊"
+_INPUTS = {
+    "given_tracks": ("†", "given tracks: the objects had already been found"),
+    "given_hands": ("‖", "given hands: the data said which tracks are hands"),
+    "without_depth": ("§", "ran without the depth that it would use"),
+    "outside": ("¶", "predicted elsewhere"),
+}
+
+
+def input_marks(entry: Entry) -> str:
+    """What the method was given, or lacked."""
+    return "".join(sign for name, (sign, _) in _INPUTS.items() if getattr(entry, name))
+
+
+def marked_title(column: ScoreColumn) -> str:
+    return column.title + (_BOUNDARIES if column.example.given_boundaries else "")
+
+
+def marked_metric(column: ScoreColumn) -> str:
+    return column.metric.title + (_MERGED if column.example.merged else "")
+
+
+def legend(columns: Sequence[ScoreColumn]) -> Iterator[str]:
+    """A sentence for each sign that the columns use, and for the settings that short names leave out."""
+    entries = [entry for column in columns for entry in column.entries]
+    yield from dict.fromkeys(entry.omitted for entry in entries if entry.omitted)
+    if any(entry.given_boundaries for entry in entries):
+        yield f"{_BOUNDARIES} given boundaries: the true spans were classified."
+    for classes in dict.fromkeys(entry.merged for entry in entries if entry.merged):
+        yield f"{_MERGED} counted as one class: {classes}."
+    for name, (sign, meaning) in _INPUTS.items():
+        if any(getattr(entry, name) for entry in entries):
+            yield f"{sign} {meaning}."
