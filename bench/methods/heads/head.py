@@ -36,6 +36,8 @@ class HeadTraining:
         Those of the run.
     calibrating : bool
         Whether a decoder will use `Head.held_out`.
+    windows : callable
+        Gives a sample of labelled windows under either task.
     """
 
     samples: Callable[[], LabelledVectors]
@@ -43,6 +45,7 @@ class HeadTraining:
     task: Task
     seed: int
     calibrating: bool
+    windows: Callable[[], LabelledVectors]
 
 
 class InnerFold(NamedTuple):
@@ -77,8 +80,18 @@ class Head(LearnedPart):
     def scores(self, vectors: Floats) -> Floats:
         """(n, classes) from (n, dimensions). The highest wins, and the scale does not matter."""
 
+    def check_machine(self) -> None:
+        """Raise a BenchError if the head cannot run here. It is called before any work starts."""
+
+    def wanted_step_frames(self, action_frames: Sequence[int]) -> int:
+        """The frames that one step of a sequence should cover, given the training actions' lengths.
+
+        This is then the least stride, and the default window's length is the stride. 0 changes neither.
+        """
+        return 0
+
     def mapped(self, vectors: Floats) -> Floats:
-        """A fixed map that vectors go through before `fit` and `scores` see them."""
+        """A map that vectors go through, a few at a time, before `fit` and `scores` see them."""
         return vectors
 
     def absent_score(self, scores: Floats) -> float:

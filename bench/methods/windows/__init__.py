@@ -1,8 +1,8 @@
 """The base of every method that encodes a span as one vector and gives it to a head."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from bench.core.errors import BenchError
+from bench.core.recording import StreamName
 from bench.core.segment import UNKNOWN, Segment, Span, constant_spans
 from bench.core.settings import NonNegative, NonNegativeInt, PositiveInt, check_limits
 from bench.methods.heads.decoding import Decoder
@@ -48,7 +49,7 @@ class WindowMethod(Method):
     window_frames : int
         The window's length. 0 takes it from the training fold.
     stride_frames : int
-        Frames that share one window when segmenting.
+        Frames that share one window when segmenting. A temporal head may ask for more.
     max_windows : int
         The most windows to train on, shared evenly among the classes.
     head : Head
@@ -69,6 +70,9 @@ class WindowMethod(Method):
 
     _abstains = False
     """Whether windows without features are Unknown, because no background has taught what they mean."""
+
+    _step = 0
+    """The least stride that the head asked for, or 0."""
 
     def __post_init__(self) -> None:
         check_limits(self, WindowMethod)  # The fields of a user's subclass are its own affair.
@@ -94,20 +98,24 @@ class WindowMethod(Method):
     def restore_encoder(self, state: Arrays) -> None:
         """Take back what `encoder_state` gave."""
 
+    def prepare(self, streams: Collection[StreamName]) -> None:
+        self.head.check_machine()
+
     def fit(self, training: Training) -> None:
         self.classes, self.background = _classes(training), training.background
-        self.window = self.window_frames or self.default_window(training)
+        self._step = self.head.wanted_step_frames(_action_frames(training))
+        self.window = self.window_frames or (self._stride if self._step else self.default_window(training))
         self._abstains = self.background not in self.classes
         self.fit_encoder(training)
         decoding = self.decoder == "viterbi"
         samples, sequences = partial(self._samples, training), partial(self._sequences, training)
-        self.head.fit(HeadTraining(samples, sequences, training.task, training.seed, decoding))
+        windows = partial(self._samples, replace(training, task="segment"))
+        self.head.fit(HeadTraining(samples, sequences, training.task, training.seed, decoding, windows))
         self._viterbi = calibrated_decoder(self, training) if decoding else None
 
     def default_window(self, training: Training) -> int:
         """A whole action if the head trains on whole actions, and 3/4 of one if it trains on windows."""
-        lengths = [action.span.length for example in training.examples for action in _actions(example)]
-        return int(np.median(lengths) * (1.0 if training.task == "classify" else 0.75)) | 1
+        return int(np.median(_action_frames(training)) * (1.0 if training.task == "classify" else 0.75)) | 1
 
     def training_spans(self, training: Training, limit: int) -> list[LabelledSpans]:
         """The annotated spans under `classify`; under `segment`, at most `limit` windows.
@@ -142,7 +150,7 @@ class WindowMethod(Method):
         path = self._viterbi.decode(scores) if self._viterbi else scores.argmax(axis=1)
         if self._abstains:
             causes = self.featureless(features, self._windows(Span(0, features.n_frames)))
-            is_empty = np.repeat([bool(cause) for cause in causes], self.stride_frames)[: len(path)]
+            is_empty = np.repeat([bool(cause) for cause in causes], self._stride)[: len(path)]
             path = np.where(is_empty, _NO_CLASS, path)
         found = [
             Segment(*run, UNKNOWN)
@@ -155,7 +163,7 @@ class WindowMethod(Method):
     def frame_scores(self, features: Features, scorer: Callable[[Floats], Floats] | None = None) -> Floats:
         """(frames, classes): the scores of each frame's window, from `scorer` or else from the head."""
         scores = self._scores(features, self._windows(Span(0, features.n_frames)), scorer)
-        return np.repeat(scores, self.stride_frames, axis=0)[: features.n_frames]
+        return np.repeat(scores, self._stride, axis=0)[: features.n_frames]
 
     def state(self) -> Arrays:
         parts = {
@@ -168,6 +176,7 @@ class WindowMethod(Method):
             "classes": np.array(self.classes),
             "background": np.array(self.background),
             "window": np.array(self.window),
+            "step": np.array(self._step),
             "abstains": np.array(self._abstains),
         }
 
@@ -177,12 +186,17 @@ class WindowMethod(Method):
 
         self.classes, self.background = tuple(state["classes"].tolist()), str(state["background"])
         self.window, self._abstains = int(state["window"]), bool(state["abstains"])
+        self._step = int(state.get("step", 0))
         self.restore_encoder(under("encoder."))
         self.head.restore(under("head."))
         self._viterbi = Decoder.restored(under("decoder.")) if self.decoder == "viterbi" else None
 
+    @property
+    def _stride(self) -> int:
+        return max(self.stride_frames, self._step)
+
     def _centres(self, n_frames: int) -> list[int]:
-        stride = self.stride_frames
+        stride = self._stride
         return [min(first + stride // 2, n_frames - 1) for first in range(0, n_frames, stride)]
 
     def _windows(self, span: Span) -> list[Span]:
@@ -274,6 +288,10 @@ def _inside(span: Span, n_frames: int) -> Span:
 def _actions(example: Example) -> list[Segment]:
     whole = Span(0, example.features.n_frames)
     return [action for action in example.segments if action.span.overlap(whole)]
+
+
+def _action_frames(training: Training) -> list[int]:
+    return [action.span.length for example in training.examples for action in _actions(example)]
 
 
 def _classes(training: Training) -> tuple[str, ...]:

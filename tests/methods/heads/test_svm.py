@@ -16,7 +16,8 @@ def blobs(n=60, width=8, n_classes=3, spread=1.0):
 
 
 def train_svm(vectors, members, subjects, svm, held_out=False):
-    svm.fit(HeadTraining(lambda: LabelledVectors(vectors, members, subjects), None, "classify", 0, held_out))
+    samples = LabelledVectors(vectors, members, subjects)
+    svm.fit(HeadTraining(lambda: samples, None, "classify", 0, held_out, None))
     return svm.planes, {subject: fold.scores for fold in svm.held_out for subject in fold.subjects}
 
 

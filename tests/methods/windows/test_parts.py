@@ -337,3 +337,18 @@ def test_only_a_decoder_without_held_out_scores_gives_a_warning(caplog):
     assert not caplog.text
     method.fit(Training([first], "segment"))
     assert "calibrated on scores of the training data" in caplog.text
+
+
+@dataclass
+class Coarse(Smoothing):
+    def wanted_step_frames(self, action_frames):
+        return min(action_frames) // 2
+
+
+def test_a_head_may_ask_for_longer_steps_which_a_saved_model_keeps():
+    method, restored = (make_method("features-svm", {"head": Coarse, "decoder": "none"}) for _ in range(2))
+    method.fit(Training(takes(), "segment"))
+    assert (method.window, method.head.lengths) == (15, [16] * 4)
+    restored.restore(method.state())
+    assert restored.segment(example(ACTIONS).features) == method.segment(example(ACTIONS).features)
+    assert restored.head.last_length == 16
