@@ -7,17 +7,23 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 _SYLLABLES = ("HIRAGANA LETTER", "KATAKANA LETTER", "HANGUL SYLLABLE")
+_CREATOR = {"Creator": "bench figure"}
+_METADATA = {"png": _CREATOR, "pdf": {**_CREATOR, "CreationDate": None}, "svg": {**_CREATOR, "Date": None}}
+"""By which a later command knows its own picture. Without a date, one picture is always the same file."""
 
 
-def save_figure(figure: Figure, target: Path | BinaryIO) -> None:
-    """Write a PNG. A character that the usual font lacks comes from another installed font, or is spelled."""
+def save_figure(figure: Figure, target: Path | BinaryIO, form: str = "png") -> None:
+    """Write a "png", or a "pdf" or "svg" whose text stays text.
+
+    A character that the usual font lacks comes from another installed font, or is spelled.
+    """
     for axis in figure.findobj(Axis):
         if not all(label.get_text().isascii() or _is_drawable(label) for label in axis.get_ticklabels()):
             axis.set_major_formatter(_legible_ticks(axis.get_major_formatter()))
@@ -27,7 +33,9 @@ def save_figure(figure: Figure, target: Path | BinaryIO) -> None:
             text.set(
                 text=legible(text.get_text()), family=[*text.get_fontfamily(), *sorted(map(str, families))]
             )
-    figure.savefig(target, format="png")
+    # Publishers refuse Type 3 fonts, which are Matplotlib's default, and 42 is TrueType.
+    with rc_context({"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bench"}):
+        figure.savefig(target, format=form, metadata=dict(_METADATA[form]))
 
 
 def legible(text: str) -> str:

@@ -43,7 +43,7 @@ def _main_columns(title: str, entries: Sequence[Entry]) -> MainScores:
     ):
         own = [entry for entry in entries if entry.metric == metric.name]
         own.sort(key=lambda entry: entry.score, reverse=metric.higher_is_better)
-        columns.append(ScoreColumn(title, metric, own))
+        columns.append(ScoreColumn(title, metric, own, is_tested=not columns))
     return columns
 
 

@@ -1,5 +1,6 @@
 """The kinds of file that the verbs write, and how an earlier one is known by its content."""
 
+import mmap
 import re
 import stat
 import zipfile
@@ -22,6 +23,7 @@ _COMPARISON = re.compile(
     rf"|## {_TABLE_TITLE}.*\n\n\| Method \|"
     rf"|{_TABLE_TITLE}.*\n\n.*\n  Method "
 )
+_FIGURE_CREATOR = re.compile(rb"(/Creator \(|<dc:title>|tEXtCreator\x00)bench figure")
 _FEATURE_TEXT = re.compile(r"# point-type y-norm |([^\t\n]+\t){30,}\n")
 _OTHER_FORMATS = VIDEO_SUFFIXES | {
     *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".h5", ".hdf5"),
@@ -59,6 +61,12 @@ def _members(path: Path) -> list[zipfile.ZipInfo]:
         return []
     with zipfile.ZipFile(path) as archive:
         return archive.infolist()
+
+
+def _is_figure(path: Path) -> bool:
+    """A PDF names its creator near its end, and the other formats near their start."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return bool(_FIGURE_CREATOR.search(content))
 
 
 def _is_model(path: Path) -> bool:
@@ -106,6 +114,7 @@ COMPARISON = OutputKind(
     (".txt", ".md", ".markdown", ".tex", ".csv", ""),
     lambda path: bool(_COMPARISON.match(_head(path))),
 )
+FIGURE = OutputKind("a figure", (".pdf", ".svg", ".png"), _is_figure)
 REPORT = OutputKind(
     "a report", (".html", ".htm", ""), lambda path: "\n<title>bench report</title>\n" in _head(path)
 )

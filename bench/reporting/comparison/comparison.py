@@ -18,6 +18,7 @@ from bench.reporting.comparison.published import published_tables
 from bench.reporting.comparison.rows import row_labels
 from bench.reporting.comparison.score_tables import overview_tables
 from bench.reporting.fields import fold_notes, transfer_notes
+from bench.reporting.figures.exporting import FigureKind, export_figures
 from bench.reporting.formats.dataframe import comparison_frame
 from bench.reporting.formats.latex import as_latex
 from bench.reporting.formats.spreadsheet import as_csv
@@ -49,19 +50,24 @@ class Comparison:
     def shown(self, column: Column) -> list[Metric]:
         return [m for m in self.metrics if m in column.metrics] if self.metrics else column.main_metrics
 
+    def leading(self, column: Column) -> list[Metric]:
+        """The metrics that were asked for, or else the first of the usual ones."""
+        return self.shown(column)[: None if self.metrics else 1]
+
     def overview(self) -> list[Table]:
         """Methods against datasets, with a mark on each score that differs from the reference's."""
         return overview_tables(
-            score_column(column, metric, self.against)
+            score_column(column, metric, self.against, metric in self.leading(column))
             for column in self.columns
             for metric in self.shown(column)
         )
 
     def details(self, column: Column) -> list[Table]:
-        """Spread, interval, tests and cost: for each metric asked for, or else for the leading one."""
-        metrics = self.shown(column)[: None if self.metrics else 1]
+        """Spread, interval, tests and cost, for each `leading` metric."""
         notes = [*fold_notes(column.example), *transfer_notes(column.example)]
-        return [detail_table(score_column(column, metric, self.against), notes) for metric in metrics]
+        return [
+            detail_table(score_column(column, metric, self.against), notes) for metric in self.leading(column)
+        ]
 
     def tables(self, brief: bool = False, caption: str = "") -> list[Table]:
         """The overview, then the details and the published figures. `caption` names the overview's tables."""
@@ -104,6 +110,19 @@ class Comparison:
         if form == "csv":
             return as_csv(self.columns, self.metrics, self.against, published=not brief)
         return writers[form](self.tables(brief))
+
+    def save_figures(self, kind: FigureKind, out: Path | str) -> list[Path]:
+        """Write pictures for a paper, and give their paths.
+
+        Parameters
+        ----------
+        kind
+            "confusion" or "timelines" for each row, from its lowest seed; "cost" or "sweep" for each column.
+        out
+            A name that ends in `.pdf`, `.svg` or `.png`. If there are several pictures, what tells them apart
+            is added to it, as in `confusion-sec.pdf`.
+        """
+        return export_figures([(column, self.leading(column)) for column in self.columns], kind, Path(out))
 
     def to_dataframe(self, published: bool = False) -> "pd.DataFrame":
         """A row for each method, column and metric, with the fields of the CSV format at full precision.

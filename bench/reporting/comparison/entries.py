@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from bench.metrics.metric import Metric
-from bench.reporting.comparison.columns import Column
+from bench.reporting.comparison.columns import Column, PairedTests
 from bench.reporting.comparison.significance import TEST
 from bench.reporting.fields import run_fields
 
@@ -73,13 +73,15 @@ class Entry(BaseModel):
 class ScoreColumn:
     """One metric's entries on one dataset and protocol, the best first.
 
-    `against` is the method that was named as the reference, if any.
+    `against` is the method that was named as the reference, if any. A table of scores shows the verdicts of
+    a column that `is_tested`.
     """
 
     title: str
     metric: Metric
     entries: Sequence[Entry]
     against: str | None = None
+    is_tested: bool = True
 
     @property
     def example(self) -> Entry:
@@ -90,13 +92,14 @@ class ScoreColumn:
         return next((entry for entry in self.entries if entry.method == method), None)
 
 
-def score_column(column: Column, metric: Metric, against: str | None) -> ScoreColumn:
+def score_column(column: Column, metric: Metric, against: str | None, is_tested: bool = True) -> ScoreColumn:
     """The column's scores in one metric, with intervals, tests and cost."""
-    return ScoreColumn(column.title, metric, list(_entries(column, metric, against)), against)
+    tests = column.tests(metric, against) if is_tested else None
+    return ScoreColumn(column.title, metric, list(_entries(column, metric, tests)), against, is_tested)
 
 
-def _entries(column: Column, metric: Metric, against: str | None) -> Iterator[Entry]:
-    tests, example = column.tests(metric, against), column.example
+def _entries(column: Column, metric: Metric, tests: PairedTests | None) -> Iterator[Entry]:
+    example = column.example
     shared = {
         "data": "simulated" if example.simulated else "real",
         "trained_on": example.transfer.source.name if example.transfer else None,

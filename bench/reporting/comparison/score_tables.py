@@ -8,7 +8,7 @@ from bench.reporting.comparison.marks import input_marks, legend, marked_metric,
 from bench.reporting.comparison.significance import holds_among
 from bench.reporting.comparison.statistics import LEVEL
 from bench.reporting.formats.tables import Table
-from bench.reporting.wording import NOTHING, counted, natural_order, percent
+from bench.reporting.wording import NOTHING, counted, listed, natural_order, percent
 
 _MOST_SCORES_ACROSS = 6
 _VERDICT_SIGNS = {"worse": "↓", "better": "↑"}
@@ -20,7 +20,7 @@ def overview_tables(columns: Iterable[ScoreColumn]) -> list[Table]:
     for kind, alike in groupby(columns, _kind):
         parts = list(_narrow(alike))
         for number, part in enumerate(parts, 1):
-            tables.append(overview(f"{kind} ({number} of {len(parts)})" if len(parts) > 1 else kind, part))
+            tables.append(_overview(f"{kind} ({number} of {len(parts)})" if len(parts) > 1 else kind, part))
     return tables
 
 
@@ -45,10 +45,9 @@ def _by_title(columns: Iterable[ScoreColumn]) -> list[list[ScoreColumn]]:
     return [list(same) for _, same in groupby(columns, lambda column: column.title)]
 
 
-def overview(title: str, columns: Sequence[ScoreColumn], spread: bool = True) -> Table:
-    """A row for each method. With `spread`, a score is followed by its standard deviation over folds."""
+def _overview(title: str, columns: Sequence[ScoreColumn]) -> Table:
     names = {entry.method: entry.name for column in columns for entry in column.entries}
-    n_tested = sum(any(entry.p_holm is not None for entry in column.entries) for column in columns)
+    n_tested = sum(map(_has_tests, columns))
     rows, best = [], set()
     for line, method in enumerate(sorted(names, key=lambda method: natural_order(names[method]))):
         entries = [column.of(method) for column in columns]
@@ -60,7 +59,7 @@ def overview(title: str, columns: Sequence[ScoreColumn], spread: bool = True) ->
                 cells.append(NOTHING)
                 continue
             of_cell = "" if of_row else input_marks(entry)
-            cells.append(_score(entry, spread) + of_cell + _verdict_sign(column, entry, n_tested))
+            cells.append(_score(entry) + of_cell + _verdict_sign(column, entry, n_tested))
             if _is_best(column, entry):
                 best.add((line, place))
         rows.append(cells)
@@ -70,12 +69,16 @@ def overview(title: str, columns: Sequence[ScoreColumn], spread: bool = True) ->
         rows,
         groups=[("", 1), *((marked_title(same[0]), len(same)) for same in _by_title(columns))],
         best=best,
-        notes=[*_scale_notes(columns, spread), *_test_notes(columns, n_tested), *_data_notes(columns)],
+        notes=[*_scale_notes(columns), *_test_notes(columns, n_tested), *_data_notes(columns)],
     )
 
 
-def _score(entry: Entry, spread: bool) -> str:
-    if entry.sd_folds is None or not spread:
+def _has_tests(column: ScoreColumn) -> bool:
+    return column.is_tested and any(entry.p_holm is not None for entry in column.entries)
+
+
+def _score(entry: Entry) -> str:
+    if entry.sd_folds is None:
         return percent(entry.score)
     return f"{percent(entry.score)} ± {percent(entry.sd_folds)}"
 
@@ -88,7 +91,7 @@ def _is_best(column: ScoreColumn, entry: Entry) -> bool:
 
 def _verdict_sign(column: ScoreColumn, entry: Entry, n_tested: int) -> str:
     """A leaderboard's row may have been tested against a method that is no longer the best."""
-    if entry.p_holm is None or not holds_among(entry.p_holm, n_tested):
+    if not column.is_tested or entry.p_holm is None or not holds_among(entry.p_holm, n_tested):
         return ""
     reference = column.of(entry.against)
     if not column.against and (reference is None or reference.score != column.entries[0].score):
@@ -96,13 +99,13 @@ def _verdict_sign(column: ScoreColumn, entry: Entry, n_tested: int) -> str:
     return _VERDICT_SIGNS.get(entry.verdict or "", "")
 
 
-def _scale_notes(columns: Sequence[ScoreColumn], spread: bool) -> Iterator[str]:
+def _scale_notes(columns: Sequence[ScoreColumn]) -> Iterator[str]:
     entries = [entry for column in columns for entry in column.entries]
     units = {column.metric.title: column.metric.measured_in for column in columns}
     scale = "Percent"
     if set(units.values()) != {"percent"}:
         scale = ", ".join(f"{title} in {unit}" for title, unit in units.items())
-    has_spread = spread and any(entry.sd_folds is not None for entry in entries)
+    has_spread = any(entry.sd_folds is not None for entry in entries)
     yield f"{scale}, ± the standard deviation over folds." if has_spread else f"{scale}."
     seeds = [entry.n_seeds for entry in entries]
     if (most := max(seeds)) > 1:
@@ -119,11 +122,12 @@ def _test_notes(columns: Sequence[ScoreColumn], n_tested: int) -> Iterator[str]:
     signs = (
         f"{worse} worse and {better} better than {named.name}" if named else f"{worse} worse than the best"
     )
+    metrics = listed(list(dict.fromkeys(column.metric.title for column in columns if _has_tests(column))))
     family = "the rows" if n_tested == 1 else f"the rows and {counted(n_tested, 'column')}"
-    yield f"{signs} (corrected paired t-test, p at most {LEVEL} after correction for {family})."
-    untested = [c.title for c in columns if len(c.entries) > 1 and all(e.p is None for e in c.entries)]
-    if untested:
-        yield f"Scores without a test: {'; '.join(dict.fromkeys(untested))}."
+    yield f"{signs} in {metrics} (corrected paired t-test, p at most {LEVEL} after correction for {family})."
+    for same in _by_title(columns):
+        if len(same[0].entries) > 1 and not any(map(_has_tests, same)):
+            yield f"No test was made on {same[0].title}."
 
 
 def _data_notes(columns: Sequence[ScoreColumn]) -> Iterator[str]:

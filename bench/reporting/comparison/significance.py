@@ -20,8 +20,8 @@ TEST = "corrected-t"
 Verdict = Literal["better", "worse", "unclear", "too few"]
 _Array = NDArray[np.float64]
 
-_MOST_BORROWED = 6
-"""The most degrees of freedom that one pair of methods takes from the other pairs."""
+_ENOUGH_FREEDOM = 20
+"""A pair of methods borrows degrees of freedom from the other pairs until it has this many."""
 _NO_VARIANCE = 1e-18
 _GAPS = np.arange(0.025, 12, 0.05)
 """Differences between two methods, in true standard errors, over which `_chance_of_leading` sums."""
@@ -142,17 +142,25 @@ def _moderated_variances(units: _Array, place: int) -> tuple[_Array, float]:
     """The variance of each method's differences from the one at `place`, and their degrees of freedom.
 
     Among many pairs, a few units give some a small variance by luck. So a variance below the mean of all
-    pairs is drawn towards that mean, whose degrees of freedom are Greenhouse and Geisser's.
+    pairs is drawn towards that mean, whose degrees of freedom are Huynh and Feldt's.
     """
     own, freedom = (units - units[place]).var(axis=1, ddof=1), units.shape[1] - 1
     covariance = np.cov(units - units.mean(axis=0))
     if (total := float(np.trace(covariance))) <= _NO_VARIANCE:
         return own, freedom
     of_all_pairs = 2 * total / (len(units) - 1)
-    freedom_of_all = freedom * total**2 / float(np.square(covariance).sum())
-    borrowed = min(freedom_of_all - freedom, _MOST_BORROWED)
+    borrowed = max(min(freedom * _independent_pairs(covariance, freedom), _ENOUGH_FREEDOM) - freedom, 0)
     moderated = (freedom * own + borrowed * of_all_pairs) / (freedom + borrowed)
     return np.maximum(own, moderated), freedom + borrowed
+
+
+def _independent_pairs(covariance: _Array, freedom: int) -> float:
+    """How many independent differences the methods are worth: their number less one, times epsilon."""
+    greenhouse_geisser = float(np.trace(covariance) ** 2 / np.square(covariance).sum())
+    if freedom < 3:  # The less biased estimate is then too unsteady.
+        return greenhouse_geisser
+    estimate = ((freedom + 1) * greenhouse_geisser - 2) / max(freedom - greenhouse_geisser, _NO_VARIANCE)
+    return min(estimate, len(covariance) - 1)
 
 
 def _holm(statistics: Mapping[str, _Statistic], n_tests: int, picked: bool) -> dict[str, float]:

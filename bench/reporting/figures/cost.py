@@ -1,14 +1,12 @@
 """The picture of score against cost."""
 
-from itertools import cycle
-
-from matplotlib import color_sequences
 from matplotlib.figure import Figure
 
 from bench.metrics.metric import Metric
 from bench.reporting.comparison.columns import Column
+from bench.reporting.figures.axes import label_scores, looks
 from bench.reporting.figures.legend import add_legend
-from bench.reporting.wording import shortened
+from bench.reporting.wording import natural_order
 
 _MOST_METHODS = 20
 _LEAST_S = 0.01
@@ -19,15 +17,14 @@ def draw_cost(column: Column, metric: Metric) -> Figure | None:
     ranked = [(result, score) for result, score in column.ranked(metric) if result.cost][:_MOST_METHODS]
     if not ranked:
         return None
-    ranked.sort(key=lambda pair: pair[0].method.casefold())
+    ranked.sort(key=lambda pair: natural_order(pair[0].name))
     figure = Figure((8, max(3.2, 0.8 + 0.22 * len(ranked))), dpi=100, layout="constrained")
     axes = figure.subplots()
-    looks = zip(cycle(color_sequences["tab10"]), cycle("osD^vPX"), ranked, strict=False)
-    for colour, marker, (result, score) in looks:
+    for (result, score), look in zip(ranked, looks(), strict=False):
         cpu_s = max(result.cost["cpu_s"], _LEAST_S)
-        axes.plot(cpu_s, score, marker, color=colour, clip_on=False)
+        axes.plot(cpu_s, score, linestyle="", clip_on=False, **look)
         if interval := result.interval(metric):
-            axes.vlines(cpu_s, *interval, color=colour, linewidth=1)
+            axes.vlines(cpu_s, *interval, color=look["color"], linewidth=1)
     in_percent = metric.measured_in == "percent"
     axes.set(
         xscale="log",
@@ -35,13 +32,8 @@ def draw_cost(column: Column, metric: Metric) -> Figure | None:
         ylim=(0, max(100, axes.dataLim.y1)) if in_percent and axes.dataLim.y0 >= 0 else None,
         xlabel="CPU seconds: extracting, fitting and predicting",
     )
-    axes.set_ylabel(
-        f"{metric.title} ({'%' if in_percent else metric.measured_in}), 95% interval", parse_math=False
-    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
-    axes.grid(color="#e6e6e6")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(shortened(column.title, 70), fontsize=10, parse_math=False)
-    add_legend(figure, axes.lines, [result.method for result, _ in ranked], loc="outside right upper")
+    label_scores(axes, column, metric, column.title)
+    add_legend(figure, axes.lines, [result.name for result, _ in ranked], loc="outside right upper")
     return figure

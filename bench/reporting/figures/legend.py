@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure
+from matplotlib.figure import FigureBase
 
 from bench.reporting.wording import shortened
 
 
-def add_legend(figure: Figure, handles: Iterable[Artist], labels: Sequence[str], **layout: Any) -> None:
+def add_legend(figure: FigureBase, handles: Iterable[Artist], labels: Sequence[str], **layout: Any) -> None:
     """Matplotlib would read `$` as mathematics, and skip a label that begins with `_`."""
     legend = figure.legend(list(handles), ["-"] * len(labels), fontsize=8, frameon=False, **layout)
     for text, label in zip(legend.get_texts(), labels, strict=True):
