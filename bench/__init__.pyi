@@ -8,6 +8,7 @@ from .core.recording import Stream as Stream
 from .core.scene import BoxTracks as BoxTracks
 from .core.scene import Intrinsics as Intrinsics
 from .core.scene import LabelledCloud as LabelledCloud
+from .core.scene import Prompt as Prompt
 from .core.scene import SceneGraph as SceneGraph
 from .core.segment import IDLE as IDLE
 from .core.segment import UNKNOWN as UNKNOWN

@@ -68,6 +68,8 @@ def method_record(
     methods = [preset.build() for preset in presets]
     chosen = [(method, choose_streams(method, recordings)) for method in methods]
     streams = tuple(dict.fromkeys(name for _, own in chosen for name in own))
+    seen = [narrowed(each, own, method.takes_prompts) for method, own in chosen for each in recordings]
+    prompts = [prompt for recording in seen for prompt in recording.prompts]
     return MethodRecord(
         name=candidates.name,
         implementation=presets[0].implementation,
@@ -79,8 +81,8 @@ def method_record(
         parameters=candidates.fixed_parameters,
         settings=candidates.fixed_settings,
         streams=streams,
-        given_tracks=bool(TRACKS.intersection(streams)),
-        given_hands=any(narrowed(recording, streams).hands for recording in recordings),
+        given_tracks=bool(TRACKS.intersection(streams) or prompts),
+        given_hands=any(recording.hands for recording in seen) or any(prompt.is_hand for prompt in prompts),
         without_depth=any(lacks_depth(method, own) for method, own in chosen),
     )
 

@@ -55,7 +55,7 @@ class Resampled:
             frame_times_s=None,
             fps=fps,
             intrinsics=original.intrinsics and _scaled_camera(original.intrinsics, self.scale),
-            prompts=tuple(map(self._prompt, original.prompts)),
+            prompts=self._prompts(),
             **streams,
         )
 
@@ -88,6 +88,11 @@ class Resampled:
     @cached_property
     def _n_frames(self) -> int:
         return max(_rounded(self.original.n_frames / self.step), 1)
+
+    def _prompts(self) -> tuple[Prompt, ...]:
+        """Where two of an object's prompts come to lie on one frame, the later one is kept."""
+        moved = map(self._prompt, self.original.prompts)
+        return tuple({(prompt.frame, prompt.name): prompt for prompt in moved}.values())
 
     def _prompt(self, prompt: Prompt) -> Prompt:
         """The prompt on the nearest new frame, in the new pixels."""

@@ -40,7 +40,7 @@ class MethodRecord(_Part):
     parameters     all but those that a run tuned
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
-    given_tracks   whether one of those streams already holds the objects
+    given_tracks   whether one of those streams already holds the objects, or prompts show them
     given_hands    whether it was also told which of them are hands
     without_depth  whether the method would have used depth, and there was none
     outside        whether the predictions were made elsewhere, so that neither streams nor cost are known

@@ -72,6 +72,12 @@ class Nearest(Method):
         self.labels, self.means = state["labels"], state["means"]
 """
 
+UNPREPARED = """
+    def prepare(self, streams):
+        raise OSError(f"no weights for {streams[0]}")
+"""
+"""Added to `PLUGIN`, it makes a method that cannot run here."""
+
 
 def write_plugin(folder):
     """Returns the method's spec."""

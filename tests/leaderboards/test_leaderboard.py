@@ -62,6 +62,14 @@ def test_what_is_left_out_is_said(make, tmp_path):
     assert str(tmp_path) not in text + (tmp_path / "results" / "leaderboard.csv").read_text("utf-8")
 
 
+def test_a_method_that_cannot_be_prepared_is_named_and_skipped(make, tmp_path):
+    (tmp_path / "mine.py").write_text(toys.PLUGIN + toys.UNPREPARED)
+    said = []
+    assert {run.method.name for run in make(progress=said.append).runs} == {"majority"}
+    assert said[0].startswith("Skipped Nearest jitter=0.02 on home, classify; Nearest jitter=0.02 on home to")
+    assert "no weights for features" in said[0]
+
+
 def test_a_failure_does_not_lose_the_rest(make, tmp_path):
     (tmp_path / "fail-fit-1").touch()
     with pytest.raises(BenchError, match="as asked"):

@@ -86,7 +86,7 @@ def _read_demo(name: str, path: Path, settings: OwnSettings) -> _Demo:
         for part, found in parts_in(path.parent, settings.ignore_files).items()
         if part not in ("graphs", "chain")
     }
-    if not layout.keys() - {"intrinsics"}:
+    if not layout.keys() - {"intrinsics", "prompts"}:
         graphs = Stream(partial(_replayed, file.graphs), (path,))
         return Recording(name, stop, fps=30.0, graphs=graphs), Segment(first, stop, label), file.names
     settings = replace(settings, first_frame=first)

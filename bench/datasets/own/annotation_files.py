@@ -28,6 +28,7 @@ from bench.io.annotations.spelling import tidied
 from bench.io.annotations.table import own_name, quoted
 from bench.io.files import entries, is_clutter
 from bench.io.tables import Report, Row, read_table
+from bench.io.tracks.prompts import is_prompts
 
 RECORDINGS = "recordings.csv"
 DEEPEST = 3
@@ -82,7 +83,7 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
 
 
 def _candidates(folder: Path, ignored: Sequence[str], depth: int = DEEPEST) -> Iterator[Path]:
-    paths = [path for path in entries(folder) if path.name not in ignored]
+    paths = [path for path in entries(folder) if path.name not in ignored and not is_prompts(path)]
     if depth < DEEPEST and any(path.name in ("run.json", "pyvenv.cfg") for path in paths):
         return
     for path in paths:

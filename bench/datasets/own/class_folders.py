@@ -14,6 +14,7 @@ from bench.io.annotations.table import quoted, text_cell
 from bench.io.files import entries
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 from bench.io.tables import Row
+from bench.io.tracks.prompts import is_prompts
 
 _SIDES = {"train": r"(?i)train(ing)?", "test": r"(?i)test(ing)?", "val": r"(?i)val(id(ation)?)?|dev"}
 _NO_CLASS = re.compile(
@@ -75,9 +76,8 @@ def _folders(folder: Path, ignored: Collection[str]) -> list[Path]:
 
 def _clips(folder: Path, ignored: Collection[str]) -> list[Path]:
     clips = [path for path in entries(folder) if path.is_dir() or path.suffix.lower() in SUFFIXES]
-    clips = [
-        path for path in clips if path.name not in ignored and (path.is_dir() or not is_prediction(path))
-    ]
+    clips = [path for path in clips if path.name not in ignored and not is_prompts(path)]
+    clips = [path for path in clips if path.is_dir() or not is_prediction(path)]
     return [path for path in clips if not (path.suffix.lower() in VIDEO_SUFFIXES and is_preview(path))]
 
 

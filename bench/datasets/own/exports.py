@@ -13,6 +13,7 @@ from bench.io.media.images import IMAGE_SUFFIXES, has_label_palette
 from bench.io.media.object_masks import has_object_masks
 from bench.io.tracks import mot
 from bench.io.tracks.kinds import TABLE_SUFFIXES, box_kind, first_line
+from bench.io.tracks.prompts import is_prompts
 
 _TREES = {
     **dict.fromkeys(("JPEGImages", "JPEGImages_24fps"), "colour"),
@@ -81,7 +82,9 @@ def camera_exports(paths: Sequence[Path]) -> list[Path]:
 def look_alikes(paths: Sequence[Path], ignored: Collection[str]) -> Iterator[tuple[Path, str]]:
     """Those of a folder's `paths` that seem to hold tracks or a camera, each with its format in words."""
     for path in _examined(paths, ignored):
-        if kind := "a camera's intrinsics" if is_camera_json(path) else box_kind(path):
+        if is_prompts(path):
+            yield path, "prompts"
+        elif kind := "a camera's intrinsics" if is_camera_json(path) else box_kind(path):
             yield path, kind
     for path in paths:
         if path.suffix.lower() == ".zip" and _is_packed_export(path):
@@ -127,6 +130,6 @@ def _holds_boxes(path: Path, recording: str) -> bool:
         case "MOTChallenge text":
             return named or mot.has_mot_padding(first_line(path))
         case "a table of boxes":
-            return named
+            return named and not is_prompts(path)
         case kind:
             return kind is not None

@@ -36,10 +36,12 @@ def with_hands(
 
 def require_found(stated: Collection[str], recordings: Collection[Recording]) -> None:
     """Refuse a hand that no recording has. In some of them, a hand need not come into view."""
-    if strays := set(stated) - {name for recording in recordings for name in recording.hand_names}:
+    tracked = {name for recording in recordings for name in recording.hand_names}
+    prompted = {plain_spelling(prompt.name) for recording in recordings for prompt in recording.prompts}
+    if strays := {hand for hand in stated if hand not in tracked and plain_spelling(hand) not in prompted}:
         raise BenchError(
             f"The setting hands has {some_of(strays)}, but no track has that id or name. "
-            "Write each hand as the boxes, graphs or masks do."
+            "Write each hand as the boxes, graphs, masks or prompts do."
         )
 
 

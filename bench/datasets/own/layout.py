@@ -18,10 +18,11 @@ from bench.io.media.object_masks import has_object_masks
 from bench.io.media.video import VIDEO_SUFFIXES, is_preview
 from bench.io.tracks import secdat
 from bench.io.tracks.kinds import box_kind
+from bench.io.tracks.prompts import PROMPTS, is_prompts
 
 Layout = dict[str, Path]
-"""Paths by part: the stream names, `intrinsics`, `chain` for a SEC.dat, `sequence` for a seqinfo.ini, and
-`object_masks` for masks with a file for each object."""
+"""Paths by part: the stream names, `intrinsics`, `prompts`, `chain` for a SEC.dat, `sequence` for a
+seqinfo.ini, and `object_masks` for masks with a file for each object."""
 
 FOLDERS = {"rgb": "colour", "color": "colour"} | {
     name: name for name in ("colour", "depth", "masks", "clouds")
@@ -32,11 +33,12 @@ FILES = {
     "sec.dat": "chain",
     "features.npy": "features",
     "intrinsics.txt": "intrinsics",
+    PROMPTS: "prompts",
 }
 SUFFIXES = {".csv": "boxes", ".xml": "graphs", ".dat": "chain", ".npy": "features"}
 SUFFIXES |= dict.fromkeys(VIDEO_SUFFIXES, "colour")
 _CAMERA = "intrinsics.txt"
-_NO_STREAMS = {"intrinsics", "sequence"}
+_NO_STREAMS = {"intrinsics", "prompts", "sequence"}
 _EXPORTED_NAMES = ("img1", "labels", "gt.txt", "annotations.xml")
 # A recording runs without these parts too, so one that was misnamed would change the scores in silence.
 _NEAR_NAMES = {
@@ -47,6 +49,7 @@ _NEAR_NAMES = {
     "GraphML.xml": re.compile(r"graph(s|ml)?(\.xml)?\.(xml|graphml|txt)"),
     "SEC.dat": re.compile(r"sec(\.dat)?\.(dat|txt|csv)"),
     _CAMERA: re.compile(r"((camera[ _-]?)?intrinsics?|cam_k)(\.txt)?\.(txt|csv|json|ya?ml|npy)"),
+    PROMPTS: re.compile(r"prompts?(\.csv\.txt|(\.csv)?\.(csv|tsv|xlsx))"),
 }
 _EXPECTED = (
     "a video, rgb/, depth/, masks/, clouds/, boxes.csv, GraphML.xml, SEC.dat, features.npy, "
@@ -85,6 +88,8 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
     if "depth" in layout and "intrinsics" not in layout:
         for camera in exports.camera_exports(cameras):
             _put(layout, "intrinsics", camera)
+    for prompts in _prompts_beside(layout["colour"], ignored) if "colour" in layout else ():
+        _put(layout, "prompts", prompts)
     # ManiAc's demos come with a SEC.dat that was made from their graphs, and that has no frame numbers.
     if "graphs" in layout and (chain := layout.pop("chain", None)) and secdat.has_frames(chain):
         raise BenchError(
@@ -101,6 +106,7 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
             part in layout
             or (part == "masks" and "object_masks" in layout)
             or (part == "chain" and "graphs" in layout)
+            or (name == PROMPTS and "colour" not in layout)
             or (name == _CAMERA and "depth" not in layout)
         ):
             continue
@@ -110,6 +116,26 @@ def whole_layout(paths: Sequence[Path], ignored: Collection[str], cameras: Seque
                 f'(docs/own-data.md), or set ignore_files = ["{path.name}"] in dataset.toml.'
             )
     return layout
+
+
+def _prompts_beside(colour: Path, ignored: Collection[str]) -> Iterator[Path]:
+    """`NAME.prompts.csv` beside a video or a folder of frames, and a `prompts.csv` that can only be its."""
+    name = colour.name if colour.is_dir() else colour.stem
+    own, shared = (colour.parent / file for file in (f"{name}.{PROMPTS}", PROMPTS))
+    if own.name not in ignored and own.is_file():
+        yield own
+    if PROMPTS in ignored or not shared.is_file():
+        return
+    if has_part_name(colour):
+        yield shared
+    elif colour.is_file():
+        videos = [path for path in entries(colour.parent, VIDEO_SUFFIXES) if path.name not in ignored]
+        if any(video != colour and not is_preview(video) for video in videos):
+            raise BenchError(
+                f"{shared} lies beside several videos. Name it after its own, as in {own.name}, "
+                f'or set ignore_files = ["{PROMPTS}"] in dataset.toml.'
+            )
+        yield shared
 
 
 def unread_files(paths: Sequence[Path], layout: Layout, ignored: Collection[str]) -> Iterator[str]:
@@ -156,6 +182,8 @@ def layout_of(paths: Sequence[Path], ignored: Collection[str] = ()) -> Layout:
 def _file_part(path: Path) -> str:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise BenchError(f"{path} is one picture. Give the folder that holds all the frames.")
+    if is_prompts(path):
+        raise BenchError(f"{path} holds prompts. Give the video or the folder that they are for.")
     return "boxes" if box_kind(path) else SUFFIXES.get(path.suffix.lower(), "colour")
 
 

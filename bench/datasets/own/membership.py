@@ -19,6 +19,7 @@ from bench.io.annotations.spelling import tidied
 from bench.io.files import entries, read_text
 from bench.io.media.images import IMAGE_SUFFIXES
 from bench.io.tables import read_table
+from bench.io.tracks.prompts import is_prompts
 
 
 def owner_of(path: Path, sources: Collection[Path]) -> str | None:
@@ -31,6 +32,8 @@ def owner_of(path: Path, sources: Collection[Path]) -> str | None:
         return "this command's input"
     if (is_annotations(path) or FILES.get(name) == "intrinsics") and tables_in(folder):
         return f"the dataset {folder}"
+    if is_prompts(path):
+        return "a recording, as its prompts"
     # In other formats, a user's own file is known by its lack of a seal.
     if path.suffix.lower() == ".csv" and path.is_file() and _labels_a_recording(path):
         return f"the dataset {dataset_above(path) or folder}"

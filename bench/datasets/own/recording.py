@@ -14,6 +14,7 @@ from bench.datasets.own.features import features_stream
 from bench.datasets.own.frames import Frames, frames_of
 from bench.datasets.own.hands import with_hands
 from bench.datasets.own.layout import Layout
+from bench.datasets.own.prompts import prompts_of
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import picked
 from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
@@ -90,6 +91,7 @@ def build_recording(
             extents[stream] = parsed.extent(name, clock)
     intrinsics = camera.intrinsics if camera else None
     recording = Recording(name, n_frames, fps, intrinsics=intrinsics, frame_times_s=clock.times_s, **streams)
+    recording = replace(recording, prompts=prompts_of(layout, settings, frames))
     recording = with_checks(recording, settings, unit_guessed=settings.depth_unit_m is None)
     if settings.hands:
         spellings = [pair for parsed in tracked.values() for pair in parsed.spellings()]

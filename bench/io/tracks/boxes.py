@@ -19,15 +19,15 @@ from bench.io.tables import TableFile, read_table
 from bench.io.tracks.box_columns import ALIASES, box_columns, plain_format
 from bench.io.tracks.box_rows import NOTHING_STATED, BoxReading, is_placeholder, refuse_rows, tracks_of
 
-_ALIASES = ALIASES | dict.fromkeys(
+COLUMN_ALIASES = ALIASES | dict.fromkeys(
     ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_num", "frame_no"), "frame"
 )
 # Each in order of preference, since a table may have several.
-_NAME_COLUMNS = ("name", "object_name", "class_name", "label", "class", "object")
-_TRACK_COLUMNS = ("track", "track_id", "tracker_id", "object_id", "obj_id", "id", "object", *_NAME_COLUMNS)
+NAME_COLUMNS = ("name", "object_name", "class_name", "label", "class", "object")
+_TRACK_COLUMNS = ("track", "track_id", "tracker_id", "object_id", "obj_id", "id", "object", *NAME_COLUMNS)
 _CHUNK_ROWS = 128  # Few enough to stay in the processor's cache.
 _PLAIN_FRAME = re.compile(r"[0-9]{1,7}")  # Too short to be past the limit.
-_ABSENT = frozenset({"", "nan", "na", "n/a", "null", "none"})
+ABSENT = frozenset({"", "nan", "na", "n/a", "null", "none"})
 _UNTRACKED = (
     r"(-1|-99+|2147483647|4294967295|18446744073709551615)(\.0+)?"
     r"|nan|n/?a|<na>|null|none|untracked|unassigned|unmatched|-|\?"
@@ -49,13 +49,13 @@ def read_boxes(path: Path, reading: BoxReading = NOTHING_STATED, in_seconds: boo
     Tracks that are not all whole numbers are numbered in order of appearance, and their text is their name.
     If the column `frame` is `in_seconds`, the result's frames are milliseconds.
     """
-    table = read_table(path, ("frame",), _ALIASES)
+    table = read_table(path, ("frame",), COLUMN_ALIASES)
     corners, box_format = box_columns(table, reading.box_format)
     track_column = next((name for name in _TRACK_COLUMNS if name in table.columns), None)
     if track_column is None:
         raise BenchError(f"{path} has no column track. Give each object an id that it keeps across frames.")
     codes: dict[str, int] = {}
-    name_column = next((name for name in _NAME_COLUMNS if name in table.columns), None)
+    name_column = next((name for name in NAME_COLUMNS if name in table.columns), None)
     named: dict[tuple[int, str], None] = {}
     parts = []
     for lines, columns in _chunks(table, track_column):
@@ -143,9 +143,7 @@ def _numbers(
     return np.array(
         [
             [
-                np.nan
-                if cell.strip().lower() in _ABSENT
-                else table.cell(line, name, cell).number(name, comma)
+                np.nan if cell.strip().lower() in ABSENT else table.cell(line, name, cell).number(name, comma)
                 for line, cell in zip(lines, columns[name], strict=True)
             ]
             for name in corners
