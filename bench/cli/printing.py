@@ -19,6 +19,7 @@ from bench.reporting.wording import percent
 _SCORED_ON = {
     "val": "the val recordings",
     "subjects": "held-out training subjects",
+    "folds": "held-out training folds",
     "recordings": "held-out training recordings",
 }
 _SWEEP_NOTE = (

@@ -32,7 +32,7 @@ class InnerSplit:
 def inner_split(side: Subset, val: Collection[str]) -> InnerSplit:
     """One fold that scores `val`, if there is any; or else cross-validation over the side's subjects.
 
-    A side that has one subject, or names none, is split by recording. The seed of training plays no part.
+    The seed of training plays no part.
     """
     train = tuple(sorted(set(side.names) - set(val)))
     if val and train:
@@ -43,11 +43,23 @@ def inner_split(side: Subset, val: Collection[str]) -> InnerSplit:
             "Add recordings, or give one value with --set."
         )
     labels = {name: [segment.label for segment in side.truth(name)] for name in side.names}
-    groups = {recording.id: recording.subject or recording.id for recording in side.recordings}
-    by_subject = any(recording.subject for recording in side.recordings) and len(set(groups.values())) > 1
-    groups = groups if by_subject else {name: name for name in side.names}
-    folds = grouped_folds(groups, N_INNER_FOLDS, 0, labels)
-    return InnerSplit(folds, "subjects" if by_subject else "recordings")
+    scored_on, groups = _groups(side)
+    return InnerSplit(grouped_folds(groups, N_INNER_FOLDS, 0, labels), scored_on)
+
+
+def _groups(side: Subset) -> tuple[ScoredOn, dict[str, str]]:
+    """What the inner folds keep apart, and each recording's group.
+
+    Where no subjects are named, fixed folds often stand for them, as the splits of GTEA and Breakfast do.
+    """
+    subjects = {recording.id: recording.subject or recording.id for recording in side.recordings}
+    if any(recording.subject for recording in side.recordings) and len(set(subjects.values())) > 1:
+        return "subjects", subjects
+    tested_in = {name: fold.name for fold in side.protocol.folds for name in fold.test}
+    folds = {name: tested_in[name] for name in side.names if name in tested_in}
+    if len(folds) == len(side.names) and len(set(folds.values())) > 1:
+        return "folds", folds
+    return "recordings", {name: name for name in side.names}
 
 
 def val_among(data: Subset) -> list[str]:

@@ -104,8 +104,9 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
         return
     tuned = _tuned(experiment, execution, kept[0]) if experiment.candidates.is_tuned else None
     winners = tuned.winners if tuned else [0] * len(runs[0].target.protocol.folds)
+    learned = list(tuned.features) if tuned else []
+    tasks: dict[Place, FoldTask] = {}
     with ExitStack() as pins:
-        learned, tasks = list(tuned.features) if tuned else [], {}
         for winner in dict.fromkeys(winners):
             places = [(index, winner) for index, own in enumerate(winners) if own == winner]
             features, own_tasks = _prepared(factories[winner], places, runs, experiment.seed, execution, pins)

@@ -109,7 +109,8 @@ def _inner_results(
     checkpoint: Checkpoint | None,
 ) -> tuple[list[Extracted], dict[Place, FoldResult]]:
     """Each candidate's features, and the predictions by training side, candidate and inner fold."""
-    features, results, failures = [], {}, {}
+    features, failures = [], {}
+    results: dict[Place, FoldResult] = {}
     tasks: dict[str, FoldTask] = {}
     places: dict[str, Place] = {}
     with ExitStack() as pins:

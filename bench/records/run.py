@@ -22,8 +22,8 @@ DEFAULT_RESULTS = Path("results")
 Scores = dict[str, float]
 """Metrics by name, in percent."""
 
-ScoredOn = Literal["val", "subjects", "recordings"]
-"""What tuning holds out of a training side: the `val` recordings, or some subjects or recordings in turn."""
+ScoredOn = Literal["val", "subjects", "folds", "recordings"]
+"""What tuning holds out of a training side: the `val` recordings, or some of these groups in turn."""
 
 
 class _Part(BaseModel):

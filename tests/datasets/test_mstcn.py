@@ -77,11 +77,35 @@ def test_a_folder_of_that_name_may_hold_tables(tmp_path):
     assert bench.open_dataset(str(tmp_path), {"fps": "10"}).truth["a"][0].span == (5, 15)
 
 
+@pytest.mark.parametrize(("label", "dropped"), [("background", "background"), ("SIL", "Idle")])
+def test_only_the_class_that_ms_tcn_drops_is_background(folder, label, dropped):
+    for path in folder.glob("groundTruth/*"):
+        path.write_text(path.read_text().replace("cut", label))
+    protocol = bench.open_dataset(folder).protocols["segment"]
+    assert (protocol.background, protocol.convention) == (dropped, "pooled")
+    assert bench.open_dataset(folder, {"background": label}).protocols["segment"].background == label
+    with pytest.raises(BenchError, match="looks like time without an action"):
+        bench.open_dataset(folder, {"convention": "per-video"})
+
+
+def test_features_that_are_no_smoother_in_time_are_read_by_their_length(folder):
+    for number, name in enumerate(NAMES, 1):
+        np.save(folder / f"features/{name}.npy", np.random.default_rng(number).normal(size=(16, 90 + number)))
+    assert bench.open_dataset(folder).recordings["a"].features().shape == (91, 16)
+
+
+def test_features_that_outlast_their_labels_add_no_unlabelled_frames(folder):
+    put(folder / "groundTruth/a.txt", "cut\n" * 40 + "stir\n" * 50)
+    with pytest.raises(BenchError, match=r'91 in .*a.npy, 90 in .*a.txt.*align = "trim"'):
+        bench.open_dataset(folder)
+    assert bench.open_dataset(folder, {"align": "trim"}).recordings["a"].n_frames == 90
+
+
 def test_real_gtea(real_data, tmp_path):
     folder = shutil.copytree(real_data("exports") / "mstcn/gtea", tmp_path / "gtea")
     folder.chmod(0o755)
     add_features(folder)
-    dataset = bench.open_dataset(str(folder), {"background": "background"})
+    dataset = bench.open_dataset(str(folder))
     assert len(dataset.truth) == 28
     for name, segments in dataset.truth.items():
         labels = [s.label for s in segments for _ in range(*s.span)]

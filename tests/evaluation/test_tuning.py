@@ -141,6 +141,13 @@ def test_one_training_subject_is_split_by_recording(method, tmp_path):
         bench.run(method, replace(dataset, protocols={"alone": alone}), tune=JITTER, **QUIET)
 
 
+def test_without_subjects_the_inner_folds_keep_the_fixed_folds_apart(method, data):
+    dataset = bench.open_dataset(data, {"columns.ignore": '["subject"]'})
+    choice = bench.run(method, dataset, tune=JITTER, **QUIET).tuning.folds["1"]
+    assert choice.scored_on == "folds"
+    assert sorted(choice.held_out) == [("take10", "take11"), ("take20", "take21")]
+
+
 def test_a_tuned_run_has_its_own_row_and_shows_no_value_that_it_did_not_use(method, data):
     runs = bench.run_grid([method, "majority"], [data], tune=JITTER, seeds=[0, 1], **QUIET)
     bench.run(method, data, **QUIET)

@@ -25,7 +25,9 @@ from bench.datasets.own.folder import (
 )
 from bench.datasets.own.hands import labelled_hands, require_found
 from bench.datasets.own.labels import unknown_relabelled, with_background
+from bench.datasets.own.labels_only import read_labels
 from bench.datasets.own.layout import camera_files, layout_of, recording_name, whole_layout
+from bench.datasets.own.mstcn import lacks_features, mstcn_background, scoring_note
 from bench.datasets.own.protocols import both_tasks, folds_of, has_overlap, per_recording
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import (
@@ -42,6 +44,10 @@ from bench.datasets.problems import Problems
 from bench.datasets.sensors import sample_streams
 from bench.io.annotations.checks import check_distinct, read_checked
 from bench.io.annotations.segments import Annotation, as_counted
+
+_LABELS_ONLY = (
+    "There are only labels. They serve for bench score, but a method needs the recordings or features."
+)
 
 
 def open_recording(path: Path | str, options: Mapping[str, str] | None = None) -> Recording:
@@ -166,7 +172,15 @@ def listed_truth(path: Path, options: Mapping[str, str]) -> Dataset | None:
 
 def load(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
     """Open a folder in the own-data format, reading only the first few frames of a stream."""
-    return _dataset(card.name, _folder_of(card, folder, options), options)
+    own = _folder_of(card, folder, options)
+    labels_only = own.is_mstcn and lacks_features(folder) and not own.present(1)
+    return _dataset(card.name, own, options, labels_only)
+
+
+def load_labels(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset | None:
+    """The labels and folds of a folder that holds none of its recordings. None, if it holds any."""
+    own = _folder_of(card, folder, options)
+    return None if own.present(1) else _dataset(card.name, own, options, labels_only=True)
 
 
 def load_open_set(card: Card, folder: Path, options: Mapping[str, str]) -> Dataset:
@@ -188,7 +202,9 @@ def _folder_of(card: Card, folder: Path, options: Mapping[str, str]) -> OwnFolde
     return own
 
 
-def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> Dataset:
+def _dataset(
+    dataset_name: str, own: OwnFolder, options: Mapping[str, str], labels_only: bool = False
+) -> Dataset:
     rows, settings, problems = own.rows, own.settings, own.problems
     if not rows:
         problems.raise_any()
@@ -197,18 +213,25 @@ def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> D
     check_distinct(labels | {settings.background}, "labels", own.table, problems.add)
     check_distinct(subjects.values(), "subjects", own.table, problems.add)
     folds, description = folds_of(rows, subjects, settings, problems)
-    built, truth = own.read(rows)
+    built, truth = read_labels(own) if labels_only else own.read(rows)
     recordings = {name: replace(found.recording, subject=subjects.get(name)) for name, found in built.items()}
     trimmed = all([s.span for s in truth[name]] == [(0, r.n_frames)] for name, r in recordings.items())
+    notes = [_LABELS_ONLY] if labels_only else list(own.unread())
+    like_mstcn = own.is_mstcn and settings.convention == "pooled" and not (settings.background or trimmed)
+    if like_mstcn and (background := mstcn_background(labels)):
+        settings = replace(settings, background=background)
+        notes.append(scoring_note(background))
     with problems.noting():
         settings = settings if trimmed else with_background(settings, labels, own.table)
     with problems.noting():
         relabel = unknown_relabelled(settings, labels, own.table)
     sample_streams(recordings.values(), problems)
-    notes = (*own.unread(), *(note for found in built.values() for note in found.notes))
-    problems.raise_any(Dataset(dataset_name, recordings, truth, {}, notes=notes))
-    require_found(settings.hands, recordings.values())
-    hands = labelled_hands(truth, {name for r in recordings.values() for name in r.hand_names})
+    notes += [note for found in built.values() for note in found.notes]
+    problems.raise_any(Dataset(dataset_name, recordings, truth, {}, notes=tuple(notes)))
+    if not labels_only:
+        require_found(settings.hands, recordings.values())
+    found_hands = {name for recording in recordings.values() for name in recording.hand_names}
+    hands = labelled_hands(truth, found_hands or settings.hands)
     protocols = both_tasks(folds, description, has_overlap(truth), settings, trimmed, hands, relabel)
     names = {name: found.object_names for name, found in built.items() if found.object_names}
     return Dataset(
@@ -219,7 +242,7 @@ def _dataset(dataset_name: str, own: OwnFolder, options: Mapping[str, str]) -> D
         object_names=names,
         options=dict(options),
         may_repeat=settings.may_repeat,
-        notes=notes,
+        notes=tuple(notes),
     )
 
 

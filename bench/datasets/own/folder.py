@@ -13,6 +13,7 @@ from bench.datasets.own.annotation_files import annotation_files, read_rows
 from bench.datasets.own.features import are_transposed, check_widths, stored_rows
 from bench.datasets.own.frames import frames_of
 from bench.datasets.own.layout import Finder, Layout, camera_files, unread_below, unread_files, whole_layout
+from bench.datasets.own.mstcn import is_mstcn
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
 from bench.datasets.problems import Problems
@@ -41,6 +42,11 @@ class OwnFolder:
         self._cameras = camera_files(folder)
         self._not_streams = frozenset(self.annotation_files)
         self._used = set(self.annotation_files)
+
+    @property
+    def is_mstcn(self) -> bool:
+        """Whether the labels are those of MS-TCN's layout."""
+        return not self.annotation_files and is_mstcn(self.folder, self.settings.ignore_files)
 
     def name_of(self, path: Path) -> str | None:
         """The table's name for the recording that a file or folder is, or is a part of."""
@@ -137,7 +143,9 @@ class OwnFolder:
                     n_frames = frames_of(name, layout, settings).clock.n_frames
                     n_frames = n_frames or labelled_frames(self.rows[name], settings)
                     expected_frames[path] = round(n_frames / settings.feature_stride)
-        return are_transposed(expected_frames)
+        fits = [stored_rows(path).shape[1] == n_frames for path, n_frames in expected_frames.items()]
+        is_as_laid_out = self.is_mstcn and len(set(expected_frames.values())) > 1 and all(fits)
+        return is_as_laid_out or are_transposed(expected_frames)
 
 
 def labelled_frames(rows: Sequence[Annotation], settings: OwnSettings) -> int:
@@ -154,6 +162,11 @@ def true_segments(rows: Sequence[Annotation], built: Built, problems: Problems) 
     n_frames = built.clock.n_frames
     placed = in_frames(rows, built.settings, built.clock, problems.add)
     segments = within_recording(placed, n_frames, built.settings.cut_at_most(n_frames), problems.add)
+    return in_order(segments)
+
+
+def in_order(segments: Iterable[Segment]) -> tuple[Segment, ...]:
+    """The segments in an order that does not depend on that of their rows."""
     return tuple(sorted(segments, key=lambda s: (s.span, s.label, s.hand or "")))
 
 

@@ -5,16 +5,19 @@ from collections.abc import Collection, Mapping
 from pathlib import Path, PureWindowsPath
 
 from bench.core.errors import BenchError
+from bench.core.segment import IDLE
+from bench.io.annotations.checks import undeclared_background
 from bench.io.annotations.formats import is_frame_labels
 from bench.io.annotations.frame_labels import frame_rows
 from bench.io.annotations.segments import Annotation
 from bench.io.annotations.settings import TableFormat
-from bench.io.annotations.spelling import tidied
+from bench.io.annotations.spelling import plain_spelling, tidied
 from bench.io.annotations.table import own_name
 from bench.io.files import entries, read_text
 from bench.protocols.protocol import some_of
 
 _LABELS, _FEATURES, _SPLITS = "groundTruth", "features", "splits"
+_BACKGROUND = "background"
 _TEST_BUNDLE = re.compile(r"test\.split(\w+)\.bundle")
 _OTHERWISE = f'Or set ignore_files = ["{_SPLITS}"] in dataset.toml, and give the folds in recordings.csv.'
 
@@ -26,10 +29,42 @@ def is_mstcn(folder: Path, ignored: Collection[str] = ()) -> bool:
     return any(is_frame_labels(path, TableFormat()) for path in entries(folder / _LABELS, {".txt"})[:1])
 
 
+def lacks_features(folder: Path) -> bool:
+    """Whether a folder in this layout has no folder of features."""
+    return not (folder / _FEATURES).is_dir()
+
+
+def mstcn_background(labels: Collection[str]) -> str:
+    """The background under MS-TCN's scorer, which leaves out only the class of that very name.
+
+    So Breakfast's `SIL` is scored as an action. It is empty if no label raises the question.
+    """
+    if _BACKGROUND in labels:
+        return _BACKGROUND
+    is_idle = any(plain_spelling(label) == plain_spelling(IDLE) for label in labels)
+    return IDLE if undeclared_background(labels, None) and not is_idle else ""
+
+
+def scoring_note(background: str) -> str:
+    """What `bench data check` says of a background that `mstcn_background` gave."""
+    dropped = "no class is" if background == IDLE else f"the class {background!r} is"
+    return (
+        f"As in MS-TCN's scorer, counts are pooled and {dropped} left out of edit and F1. "
+        "To leave out another, set background in dataset.toml."
+    )
+
+
 def mstcn_features(folder: Path, name: str) -> list[Path]:
     """A recording's file of features, if `folder` is in this layout and has it."""
     path = folder / _FEATURES / f"{name}.npy"
     return [path] if path.is_file() and (folder / _LABELS).is_dir() else []
+
+
+def mstcn_labels(features: Path) -> Path | None:
+    """The file with a label for each frame of these features, if they lie in this layout."""
+    path = features.parent.parent / _LABELS / f"{features.stem}.txt"
+    is_laid_out = features.parent.name == _FEATURES and path.is_file()
+    return path if is_laid_out and is_frame_labels(path, TableFormat()) else None
 
 
 def mstcn_rows(folder: Path, first_frame: int, ignored: Collection[str]) -> dict[str, list[Annotation]]:

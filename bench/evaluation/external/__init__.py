@@ -9,14 +9,19 @@ from typing import Literal, get_args
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment, Task
 from bench.datasets.dataset import Dataset
-from bench.datasets.registry import locate
 from bench.evaluation.external.label_files import LabelFiles
 from bench.evaluation.external.pairing import at_level, check_spelling, labels_in, paired
 from bench.evaluation.external.rules import rules_for
 from bench.evaluation.external.timing import Timing, check_rate, last_stop, read_predictions
-from bench.evaluation.external.truth import clocks_of, read_truth
+from bench.evaluation.external.truth import (
+    clocks_of,
+    dataset_to_score_on,
+    own_folder,
+    read_truth,
+    warn_of_unknown_ends,
+)
 from bench.evaluation.scoring import mean_over_folds, per_class, score_groups
-from bench.evaluation.selection import opened, runnable_protocol, split_settings
+from bench.evaluation.selection import runnable_protocol, split_settings
 from bench.metrics.builtin import METRICS
 from bench.metrics.classes import ClassScore
 from bench.metrics.evaluation_set import Labelling
@@ -129,6 +134,7 @@ def score_on_dataset(
 
     Parameters
     ----------
+    dataset : As for `bench.run`. A folder needs only its labels and folds, without recordings or features.
     name : The method's name in tables. By default it is that of the file or folder `predicted`.
     settings : The loader's settings, written `data.KEY`.
     seed : The seed that the predictions were trained with.
@@ -143,10 +149,12 @@ def score_on_dataset(
     if not name:
         raise BenchError("the name is blank. Give the one that the method is to have in tables.")
     options = _loader_options(settings)
-    data = opened(dataset, options)
+    data = dataset_to_score_on(dataset, options)
     rules = runnable_protocol(data, protocol)
+    if rules.task == "segment":
+        warn_of_unknown_ends(data)
     timing = Timing(_is_inclusive(stop_inclusive, "predicted"), time_unit, stride)
-    files = read_predictions(path, timing, clocks_of(data, _is_own(dataset)), data.recordings)
+    files = read_predictions(path, timing, clocks_of(data, own_folder(dataset) is not None), data.recordings)
     predictions = _predictions_for(data, rules, files, timing)
     return record_predictions(name, data, rules, predictions, Path(results or DEFAULT_RESULTS), seed, origin)
 
@@ -158,13 +166,6 @@ def _loader_options(settings: Mapping[str, object] | None) -> dict[str, str]:
             f"no method runs here, so {min(others)} cannot be set. Only data.KEY settings apply."
         )
     return options
-
-
-def _is_own(spec: str | Path | Dataset) -> bool:
-    if isinstance(spec, Dataset) or ".py:" in str(spec):
-        return False
-    card, _ = locate(str(spec.absolute()) if isinstance(spec, Path) else spec)
-    return card.loader.startswith("bench.datasets.own:")
 
 
 def _predictions_for(
@@ -188,6 +189,9 @@ def _predictions_for(
             f"Check the protocol, and use its classes: {some_of(classes, 20)}."
         )
     n_frames = {name: dataset.recordings[name].n_frames for name in tested}
+    # Of a clip that is not there, only the label is known, so its predictions' frames cannot be checked.
+    untimed = {name for name in tested if n_frames[name] == 1 and not dataset.recordings[name].streams}
+    files = replace(files, whole=files.whole | untimed) if protocol.task == "classify" else files
     return _on_frames(protocol, {name: truth[name] for name in tested}, files, n_frames, timing)
 
 

@@ -11,6 +11,7 @@ from bench.metrics.registry import metric_named
 from bench.records.run import Run
 from bench.reporting.comparison.results import MethodResult
 from bench.reporting.comparison.rows import distinct, grouped, row_labels, versions
+from bench.reporting.comparison.same_labels import joined_by_labels
 from bench.reporting.comparison.significance import Design, Difference, Sample, paired_tests
 from bench.reporting.fields import merged_classes
 
@@ -37,7 +38,8 @@ class Column:
     @property
     def example(self) -> Run:
         """A run that stands for what all in the column share."""
-        return next(iter(self.results.values())).runs[0]
+        firsts = [result.runs[0] for result in self.results.values()]
+        return min(firsts, key=lambda run: run.dataset.labels_only)
 
     @property
     def main_metrics(self) -> list[Metric]:
@@ -106,10 +108,11 @@ def columns_of(runs: Iterable[Run], all_versions: bool, asked: Sequence[Metric])
     ordered = sorted(runs, key=lambda run: (run.created, run.id))
     labels = row_labels(ordered, all_versions)
     by_column = grouped(ordered, _column)
-    titles = distinct({key: _title(own[-1]) for key, own in by_column.items()})
+    joined = joined_by_labels(by_column)
+    titles = distinct({key: _title(by_column[key][-1]) for key in joined})
     records = {metric.name: metric for metric in asked}
     columns = []
-    for key, own in by_column.items():
+    for key, own in joined.items():
         rows = grouped(own, lambda run: labels[run.id])
         results = [_result(str(label), same, asked) for label, same in rows.items()]
         results.sort(key=lambda result: result.method)
