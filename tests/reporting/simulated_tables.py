@@ -70,13 +70,17 @@ def drawn_answers(world, rng, accuracies, fold_of):
     return shared + scale[:, None, None, None] * own < limits[:, None, None, None]
 
 
-def fitted_answers(world, rng, n_methods, fold_of):
-    """As `drawn_answers`, from classifiers that each see four features of their own, all equally good."""
-    n_tested, n_items = len(fold_of), world.items[1]
+def fitted_answers(world, rng, handicaps, fold_of):
+    """As `drawn_answers`, from classifiers that each see four features of their own.
+
+    A handicap weakens the features, so methods with the same handicap are equally good.
+    """
+    n_methods, n_tested, n_items = len(handicaps), len(fold_of), world.items[1]
     fold_of = np.concatenate([fold_of, np.full(n_tested if world.n_folds == 1 else 0, -1)])
     labels = np.arange(n_items) % 2
     styles = rng.normal(size=(n_methods, len(fold_of), 2, 4))[:, :, labels]
-    features = 0.6 * labels[:, None] + 0.5 * styles + rng.normal(size=styles.shape)
+    strengths = 0.6 - 2 * np.reshape(handicaps, (-1, 1, 1, 1))
+    features = strengths * labels[:, None] + 0.5 * styles + rng.normal(size=styles.shape)
     right = np.zeros((n_methods, 1, n_tested, n_items), bool)
     for fold in set(fold_of[:n_tested]):
         train, test = features[:, fold_of != fold], features[:, fold_of == fold]
@@ -94,7 +98,7 @@ def column(world, rng, n_subjects, handicaps):
     n_folds = min(world.n_folds or n_subjects, n_subjects)
     fold_of = np.arange(n_subjects) % n_folds
     if world.learner:
-        right = fitted_answers(world, rng, len(handicaps), fold_of)
+        right = fitted_answers(world, rng, handicaps, fold_of)
     else:
         right = drawn_answers(world, rng, world.accuracy - np.array(handicaps), fold_of)
     sizes = rng.integers(world.items[0], world.items[1] + 1, n_subjects)
