@@ -49,7 +49,7 @@ def _table(columns: Sequence[ScoreColumn]) -> Table:
 
 
 def _named(entry: Entry | None) -> str:
-    return f"{percent(entry.score)} {entry.method}{input_marks(entry)}" if entry else NOTHING
+    return f"{entry.method}{input_marks(entry)} ({percent(entry.score)})" if entry else NOTHING
 
 
 def _findings(columns: Sequence[ScoreColumn]) -> Iterator[str]:
@@ -61,6 +61,10 @@ def _findings(columns: Sequence[ScoreColumn]) -> Iterator[str]:
     for methods, led in sorted(leaders.items(), key=lambda item: -len(item[1])):
         verb = "has" if len(methods) == 1 else "share"
         yield f"{listed(methods)} {verb} the highest score on {_names(led, columns)}."
+    for column in contested:
+        unaided = [entry for entry in _methods(column) if not (entry.given_tracks or entry.outside)]
+        if unaided and _methods(column)[0].given_tracks:
+            yield f"Without given tracks, the best on {_names([column], columns)} is {_named(unaided[0])}."
     yield from _against_baselines([column for column in contested if _baselines(column)], columns)
     if only_baselines := [column for column in columns if not _methods(column)]:
         yield f"Only the baselines have a result on {_names(only_baselines, columns)}."
@@ -70,14 +74,17 @@ def _against_baselines(columns: Sequence[ScoreColumn], every: Sequence[ScoreColu
     outcomes, beaten = defaultdict(list), defaultdict(list)
     for column in columns:
         baseline = _baselines(column)[0]
-        outcomes[_outcome(_methods(column)[0], baseline)].append(column)
+        best = _methods(column)[0]
+        outcomes["leads" if best.score >= baseline.score else "trails", _outcome(best, baseline)].append(
+            column
+        )
         if behind := tuple(sorted(e.method for e in _methods(column) if e.score <= baseline.score)):
             beaten[behind].append(column)
-    for outcome, own in outcomes.items():
-        leads = [_methods(column)[0].score - _baselines(column)[0].score for column in own]
-        points = " to ".join(dict.fromkeys(f"{lead:+.1f}" for lead in (min(leads), max(leads))))
-        lead = f"the best method is {points} points from the better baseline"
-        yield f"On {_names(own, every)}, {lead}, {outcome}."
+    for (verb, outcome), own in outcomes.items():
+        gaps = [abs(_methods(column)[0].score - _baselines(column)[0].score) for column in own]
+        points = " to ".join(dict.fromkeys(map(percent, (min(gaps), max(gaps)))))
+        gap = f"the best method {verb} the better baseline by {points} points"
+        yield f"On {_names(own, every)}, {gap}, {outcome}."
     if beaten:
         places = "; ".join(f"{listed(methods)} on {_names(own, every)}" for methods, own in beaten.items())
         yield f"These methods score no higher than a baseline: {places}."

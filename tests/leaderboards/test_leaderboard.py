@@ -133,11 +133,12 @@ def test_the_opening_follows_the_figures(tmp_path):
     assert "Only the baselines have a result on kitchen." in text()
     made.run(tmp_path, "old", [3, 6, 4, 5, 4])
     assert "shortcut has the highest score on kitchen." in text()
-    assert "-2.0 points from the better baseline, which the test cannot tell from chance" in text()
+    assert "trails the better baseline by 2.0 points, which the test cannot tell from chance" in text()
     made.run(tmp_path, "new", [10, 9, 10, 10, 9], given_tracks=True)
-    assert "| kitchen, classify‡ | 5 subjects | Accuracy | 96.0 new† | 44.0 old | 46.0 | - |" in text()
+    assert "| kitchen, classify‡ | 5 subjects | Accuracy | new† (96.0) | old (44.0) | 46.0 | - |" in text()
     assert "new has the highest score on kitchen." in text()
-    assert "+50.0 points from the better baseline, which is significant" in text()
+    assert "leads the better baseline by 50.0 points, which is significant" in text()
+    assert "Without given tracks, the best on kitchen is old (44.0)." in text()
     assert "no higher than a baseline: old on kitchen." in text()
 
 
