@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
 
+from bench.core.intervals import clip
 from bench.core.segment import Span
-from bench.methods.sec.intervals import clip
 from bench.methods.sec.tracks import Tracks
 
 Rows = tuple[str, ...]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.intervals import clip, intersect, share, total
 from bench.core.segment import Span
-from bench.methods.sec.intervals import clip, intersect, share, total
 from bench.methods.sec.roles import Manipulation, Secondary
 from bench.methods.sec.scene import Scene
 from bench.methods.sec.tracks import reach

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from bench.core.intervals import clip, hull
 from bench.core.segment import Span
 from bench.methods.sec.chain import blocks, timeline
-from bench.methods.sec.intervals import clip, hull
 from bench.methods.sec.scene import Scene
 
 

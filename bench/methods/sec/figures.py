@@ -9,9 +9,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from bench.core.intervals import total
 from bench.core.segment import Segment
 from bench.methods.sec.chain import Rows, event_chain, timeline
-from bench.methods.sec.intervals import total
 from bench.methods.sec.learning import ModelChain
 from bench.methods.sec.scene import Scene
 

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from bench.core.errors import BenchError
+from bench.core.intervals import MOST
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Checked, Share
 from bench.methods.method import Arrays, Features, Shown, Training
 from bench.methods.sec.chain import Rows
 from bench.methods.sec.hypotheses import best_hypothesis
-from bench.methods.sec.intervals import MOST
 from bench.methods.sec.learning import ModelChain, learn_online
 from bench.methods.sec.parser import all_manipulations, manipulation_in, read_scene
 from bench.methods.sec.repairs.naming import estimate_threshold, merged, with_variants

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from bench.core.intervals import clip, hull, total, unite
 from bench.core.segment import Span
 from bench.methods.sec.decomposition import Grasp, candidates, confidence, grasp_in, merge_overlapping
-from bench.methods.sec.intervals import clip, hull, total, unite
 from bench.methods.sec.manipulator import manipulators
 from bench.methods.sec.repairs.grasps import rejoined, without_grazes, without_steadying
 from bench.methods.sec.repairs.hands import weighed_hands

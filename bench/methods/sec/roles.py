@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bench.core.intervals import clip, hull, share
 from bench.core.segment import Span
 from bench.methods.sec.chain import EVER, Rows, Timeline, event_chain, timeline
 from bench.methods.sec.decomposition import Grasp
-from bench.methods.sec.intervals import clip, hull, share
 from bench.methods.sec.scene import Scene
 
 

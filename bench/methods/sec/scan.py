@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from pydantic import Field, TypeAdapter
 
 from bench.core.errors import BenchError
+from bench.core.intervals import Intervals, clip, unite
 from bench.core.recording import Recording
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Checked, NonNegative, PositiveInt
 from bench.methods.method import Arrays, Features, Method, Training
-from bench.methods.sec.intervals import Intervals, clip, unite
 from bench.methods.sec.learning import PAPER_THRESHOLD
 from bench.methods.sec.tracks import decode, encode, why_no_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes

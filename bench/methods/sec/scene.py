@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from bench.core.intervals import Intervals, unite
 from bench.core.segment import Span
 from bench.methods.sec.chain import key_frames
-from bench.methods.sec.intervals import Intervals, unite
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks
 

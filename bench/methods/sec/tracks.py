@@ -11,10 +11,10 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.intervals import Intervals, clip, holds, intersect, total
 from bench.core.scene import Pair, SceneGraph
 from bench.core.segment import Span
 from bench.methods.method import Arrays
-from bench.methods.sec.intervals import Intervals, clip, holds, intersect, total
 
 _Key = TypeVar("_Key", bound=Hashable)
 _REFINEMENTS = 3

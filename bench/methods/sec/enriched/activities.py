@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.intervals import hull
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.methods.heads.decoding import calibrate
 from bench.methods.sec.enriched.casting import cast_of_span
@@ -21,7 +22,6 @@ from bench.methods.sec.enriched.motion_cues import motion_cues
 from bench.methods.sec.enriched.samples import Samples, flat, groups_of, with_direction_if_needed
 from bench.methods.sec.enriched.take import Take
 from bench.methods.sec.enriched.variation import varied
-from bench.methods.sec.intervals import hull
 
 _COPIES, _MAX_ROWS, _VARIATION = 8, 4000, 0.5
 _TREES, _INNER_TREES, _MAX_REPEATS = 150, 15, 20

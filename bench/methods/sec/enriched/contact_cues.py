@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bench.core.intervals import total
 from bench.methods.sec.enriched.layout import STEPS_PER_S, Flags, Floats, Layout
-from bench.methods.sec.intervals import total
 
 SpanCues = dict[str, Floats]
 """For each group of cues, a vector. What cannot be measured is NaN."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from bench.core.intervals import Intervals
 from bench.core.scene import Pair
-from bench.methods.sec.intervals import Intervals
 from bench.methods.sec.tracks import pair
 
 Floats = NDArray[np.float64]

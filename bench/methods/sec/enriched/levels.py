@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from bench.core.intervals import MOST
 from bench.core.segment import Segment, Span
 from bench.methods.method import Training
 from bench.methods.sec.enriched.layout import Indices
 from bench.methods.sec.enriched.take import Take
-from bench.methods.sec.intervals import MOST
 from bench.methods.sec.parser import all_manipulations
 
 Level = Literal["primitives", "manipulations", "activities"]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import median_filter
 
+from bench.core.intervals import Intervals, clip, unite
 from bench.core.segment import Span
 from bench.methods.sec.enriched.layout import STEPS_PER_S, Floats, Layout, Path, interpolated, length
-from bench.methods.sec.intervals import Intervals, clip, unite
 from bench.methods.sec.scene import Scene
 from bench.methods.sec.tracks import pair
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from bench.core.intervals import Intervals, clip, unite
 from bench.core.segment import Span
 from bench.methods.sec.enriched.layout import Floats, Indices, Layout, Path, interpolated
-from bench.methods.sec.intervals import Intervals, clip, unite
 
 # Standard deviations at a strength of 1: of logarithms for paces and scales, in units, and in steps.
 _PACE, _LOCAL_PACE, _PACE_STEPS = 0.3, 0.6, 15

@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from statistics import median
 
+from bench.core.intervals import MOST, clip, hull, share, total
 from bench.core.segment import Span
 from bench.methods.sec.decomposition import Grasp
-from bench.methods.sec.intervals import MOST, clip, hull, share, total
 from bench.methods.sec.repairs.relations import beside, prevailing, steadier_of
 from bench.methods.sec.roles import Manipulation, Secondary
 from bench.methods.sec.scene import Scene

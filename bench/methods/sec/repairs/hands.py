@@ -9,8 +9,8 @@ from itertools import chain, islice
 from statistics import median
 from typing import Self
 
+from bench.core.intervals import MOST, clip, holds, hull, insert, intersect, share, total, unite
 from bench.core.segment import Span
-from bench.methods.sec.intervals import MOST, clip, holds, hull, insert, intersect, share, total, unite
 from bench.methods.sec.settings import Parsing
 from bench.methods.sec.tracks import Tracks, reach
 

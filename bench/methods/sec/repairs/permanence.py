@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from bench.core.intervals import Intervals, clip, hull, intersect, total, unite
 from bench.core.scene import Pair
 from bench.core.segment import Span
-from bench.methods.sec.intervals import Intervals, clip, hull, intersect, total, unite
 from bench.methods.sec.tracks import Tracks, pair
 
 ATTACHED = 0.85

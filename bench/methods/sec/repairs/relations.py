@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from bench.core.intervals import MOST, clip, intersect, share, total, unite
 from bench.core.segment import Span
-from bench.methods.sec.intervals import MOST, clip, intersect, share, total, unite
 from bench.methods.sec.scene import Scene
 
 GLIMPSE = 1 / 4

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from bench.core.intervals import clip, hull, intersect, share, total, unite
 from bench.core.segment import Span
 from bench.methods.sec.chain import EVER, Timeline
 from bench.methods.sec.decomposition import Grasp
-from bench.methods.sec.intervals import clip, hull, intersect, share, total, unite
 from bench.methods.sec.repairs.relations import GLIMPSE, beside, prevailing, steadier_of
 from bench.methods.sec.roles import Secondary, contact_row
 from bench.methods.sec.scene import Scene
