@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import BenchError
 from bench.evaluation.experiment import Execution
 from bench.evaluation.grid import Sweep, grid, run_targets, single, transfer_targets, variants
 from bench.evaluation.runner import run_all
@@ -12,9 +11,9 @@ from bench.evaluation.selection import DatasetSpec
 from bench.features.workers import Workers
 from bench.methods.loading.registry import MethodSpec
 from bench.metrics.registry import MetricSpec
-from bench.records.run import DEFAULT_RESULTS, Run, read_runs
+from bench.records.run import DEFAULT_RESULTS, Run
 from bench.reporting.figures.saving import add_figures
-from bench.reporting.mlflow.tracking import log_or_warn, log_runs
+from bench.reporting.mlflow.tracking import log_folders, log_or_warn
 
 
 def run(
@@ -163,10 +162,12 @@ def transfer(
 
 
 def log(runs: Sequence[Path | str] = (), results: Path | str = DEFAULT_RESULTS) -> dict[str, tuple[str, str]]:
-    """Bring MLflow up to date with run folders, by default all in `results`. Returns what `log_runs` does."""
-    if not (found := read_runs(runs, results)):
-        raise BenchError(f"There is no run in {results}. Make one with bench run, or give --results.")
-    return log_runs(found, results)
+    """Bring MLflow up to date with run folders, by default all in `results`.
+
+    Returns MLflow's experiment id and run id for each run's id.
+    """
+    logged = log_folders(runs, results)
+    return {id_: (run.experiment.experiment_id, run.mlflow_id) for id_, run in logged.items()}
 
 
 def publish(

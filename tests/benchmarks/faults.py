@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 import bench
-from bench.reporting.mlflow.tracking import ENVIRONMENT, local_uri
+from bench.reporting.mlflow.connection import ENVIRONMENT
+from bench.reporting.mlflow.local_store import LocalStore
 
 BENCH = [
     str(Path(sys.executable).with_name("bench")),
@@ -75,7 +76,7 @@ def at_once(folder):
     os.environ.update(ENVIRONMENT)
     from mlflow import MlflowClient
 
-    client = MlflowClient(local_uri(folder / "results"))
+    client = MlflowClient(LocalStore(folder / "results").uri)
     found = client.search_runs(
         [each.experiment_id for each in client.search_experiments()], "status = 'FINISHED'"
     )

@@ -1,45 +1,56 @@
-"""Open the links of `bench ui` in headless Chromium, and picture two simulated runs compared.
+"""Picture the pages of `bench ui` for the docs, with runs on simulated data, in headless Chromium.
 
-python -m tests.benchmarks.mlflow_ui docs/images/mlflow-compare.png
+python -m tests.benchmarks.mlflow_ui docs/images
 """
 
 import shutil
 import sys
 import tempfile
-
-from playwright.sync_api import sync_playwright
+from contextlib import contextmanager
+from pathlib import Path
 
 import bench
 
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *(
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ),
+    *("--disable-component-update", "--disable-sync"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+PATIENCE_MS = 60_000
 
 
-def main(picture):
+@contextmanager
+def browser_page():
+    """A window of 1440x900 in a browser that has never been used."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+
+
+def main(folder):
     with tempfile.TemporaryDirectory() as results:
-        runs = bench.run_grid(["sec", "majority"], ["tabletop"], results=results)
-        with bench.serve_ui(results) as ui, sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-            page = browser.new_page(viewport={"width": 1200, "height": 900})
-            page.set_default_timeout(120_000)
-            for title, link in ui.links.items():
-                page.goto(link)
-                for name in ("sec (simulated)", "majority (simulated)"):
-                    page.get_by_text(name).first.wait_for()
-                print(f"{title}: shows both runs")
-            run_id = bench.log(results=results)[runs[0].id][1]
-            assert page.request.get(f"{ui.url}/get-artifact?run_uuid={run_id}&path=figures/models.png").ok
-            for section in ("Visualizations", "Parameters"):
-                page.get_by_role("button", name=section).first.click()
+        bench.run_grid(["sec", "shortcut", "majority"], ["tabletop"], ["chained"], results=results, jobs=1)
+        with bench.serve_ui(results) as ui, browser_page() as page:
+            runs, comparison = ui.links.values()
+            page.goto(runs)
+            page.get_by_text("sec (simulated)").wait_for()
             page.wait_for_timeout(2000)
-            page.screenshot(path=picture, clip={"x": 198, "y": 8, "width": 686, "height": 858})
+            page.screenshot(
+                path=folder / "mlflow-runs.png", clip={"x": 0, "y": 0, "width": 1440, "height": 380}
+            )
+
+            page.set_viewport_size({"width": 1440, "height": 1290})
+            page.goto(comparison)
+            page.get_by_label("confusion.png").click()
+            page.get_by_alt_text("confusion.png").nth(2).wait_for()
+            page.wait_for_timeout(2000)
+            page.screenshot(path=folder / "mlflow-compare.png")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]))

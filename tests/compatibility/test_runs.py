@@ -10,7 +10,9 @@ import pytest
 from pydantic import TypeAdapter
 
 import bench
+from bench.reporting.mlflow.view import VIEW_TAG
 from tests.compatibility import cases
+from tests.reporting.stores import all_runs, client_of, files_of
 
 
 @pytest.fixture(params=sorted(cases.FIXTURES.iterdir()), ids=lambda folder: folder.name)
@@ -95,12 +97,8 @@ def test_the_mlflow_store_opens_and_nothing_is_logged_twice(release, results):
     ids = restore_store(release, results)
     assert {ours: theirs for ours, (_, theirs) in bench.log(results=results).items()} == ids
 
-    from mlflow import MlflowClient  # After `bench.log`, which turns its telemetry off.
-    from mlflow.entities import ViewType
-
-    client = MlflowClient(f"sqlite:///{results / 'mlflow.db'}")
-    experiments = [experiment.experiment_id for experiment in client.search_experiments(ViewType.ALL)]
-    logged = client.search_runs(experiments, run_view_type=ViewType.ALL)
+    client = client_of(results)
+    logged = all_runs(client)
     assert sorted(found.info.run_id for found in logged) == sorted(ids.values())
     for run in bench.read_runs(results=results):
         found = client.get_run(ids[run.id])
@@ -109,3 +107,38 @@ def test_the_mlflow_store_opens_and_nothing_is_logged_twice(release, results):
         assert {name: found.data.metrics[name] for name in run.metrics} == pytest.approx(run.metrics)
         assert len(client.get_metric_history(ids[run.id], "fold/accuracy")) == len(run.folds)
         assert "run.json" in [artifact.path for artifact in client.list_artifacts(ids[run.id])]
+
+
+def test_the_mlflow_store_gains_views_and_follows_a_move(release, results):
+    ids = restore_store(release, results)
+    moved = results.rename(results.with_name("moved"))
+    with closing(sqlite3.connect(moved / "mlflow.db")) as store, store:
+        store.execute("UPDATE experiments SET name = 'chapter 3' WHERE experiment_id = 2")
+    saved = next(run for run in bench.read_runs(results=moved) if run.protocol.name == "chained")
+    later = moved / "runs" / "later"
+    shutil.copytree(saved.folder, later)
+    (later / "run.json").write_text(saved.model_copy(update={"id": "later"}).model_dump_json())
+    assert bench.log([later], moved)["later"][0] == "2"
+
+    logged, client = bench.log(results=moved), client_of(moved)
+    assert {ours: logged[ours][1] for ours in ids} == ids
+    assert len(all_runs(client)) == len(ids) + 1
+    assert client.get_experiment("1").name.endswith("(simulated), single")
+    assert client.get_experiment("2").name == "chapter 3"
+    for found in all_runs(client):
+        shown = found.data.metrics
+        assert shown["Main/accuracy"] == shown["fold/accuracy"] == shown["accuracy"]
+        assert {"run.json", "confusion.png"} <= files_of(client, found.info.run_id)
+        assert VIEW_TAG in client.get_experiment(found.info.experiment_id).tags
+    assert not results.exists()
+
+
+def test_runs_that_the_release_left_half_logged_are_there_once(release, results):
+    unfinished, discarded, *_ = restore_store(release, results).values()
+    with closing(sqlite3.connect(results / "mlflow.db")) as store, store:
+        store.execute("UPDATE runs SET status = 'RUNNING' WHERE run_uuid IN (?, ?)", (unfinished, discarded))
+        store.execute("UPDATE runs SET lifecycle_stage = 'deleted' WHERE run_uuid = ?", (discarded,))
+    logged = {theirs for _, theirs in bench.log(results=results).values()}
+    active = [found.info for found in all_runs(client_of(results)) if found.info.lifecycle_stage == "active"]
+    assert {info.run_id: info.status for info in active} == dict.fromkeys(logged, "FINISHED")
+    assert unfinished in logged

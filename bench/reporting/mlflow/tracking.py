@@ -1,81 +1,75 @@
-"""MLflow as a view of the run folders. This is the one module that imports it."""
+"""Bringing MLflow up to date with the run folders, of which it is only a view."""
 
 import logging
-import os
-import re
 import shlex
-import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path, PurePath
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
-from zlib import crc32
-
-from filelock import FileLock
 
 from bench.core.errors import BenchError
-from bench.io.atomic import replacing
-from bench.records.run import DEFAULT_RESULTS, Run
-from bench.reporting.fields import run_fields
+from bench.records.run import DEFAULT_RESULTS, RECORD, Run, read_runs
+from bench.reporting.mlflow import contents
+from bench.reporting.mlflow.connection import connected
+from bench.reporting.mlflow.experiments import Experiments
+from bench.reporting.mlflow.local_store import folder_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Experiment
+    from mlflow.entities import Run as MlflowRun
 
 _log = logging.getLogger(__name__)
-_STORE = "mlflow.db"
-_RUN_TAG = "bench.run"
-_LONGEST_VALUE = 5000
-
-ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # MLflow's own patience with a server that is down runs to minutes.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
-}
-"""Defaults for MLflow's variables. The user's own values stand."""
 
 
-def local_uri(results: Path) -> str:
-    return _sqlite_uri(results / _STORE)
+@dataclass(frozen=True)
+class LoggedRun:
+    """Where a run is in MLflow, whether it came there just now, and whether the user has deleted it there."""
 
-
-def _sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{quote(path.absolute().as_posix(), safe='/: ')}"
-
-
-def tracking_uri(results: Path) -> str:
-    """`$MLFLOW_TRACKING_URI`, or the SQLite store in the results folder."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or local_uri(results)
-
-
-def experiment_name(run: Run) -> str:
-    return f"{run.data_label} / {run.protocol.name}"[:250]
+    experiment: "Experiment"
+    mlflow_id: str
+    new: bool
+    deleted: bool
 
 
 def log_runs(
     runs: Sequence[Run], results: Path | str = DEFAULT_RESULTS, attachment: Path | None = None
-) -> dict[str, tuple[str, str]]:
-    """Log the runs that MLflow does not have yet. Returns its experiment id and run id for each.
+) -> dict[str, LoggedRun]:
+    """Log the runs that MLflow lacks, and complete those that it has in part. Returns them by run id.
 
-    An `attachment`, such as a report, is added to the artifacts of all the runs.
+    An `attachment`, such as a report, is added to the artifacts of all the runs that are not deleted.
     """
-    experiments: dict[str, str] = {}
-    logged: dict[str, tuple[str, str]] = {}
-    with _connected(Path(results)) as (client, artifacts):
+    if not runs:
+        return {}
+    logged: dict[str, LoggedRun] = {}
+    with connected(Path(results)) as (client, local):
+        experiments = Experiments(client, local.artifacts_uri if local else None)
+        known = _find(runs, experiments)
         for run in runs:
-            if (name := experiment_name(run)) not in experiments:
-                experiments[name] = _experiment(client, name, artifacts)
-                logged.update(_finished_runs(client, experiments[name]))
-            if run.id not in logged:
-                logged[run.id] = experiments[name], _create(client, run, experiments[name])
-            if attachment:
-                client.log_artifact(logged[run.id][1], str(attachment))
-    return {run.id: logged[run.id] for run in runs}
+            new = run.id not in known
+            if new:
+                known[run.id] = _create(client, run, experiments.id_for(run))
+            found = known[run.id]
+            experiment_id, mlflow_id = found.info.experiment_id, found.info.run_id
+            deleted = found.info.lifecycle_stage != "active"
+            if not deleted:
+                experiments.adopt(experiment_id, run)
+                if _is_incomplete(found, is_local=bool(local)):
+                    _complete(client, run, found, with_folds=bool(local))
+                if attachment:
+                    _artifacts(client, found).log_artifact(str(attachment))
+            logged[run.id] = LoggedRun(experiments.by_id[experiment_id], mlflow_id, new, deleted)
+        if local:
+            local.show_means_of_folds()
+    return logged
+
+
+def log_folders(places: Sequence[Path | str], results: Path | str) -> dict[str, LoggedRun]:
+    """`log_runs` for the runs at `places`, by default all in `results`, the oldest first."""
+    if not (runs := read_runs(places, results)):
+        raise BenchError(f"There is no run in {results}. Make one with bench run, or give --results.")
+    return log_runs(runs, results)
 
 
 def log_or_warn(runs: Sequence[Run], results: Path) -> None:
@@ -90,123 +84,84 @@ def log_or_warn(runs: Sequence[Run], results: Path) -> None:
         )
 
 
-@contextmanager
-def _connected(results: Path) -> Iterator[tuple["MlflowClient", str | None]]:
-    """The client, and where the local store keeps artifacts. Another store chooses that itself."""
-    for name, value in ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
-    uri = tracking_uri(results)
-    try:
-        # Processes that create the store, or one experiment, at the same moment would crash.
-        with FileLock(results / ".mlflow.lock"):
-            from mlflow import MlflowClient
+def _find(runs: Sequence[Run], experiments: Experiments) -> dict[str, "MlflowRun"]:
+    """What MLflow has of the runs, by run id. Their start times keep the search small in a large store."""
+    starts = [contents.times_ms(run)[0] for run in runs]
+    during = f"attributes.start_time >= {min(starts)} AND attributes.start_time <= {max(starts)}"
 
-            artifacts = (results.absolute() / "mlartifacts").as_uri() if uri == local_uri(results) else None
-            if artifacts and not (results / _STORE).exists():
-                with replacing(results / _STORE) as new:  # A half-made store could never be opened.
-                    MlflowClient(_sqlite_uri(new)).search_experiments()
-            yield MlflowClient(uri), artifacts
-    except Exception as error:  # MLflow passes on those of SQLAlchemy, requests and each artifact store.
-        reason = re.sub(r"(?<=://)[^/@\s]*@", "", f"at {uri} failed: {textwrap.shorten(str(error), 300)}")
-        raise BenchError(f"Logging to MLflow {reason}") from error
+    def preference(found: "MlflowRun") -> tuple[bool, bool, int]:
+        """Release 0.1.0 logged some runs twice. The copy in the later experiment is beside the later runs."""
+        created = experiments.by_id[found.info.experiment_id].creation_time or 0
+        return found.info.lifecycle_stage == "active", found.info.status != "RUNNING", created
 
-
-def _experiment(client: "MlflowClient", name: str, artifacts: str | None) -> str:
-    if found := client.get_experiment_by_name(name):
-        return str(found.experiment_id)
-    return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
-
-
-def _finished_runs(client: "MlflowClient", experiment: str) -> Iterator[tuple[str, tuple[str, str]]]:
-    """A run that the user deleted in MLflow stays so. One whose logging was cut short is logged anew."""
-    from mlflow.entities import ViewType
-
-    token = None
-    while True:
-        page = client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
-        for found in page:
-            if (run_id := found.data.tags.get(_RUN_TAG)) and found.info.status == "FINISHED":
-                yield run_id, (experiment, found.info.run_id)
-            elif run_id and found.info.lifecycle_stage == "active":
-                client.delete_run(found.info.run_id)
-        if not (token := page.token):
-            return
-
-
-def _create(client: "MlflowClient", run: Run, experiment: str) -> str:
-    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
-
-    if client.get_experiment(experiment).lifecycle_stage == "deleted":
-        client.restore_experiment(experiment)
-    end_ms = int(run.created.timestamp() * 1000)
-    start_ms = end_ms - int(run.cost.wall_s * 1000 if run.cost else 0)
-    label = f"{run.label} ({_origin(run)})" if run.method.origin else run.label
-    name = _marked(f"{label} seed={run.seed}" if run.seed else label, run.simulated)
-    created: str = client.create_run(experiment, start_ms, _tags(run), name[:250]).info.run_id
-    metrics = [Metric(key, value, end_ms, step) for key, value, step in _metrics(run)]
-    params = [Param(_legal(key), str(value)[:_LONGEST_VALUE]) for key, value in _parameters(run).items()]
-    client.log_batch(created, metrics, params)
-    sides = {"evaluation": run.dataset} | ({"training": run.transfer.source} if run.transfer else {})
-    inputs = [
-        DatasetInput(
-            Dataset(_marked(side.name, side.simulated), side.hash, "code", '{"tags": {}}'),
-            [InputTag("mlflow.data.context", context)],
-        )
-        for context, side in sides.items()
-    ]
-    client.log_inputs(created, inputs)
-    client.log_artifacts(created, str(run.folder))
-    client.set_terminated(created, "FINISHED", end_ms)
-    return created
-
-
-def _origin(run: Run) -> str:
-    """A user's files, each with its folder alone. A name is logged once, before any namesake is known."""
-    return ", ".join("/".join(PurePath(path).parts[1:][-2:]) for path in run.method.origin)
-
-
-def _marked(name: str, simulated: bool) -> str:
-    return f"{name} (simulated)" if simulated else name
-
-
-def _tags(run: Run) -> dict[str, str]:
-    commit = {"mlflow.source.git.commit": run.provenance.commit} if run.provenance.commit else {}
     return {
-        _RUN_TAG: run.id,
-        "data": "simulated" if run.simulated else "real",
-        "mlflow.source.name": "bench",
-        **commit,
+        found.data.tags[contents.RUN_TAG]: found
+        for found in sorted(experiments.search_runs(during), key=preference)
+        if not (_was_discarded(found) and experiments.is_active(found.info.experiment_id))
     }
 
 
-def _parameters(run: Run) -> dict[str, Any]:
-    return {
-        **run_fields(run),
-        "streams": "unknown" if run.method.outside else "+".join(run.method.streams) or "none",
-        **(
-            {"origin": f"{_origin(run)} {crc32(repr(run.method.origin).encode()):08x}"}
-            if run.method.origin
-            else {}
-        ),
-        **({"trained_on": run.transfer.source.name} if run.transfer else {}),
-        **{f"method.{key}": value for key, value in (run.method.parameters | run.tuned).items()},
-        **{f"data.{key}": value for key, value in run.dataset.options.items()},
-    }
+def _was_discarded(found: "MlflowRun") -> bool:
+    """Release 0.1.0 itself deleted each run whose logging was cut short, to log it anew later."""
+    is_old = contents.LAYOUT_TAG not in found.data.tags
+    return is_old and (found.info.status, found.info.lifecycle_stage) == ("RUNNING", "deleted")
 
 
-def _metrics(run: Run) -> Iterator[tuple[str, float, int]]:
-    """Names, values and steps. Folds are the steps of `fold/NAME`, counted from 1."""
-    yield from ((name, value, 0) for name, value in run.metrics.items())
-    for step, scores in enumerate(run.folds.values(), 1):
-        yield from ((f"fold/{name}", value, step) for name, value in scores.items())
-    if run.cost:
-        yield from (
-            (f"cost/{name}", value, 0) for name, value in run.cost.model_dump(exclude_none=True).items()
-        )
-    if run.transfer:
-        yield "chance", run.transfer.chance, 0
+def _create(client: "MlflowClient", run: Run, experiment_id: str) -> "MlflowRun":
+    """An empty run, which is RUNNING until it is complete."""
+    start_ms, _ = contents.times_ms(run)
+    return client.create_run(experiment_id, start_ms, contents.tags(run), contents.run_name(run))
 
 
-def _legal(name: str) -> str:
-    """One name with a character that MLflow forbids would lose the whole batch."""
-    return re.sub(r"[^\w. -]", lambda match: f"_{ord(match[0]):x}", name)[:250]
+def _artifacts(client: "MlflowClient", found: "MlflowRun") -> Any:
+    """The client's own calls remember where a run's artifacts were, also after the folder has moved."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    return get_artifact_repository(found.info.artifact_uri, tracking_uri=client.tracking_uri)
+
+
+def _is_incomplete(found: "MlflowRun", is_local: bool) -> bool:
+    if found.info.status == "RUNNING" or contents.LAYOUT_TAG not in found.data.tags:
+        return True
+    uri = found.info.artifact_uri
+    return is_local and uri.startswith("file:") and not (folder_of(uri) / RECORD).exists()
+
+
+def _complete(client: "MlflowClient", run: Run, found: "MlflowRun", with_folds: bool) -> None:
+    """Add what `found` lacks. This can be cut short anywhere and done again.
+
+    Scores by fold are for the local store alone: any other would show the last fold as if it were the score.
+    """
+    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+
+    mlflow_id, has = found.info.run_id, found.data
+    _, end_ms = contents.times_ms(run)
+    artifacts = _artifacts(client, found)
+    with tempfile.TemporaryDirectory() as added:
+        contents.write_added_files(run, Path(added))
+        artifacts.log_artifacts(added)
+    artifacts.log_artifacts(str(run.folder))
+
+    if not (found.inputs and found.inputs.dataset_inputs):
+        inputs = [
+            DatasetInput(
+                Dataset(contents.marked(side.name, side.simulated), side.hash, "code", '{"tags": {}}'),
+                [InputTag("mlflow.data.context", context)],
+            )
+            for context, side in contents.datasets(run).items()
+        ]
+        client.log_inputs(mlflow_id, inputs)
+
+    values = [(key, value, 0) for key, value in contents.metrics(run).items() if key not in has.metrics]
+    if with_folds and found.info.status == "RUNNING":
+        values += contents.fold_metrics(run)  # MLflow ignores the steps that it has already.
+    layout = contents.LAYOUT_TAG
+    client.log_batch(
+        mlflow_id,
+        [Metric(key, value, end_ms, step) for key, value, step in values],
+        [Param(key, value) for key, value in contents.parameters(run).items() if key not in has.params],
+        [RunTag(layout, contents.tags(run)[layout])],
+        synchronous=True,
+    )
+    if found.info.status == "RUNNING":
+        client.set_terminated(mlflow_id, "FINISHED", end_ms)

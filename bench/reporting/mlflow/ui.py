@@ -2,25 +2,32 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 from bench.core.errors import BenchError
-from bench.records.run import DEFAULT_RESULTS, Run, read_runs
-from bench.reporting.mlflow.tracking import ENVIRONMENT, experiment_name, log_runs, tracking_uri
+from bench.records.run import DEFAULT_RESULTS
+from bench.reporting.mlflow.connection import ENVIRONMENT, tracking_uri, without_passwords
+from bench.reporting.mlflow.local_store import LocalStore
+from bench.reporting.mlflow.tracking import LoggedRun, log_folders
+from bench.reporting.mlflow.view import VIEW_KEY, VIEW_TAG
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 _START_S = 180
+_N_COMPARED = 4
 
 
 @dataclass(frozen=True)
@@ -43,31 +50,38 @@ def serve_ui(results: Path | str = DEFAULT_RESULTS, port: int | None = None) -> 
     port
         By default 5000, or any free port if that is taken.
     """
-    if not (runs := read_runs(results=results)):
-        raise BenchError(f"There is no run in {results}. Make one with bench run, or give --results.")
-    logged, uri = log_runs(runs, results), tracking_uri(Path(results))
+    logged, uri = log_folders((), results).values(), tracking_uri(Path(results))
     if uri.startswith(("http://", "https://")):
-        yield Ui(uri, _links(uri.rstrip("/"), runs, logged), None)
+        url = without_passwords(uri).rstrip("/")
+        yield Ui(url, _links(url, logged, name_the_view=True), None)
         return
     port = _free_port(port)
     with _server(uri, port, Path(results)) as process:
         url = f"http://{_HOST}:{port}"
-        yield Ui(url, _links(url, runs, logged), process)
+        yield Ui(url, _links(url, logged, name_the_view=False), process)
 
 
-def _links(url: str, runs: Sequence[Run], logged: Mapping[str, tuple[str, str]]) -> dict[str, str]:
-    """An experiment's plain address opens a page of traces, which hides the runs."""
-    links = {
-        experiment_name(run): f"{url}/#/experiments/{logged[run.id][0]}/runs?workflowType=machine_learning"
-        for run in runs
-    }
-    experiment = logged[runs[-1].id][0]
-    if len(latest := [logged[run.id][1] for run in runs if logged[run.id][0] == experiment][-4:]) > 1:
-        ids, experiments = (
-            quote(json.dumps(items, separators=(",", ":"))) for items in (latest, [experiment])
-        )
-        links[f"the last {len(latest)} runs compared"] = (
-            f"{url}/#/compare-runs?runs={ids}&experiments={experiments}"
+def _links(url: str, logged: Iterable[LoggedRun], name_the_view: bool) -> dict[str, str]:
+    """A link to each experiment that has runs left, and one that compares the latest runs.
+
+    Our own server starts each table as the saved view. A link to any other server has to name it.
+    """
+
+    def link(page: str, **query: str) -> str:
+        # Without a workflow, MLflow opens its pages for tracing language models.
+        return f"{url}/#/{page}?{urlencode(query | {'workflowType': 'machine_learning'})}"
+
+    if not (runs := [run for run in logged if not run.deleted]):
+        return {"all runs have been deleted in MLflow": link("experiments")}
+    links = {}
+    for experiment in (run.experiment for run in runs):
+        view = {"viewStateShareKey": VIEW_KEY} if name_the_view and VIEW_TAG in experiment.tags else {}
+        links[experiment.name] = link(f"experiments/{experiment.experiment_id}/runs", **view)
+    last = runs[-1].experiment.experiment_id
+    latest = [run.mlflow_id for run in runs if run.experiment.experiment_id == last][-_N_COMPARED:]
+    if len(latest) > 1:
+        links[f"the last {len(latest)} runs compared"] = link(
+            "compare-runs", runs=json.dumps(latest, separators=(",", ":")), experiments=json.dumps([last])
         )
     return links
 
@@ -83,9 +97,10 @@ def _free_port(wanted: int | None) -> int:
 def _server(uri: str, port: int, results: Path) -> Iterator["subprocess.Popen[bytes]"]:
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri, "--host", _HOST]
     command += ["--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (results.absolute() / "mlartifacts").as_uri()]
+    command += ["--default-artifact-root", LocalStore(results).artifacts_uri]
     # Under its default, uvicorn, MLflow hosts an assistant that runs tools, and calls Docker at start-up.
-    command += ["--gunicorn-opts", "--threads 4 --timeout 180 --graceful-timeout 2 --no-control-socket"]
+    settings = Path(__file__).with_name("gunicorn_config.py")
+    command += ["--gunicorn-opts", shlex.join(["--config", str(settings)])]
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             command, env=ENVIRONMENT | dict(os.environ), stdout=log, stderr=log, start_new_session=True
@@ -107,5 +122,8 @@ def _server(uri: str, port: int, results: Path) -> Iterator["subprocess.Popen[by
 
 
 def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+    """The port opens before the pages have loaded, and also if they then fail to."""
+    with suppress(OSError), closing(HTTPConnection(_HOST, port, timeout=_START_S)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == HTTPStatus.OK
+    return False
