@@ -281,14 +281,6 @@ class Run(_Part):
         sides = [self.transfer.source, self.dataset] if self.transfer else [self.dataset]
         return " to ".join(side.label for side in sides)
 
-    def method_of(self, fold: str) -> MethodRecord:
-        """`method` as it was fitted in one fold: in a tuned run, with the values that were chosen there."""
-        if not self.tuning:
-            return self.method
-        choice = self.tuning.folds[fold]
-        update = {"parameters": choice.parameters, "settings": self.method.settings | choice.values}
-        return self.method.model_copy(update=update)
-
     def truth(self) -> dict[str, list[Segment]]:
         """The true segments at the protocol's label level, by the keys of `recordings`."""
         return read_segments(self.folder / "truth.csv")

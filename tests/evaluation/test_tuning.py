@@ -75,7 +75,7 @@ def test_the_test_labels_never_reach_the_choice(method, tmp_path, sides):
 def test_folds_that_choose_differently_are_each_fitted_with_their_own_value(method, data):
     dataset = mislabelled(bench.open_dataset(data), ["take00", "take01"])
     run = bench.run(method, dataset, tune=JITTER, **QUIET)
-    chosen = {fold: run.method_of(fold).parameters["jitter"] for fold in run.folds}
+    chosen = {fold: choice.parameters["jitter"] for fold, choice in run.tuning.folds.items()}
     assert chosen == {"1": 0, "2": 100, "3": 100}
     fixed = {v: bench.run(method, dataset, settings={"jitter": v}, **QUIET).predictions() for v in (0, 100)}
     assert run.predictions() == {key: fixed[chosen[item.fold]][key] for key, item in run.recordings.items()}

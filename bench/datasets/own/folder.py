@@ -43,7 +43,7 @@ class OwnFolder:
         self._not_streams = frozenset(self.annotation_files)
         self._used = set(self.annotation_files)
 
-    @property
+    @cached_property
     def is_mstcn(self) -> bool:
         """Whether the labels are those of MS-TCN's layout."""
         return not self.annotation_files and is_mstcn(self.folder, self.settings.ignore_files)
@@ -85,6 +85,8 @@ class OwnFolder:
         layout, settings = self.parts(name)
         settings = self.oriented(settings) if "features" in layout else settings
         labelled = labelled_frames(self.rows[name], settings)
+        if self.is_mstcn:
+            layout["frame_labels"] = self.rows[name][0].row.path
         self._used.update(layout.values())
         built = build_recording(name, layout | (instead or {}), settings, labelled, keep_parsed)
         unread = unread_files(self._paths(name), layout, settings.ignore_files)

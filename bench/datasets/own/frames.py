@@ -12,7 +12,6 @@ from bench.datasets.own.colour import ColourReading, colour_reading
 from bench.datasets.own.features import features_length, stored_rows
 from bench.datasets.own.layout import Layout
 from bench.datasets.own.mask_frames import mask_numbers
-from bench.datasets.own.mstcn import mstcn_labels
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import Stamps, paired, read_stamps
 from bench.io import media
@@ -67,8 +66,8 @@ def frames_of(name: str, layout: Layout, settings: OwnSettings, labelled_frames:
     lengths = {layout[part]: len(picks[part]) if part in picks else c.n_frames for part, c in clocks.items()}
     if path := layout.get("features"):
         lengths[path] = features_length(path, settings, min(lengths.values(), default=labelled_frames))
-        if labelled_frames and not settings.time_unit and (labels := mstcn_labels(path)):
-            lengths[labels] = labelled_frames
+        if "frame_labels" in layout and not settings.time_unit:
+            lengths[layout["frame_labels"]] = labelled_frames
     _check_lengths(name, lengths, layout.get("features"), settings)
     timed = next((part for part, clock in clocks.items() if clock.fps), None)
     clock = _at_stated_rate(clocks[timed], layout[timed], settings) if timed else Clock(0, settings.fps)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import BenchError
@@ -22,7 +23,8 @@ from bench.io.tracks.prompts import PROMPTS, is_prompts
 
 Layout = dict[str, Path]
 """Paths by part: the stream names, `intrinsics`, `prompts`, `chain` for a SEC.dat, `sequence` for a
-seqinfo.ini, and `object_masks` for masks with a file for each object."""
+seqinfo.ini, and `object_masks` for masks with a file for each object.
+`frame_labels` is the file with a label for each frame, in MS-TCN's layout."""
 
 FOLDERS = {"rgb": "colour", "color": "colour"} | {
     name: name for name in ("colour", "depth", "masks", "clouds")
@@ -281,10 +283,14 @@ class Finder:
             if not found:
                 near = get_close_matches(part, listing, n=1) if len(listing) < 1000 else []
                 hint = f"Is it {near[0]!r}?" if near else "Add it, or remove its rows."
-                if is_mstcn(self._folder):
+                if self._is_mstcn:
                     hint = f"Add features/{name}.npy. To score predictions, bench score needs no features."
                 raise BenchError(f"there is no video or folder {name!r} in {self._folder}. {hint}")
         return found
+
+    @cached_property
+    def _is_mstcn(self) -> bool:
+        return is_mstcn(self._folder)
 
     def _listing(self, folder: Path) -> dict[str, list[Path]]:
         if folder not in self._listings:

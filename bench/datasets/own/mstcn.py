@@ -60,13 +60,6 @@ def mstcn_features(folder: Path, name: str) -> list[Path]:
     return [path] if path.is_file() and (folder / _LABELS).is_dir() else []
 
 
-def mstcn_labels(features: Path) -> Path | None:
-    """The file with a label for each frame of these features, if they lie in this layout."""
-    path = features.parent.parent / _LABELS / f"{features.stem}.txt"
-    is_laid_out = features.parent.name == _FEATURES and path.is_file()
-    return path if is_laid_out and is_frame_labels(path, TableFormat()) else None
-
-
 def mstcn_rows(folder: Path, first_frame: int, ignored: Collection[str]) -> dict[str, list[Annotation]]:
     """A row for each run of a label, with its recording's fold; or no rows, if the layout is another."""
     if not is_mstcn(folder, ignored):
