@@ -64,3 +64,9 @@ def hull(spans: Iterable[Span]) -> Span:
     """From the first frame to the last."""
     starts, stops = zip(*spans, strict=True)
     return Span(min(starts), max(stops))
+
+
+def complement(intervals: Intervals, window: Span) -> list[Span]:
+    """The frames of `window` that are in no interval."""
+    edges = [window.start, *(edge for span in clip(intervals, window) for edge in span), window.stop]
+    return [Span(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < stop]

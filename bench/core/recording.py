@@ -59,6 +59,7 @@ class Recording:
     hand_names : What the truth calls each of `hands`; by default its id.
     frame_times_s : When each frame begins, in seconds from the first. None at a constant rate.
     prompts : Where the user says that objects are in the colour pictures, in frame order.
+    still_camera : Whether the masks are from a camera that does not move, so that motion can tell contacts.
 
     Examples
     --------
@@ -82,6 +83,7 @@ class Recording:
     hand_names: tuple[str, ...] = ()
     frame_times_s: NDArray[np.float64] | None = field(default=None, compare=False, repr=False)
     prompts: tuple[Prompt, ...] = ()
+    still_camera: bool = False
 
     @property
     def streams(self) -> dict[StreamName, Stream[Any]]:

@@ -20,7 +20,7 @@ from bench.evaluation.selection import recordings_in
 from bench.features.extraction import Extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
-from bench.features.streams import TRACKS, choose_streams, lacks_depth, narrowed
+from bench.features.streams import TRACKS, choose_streams, lacks_depth, narrowed, pretrained_digests
 from bench.io.annotations.timing import Clock
 from bench.io.annotations.writing import write_segments
 from bench.io.atomic import replacing
@@ -81,6 +81,7 @@ def method_record(
         parameters=candidates.fixed_parameters,
         settings=candidates.fixed_settings,
         streams=streams,
+        pretrained=dict(item for method, own in chosen for item in pretrained_digests(method, own).items()),
         given_tracks=bool(TRACKS.intersection(streams) or prompts),
         given_hands=any(recording.hands for recording in seen) or any(prompt.is_hand for prompt in prompts),
         without_depth=any(lacks_depth(method, own) for method, own in chosen),

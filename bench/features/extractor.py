@@ -23,6 +23,7 @@ from bench.datasets.plugin import LoaderCall
 from bench.features.inputs import inputs_of, named_inputs
 from bench.features.keys import code_and_parameters, recording_digest
 from bench.features.reach import Reach, patches_package, reach_of_extract
+from bench.features.streams import pretrained_digests
 from bench.io import reads
 from bench.io.digests import digest_of
 from bench.methods.loading import plugins
@@ -88,7 +89,7 @@ class Extractor:
     """A method's side of the keys. Methods with the same `digest` share their features."""
 
     def __init__(self, method: Method) -> None:
-        kind, key = type(method), method.extraction_key()
+        self._method, kind, key = method, type(method), method.extraction_key()
         shipped = next(b for b in kind.__mro__ if issubclass(b, Method) and not plugins.foreign_classes(b))
         is_users = kind is not shipped and (key is None or _changes_extraction(method, shipped))
         self._sources = plugins.user_files(kind) if is_users else ()
@@ -124,7 +125,8 @@ class Extractor:
             self._readers[modules] = Code.of(modules)
         reader = self._readers[modules]
         instructions = [_instructions(function.__code__) for function in users]
-        digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording))
+        weights = list(pretrained_digests(self._method, recording.streams).values())
+        digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording), *weights)
         sources = (*self._sources, *map(str, loaders))
         return Key(digest, (self._code, reader), sources, self._reach, self._inputs)
 

@@ -22,8 +22,8 @@ class Progress:
         self._finished, self._total = 0, total
 
     def reach(self, n_done: int) -> None:
-        """The current task has got this far. Its streams may be read side by side, or more than once."""
-        self.bar.update(max(min(self._finished + n_done, self._total) - self.bar.n, 0))
+        """The current task has got this far. If it reads its streams again, the bar goes back."""
+        self.bar.update(min(self._finished + n_done, self._total) - self.bar.n)
 
     def finish(self, size: int) -> None:
         self._finished += size

@@ -7,6 +7,7 @@ from typing import Any
 from bench.core.errors import BenchError, described
 from bench.core.recording import PER_FRAME_STREAMS, STREAM_NAMES, Recording, Stream, StreamName
 from bench.features.progress import counted
+from bench.io.pretrained import weights_digest
 from bench.methods.method import Method
 from bench.protocols.protocol import some_of
 
@@ -39,9 +40,15 @@ def prepare(method: Method, recordings: Sequence[Recording]) -> tuple[StreamName
     chosen = choose_streams(method, recordings)
     try:
         method.prepare(chosen)
+        pretrained_digests(method, chosen)
     except Exception as error:
         raise BenchError(described(error)) from error
     return chosen
+
+
+def pretrained_digests(method: Method, chosen: Collection[StreamName]) -> dict[str, str]:
+    """A digest of each pretrained model that the method loads. One that is not here yet is downloaded."""
+    return {name: weights_digest(name)[:12] for name in method.pretrained(chosen)}
 
 
 def lacks_depth(method: Method, chosen: Collection[StreamName]) -> bool:

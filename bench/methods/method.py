@@ -159,6 +159,13 @@ class Method(ABC):
         called often, and on another instance than the one that works: keep nothing on `self`.
         """
 
+    def pretrained(self, streams: Collection[StreamName]) -> tuple[str, ...]:
+        """The models that `extract` loads for these streams, as hub names or folders.
+
+        They are fetched before any work starts. Their weights enter the cache's key and the run's record.
+        """
+        return ()
+
     def extraction_key(self) -> Mapping[str, Any] | None:
         """The parameters that `extract` depends on, as JSON values. `extractor` names it in `bench cache`.
 

@@ -40,6 +40,7 @@ class MethodRecord(_Part):
     parameters     all but those that a run tuned
     settings       the `parameters` that differ from the preset's
     streams        what the method was given of each recording
+    pretrained     a digest of the weights of each pretrained model that made the features
     given_tracks   whether one of those streams already holds the objects, or prompts show them
     given_hands    whether it was also told which of them are hands
     without_depth  whether the method would have used depth, and there was none
@@ -56,6 +57,7 @@ class MethodRecord(_Part):
     parameters: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     streams: tuple[str, ...] = ()
+    pretrained: dict[str, str] = {}
     given_tracks: bool = False
     given_hands: bool = False
     without_depth: bool = False

@@ -15,12 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
+import bench
 from bench.core.paths import data_root
 from bench.datasets.own import open_recording
 from bench.io.files import read_toml
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
 from bench.vision.tracking.tracker import track
+from bench.vision.video.key_masks import KeyMasks
 
 LABELS = read_toml(Path(__file__).with_suffix(".toml"))
 WIDTH, HEIGHT = 640, 480
@@ -32,7 +34,13 @@ def from_rgbd(recording):
         yield tracked.labels, tracked.graph
 
 
-SOURCES = {"rgbd": from_rgbd}
+def from_video(recording):
+    method = bench.make_method("sec", {"source": "video"})
+    tracked = method.with_masks(recording, KeyMasks.of(bench.features_of(method, recording).arrays))
+    return zip(tracked.masks(), bench.make_method("sec").graphs(tracked), strict=True)
+
+
+SOURCES = {"rgbd": from_rgbd, "video": from_video}
 """Each gives, for every frame of a recording, its map of ids at any size and its SceneGraph."""
 
 

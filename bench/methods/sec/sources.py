@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core import learned
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream, StreamName
 from bench.core.scene import BoxTracks, SceneGraph
@@ -16,18 +17,22 @@ from bench.methods.sec.tracks import Tracks, decode, encode, why_no_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
+from bench.vision.video.settings import VideoTracking
 
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
+    from bench.vision.video.key_masks import KeyMasks
 
 
-Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "rgbd"]
+Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "video", "video-2d", "rgbd"]
 _STREAMS: dict[Source, tuple[tuple[StreamName, ...], ...]] = {
     "graphs": (("graphs",),),
     "clouds": (("clouds",),),
     "masks": (("masks", "depth"), ("masks",)),
     "masks-2d": (("masks",),),
     "boxes": (("boxes",),),
+    "video": (("colour", "depth"), ("colour",)),
+    "video-2d": (("colour",),),
     "rgbd": (("colour", "depth"),),
 }
 
@@ -43,9 +48,11 @@ class ReadsContacts(Method):
     boxes: BoxContact = field(default_factory=BoxContact)
     contact: Contact = field(default_factory=Contact)
     tracking: Tracking = field(default_factory=Tracking)
+    video: VideoTracking = field(default_factory=VideoTracking)
 
     needs = tuple(dict.fromkeys(streams for choices in _STREAMS.values() for streams in choices))
     counts_frames = False
+    takes_prompts = True
 
     def streams(self, available: Collection[StreamName]) -> tuple[StreamName, ...]:
         if self.source == "auto":
@@ -58,26 +65,44 @@ class ReadsContacts(Method):
             f"but there is only: {', '.join(available) or 'labels'}"
         )
 
+    def tracks_video(self, streams: Collection[StreamName]) -> bool:
+        """Whether networks find the objects in these chosen streams. With depth, another tracker can."""
+        if self.source == "auto" and "depth" in streams and not learned.installed():
+            return False
+        return "colour" in streams and self.source != "rgbd"
+
+    def prepare(self, streams: Collection[StreamName]) -> None:
+        if self.tracks_video(streams):
+            learned.require("Finding objects in colour video")
+
+    def pretrained(self, streams: Collection[StreamName]) -> tuple[str, ...]:
+        return (self.video.model, self.video.hand_model) if self.tracks_video(streams) else ()
+
     @property
     def reads_positions(self) -> bool:
         return False
 
     def extraction_key(self) -> dict[str, Any]:
-        """`source` is left out: it only chooses the streams, which the cache knows."""
+        """`source` is left out: it only chooses the streams and the networks, which the cache knows."""
         settings = {name: asdict(getattr(self, name)) for name in ("boxes", "contact", "tracking")}
-        return {"extractor": "contacts", **settings}
+        video = asdict(replace(self.video, model="", hand_model="", device="auto"))
+        return {"extractor": "contacts", **settings, "video": video}
 
     def extract(self, recording: Recording) -> Arrays:
-        """The graphs' changes and positions, the hands if they are given, and the boxes if those are read."""
+        """The graphs' changes and positions, the hands if they are known, and the boxes or video masks."""
         arrays: dict[str, NDArray[Any]] = {}
+        if self.tracks_video(chosen := self.streams(recording.streams)):
+            recording, masks = self._tracked_in_video(recording)
+            arrays |= masks.arrays()
         if recording.hands:
             names = recording.hand_names or tuple(map(str, recording.hands))
             arrays |= {"hand_ids": np.array(recording.hands), "hand_names": np.array(names)}
-        if recording.boxes and "boxes" in self.streams(recording.streams):
+        if recording.boxes and "boxes" in chosen:
             boxes = recording.boxes()
             recording = replace(recording, boxes=Stream(lambda: boxes))
             arrays["boxes"] = _box_rows(boxes)
-        return {**encode(self.graphs(recording), recording.n_frames, with_positions=True), **arrays}
+        graphs = self._graphs_of_masks(recording) if "video.maps" in arrays else self.graphs(recording)
+        return {**encode(graphs, recording.n_frames, with_positions=True), **arrays}
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
         return [why_no_contacts(features.arrays)] * len(spans)
@@ -97,15 +122,51 @@ class ReadsContacts(Method):
             from bench.vision.contacts.graphs import graphs_from_clouds
 
             return graphs_from_clouds(recording.clouds(), self.contact)
-        if "masks" in chosen and recording.masks:
-            from bench.vision.contacts.masks import graphs_from_masks, graphs_from_masks_with_depth
-
-            if "depth" in chosen and recording.depth:
-                return graphs_from_masks_with_depth(
-                    recording.masks(), recording.depth(), recording.intrinsics, self.contact
-                )
-            return graphs_from_masks(recording.masks(), self.contact)
+        if "masks" in chosen:
+            return self._graphs_of_masks(recording if "depth" in chosen else replace(recording, depth=None))
+        if self.tracks_video(chosen):
+            return self._graphs_of_masks(self._tracked_in_video(recording)[0])
         return (tracked.graph for tracked in self._tracked(recording))
+
+    def _graphs_of_masks(self, recording: Recording) -> Iterator[SceneGraph]:
+        from bench.vision.contacts.masks import graphs_from_masks, graphs_from_masks_with_depth
+        from bench.vision.contacts.motion import graphs_from_motion
+
+        assert recording.masks
+        if recording.depth:
+            return graphs_from_masks_with_depth(
+                recording.masks(), recording.depth(), recording.intrinsics, self.contact
+            )
+        if recording.still_camera:
+            return graphs_from_motion(recording.masks(), recording.hands, recording.fps, self.contact)
+        return graphs_from_masks(recording.masks(), self.contact)
+
+    def _tracked_in_video(self, recording: Recording) -> tuple[Recording, "KeyMasks"]:
+        from bench.vision.video.pipeline import track_video
+
+        assert recording.colour
+        masks = track_video(
+            recording.colour, recording.n_frames, recording.fps, self.video, recording.prompts
+        )
+        return self.with_masks(recording, masks), masks
+
+    def with_masks(self, recording: Recording, masks: "KeyMasks") -> Recording:
+        """A video with the masks and hands that were found in it, all in the view of its first frame."""
+        colour, depth = recording.colour, recording.depth
+        assert colour
+        has_depth = depth and "depth" in self.streams(recording.streams)
+        return Recording(
+            recording.id,
+            recording.n_frames,
+            recording.fps,
+            colour=Stream(lambda: masks.motions.steadied(colour())),
+            depth=Stream(lambda: masks.motions.steadied(depth())) if depth and has_depth else None,
+            intrinsics=recording.intrinsics,
+            masks=Stream(lambda: masks.every_frame(colour())),
+            hands=masks.hands,
+            hand_names=tuple(masks.names.get(hand, str(hand)) for hand in masks.hands),
+            still_camera=True,
+        )
 
     def _tracked(self, recording: Recording) -> Iterator["Tracked"]:
         from bench.vision.tracking.tracker import track
@@ -128,7 +189,12 @@ class ReadsContacts(Method):
         recording = shown.recording
         chosen = self.streams(recording.streams)
         scenes: Iterator[preview.Seen]
-        if "colour" in chosen:
+        if self.tracks_video(chosen):
+            from bench.vision.video.key_masks import KeyMasks
+
+            recording = self.with_masks(recording, KeyMasks.of(shown.features.arrays))
+            scenes = preview.scenes_of(recording, ["masks"], self._graphs_of_masks(recording))
+        elif "colour" in chosen:
             scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
         else:
             scenes = preview.scenes_of(recording, chosen, self.graphs(recording))

@@ -94,7 +94,8 @@ def _states(run: Run) -> tuple[str, ...]:
 
 def _version(run: Run) -> Hashable:
     method = run.method
-    return _class(run), repr(method.parameters), method.streams, method.source, run.provenance.code_hash
+    given = method.streams, *method.pretrained.values()
+    return _class(run), repr(method.parameters), given, method.source, run.provenance.code_hash
 
 
 def _are_alike(run: Run, other: Run) -> bool:

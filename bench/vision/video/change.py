@@ -1,0 +1,45 @@
+"""Where two pictures of a still camera differ."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.vision.regions import Mask
+
+Picture = NDArray[np.uint8]
+
+_LEVELS = 14
+"""A smaller difference in every channel is noise."""
+
+_DEEPEST_SHADOW = 0.4
+_TINT = 0.06
+"""A shadow scales the three channels alike: it turns a colour by less than this angle, in radians."""
+
+_DARK = 12
+"""This is added to each channel, or the noise of dark pixels would turn their colours."""
+
+
+def smoothed(picture: Picture) -> Picture:
+    """The picture as the functions here take it."""
+    return np.asarray(cv2.GaussianBlur(picture, (3, 3), 0), np.uint8)
+
+
+def changed(first: Picture, second: Picture) -> Mask:
+    """Any change, also of the light."""
+    return np.asarray(np.maximum.reduce(cv2.split(cv2.absdiff(first, second))) > _LEVELS)
+
+
+def replaced(first: Picture, second: Picture) -> Mask:
+    """A change that no shadow explains, whether it comes or goes."""
+    different = changed(first, second)
+    pixels = np.flatnonzero(different)
+    one, other = (
+        picture.reshape(-1, 3).take(pixels, axis=0) + np.float32(_DARK) for picture in (first, second)
+    )
+    ones, others, mixed = (
+        np.einsum("ij,ij->i", *pair) for pair in ((one, one), (other, other), (one, other))
+    )
+    is_alike = mixed**2 > (1 - _TINT**2) * ones * others
+    is_shaded = is_alike & (np.minimum(ones, others) > _DEEPEST_SHADOW**2 * np.maximum(ones, others))
+    different.flat[pixels[is_shaded]] = False
+    return different

@@ -1,0 +1,203 @@
+"""Finding the objects in a part of a picture, by prompting SAM with a point on each patch of one colour.
+
+SAM reads a point in three ways, from a part to a whole. A knife and a stack of two boxes look alike to it.
+So the whole is taken, unless a part of it is later seen to have left the rest.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from skimage.segmentation import felzenszwalb
+
+from bench.core.errors import BenchError
+from bench.core.scene import Prompt
+from bench.vision.regions import (
+    Mask,
+    along_border,
+    area,
+    box_of,
+    grown,
+    innermost,
+    opened,
+    share,
+    without_specks,
+)
+from bench.vision.video.change import Picture, changed, replaced
+from bench.vision.video.views import View
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from bench.vision.video.sam import Found
+
+LEAST_SHARE = 3e-4
+"""The smallest object's share of the picture: 33 pixels at 384 x 288."""
+
+_LARGEST_SHARE = 0.25
+_LONGEST_BORDER = 1.3
+"""What meets the picture's border for more than this many of its own sides is a table, a wall or a body."""
+
+_QUALITY, _STABILITY = 0.25, 0.8
+_SURE = 0.7
+_BODY = 0.3
+"""The mean arm score from which scenery is a body."""
+
+_THIN, _BROAD, _BROAD_SHARE = 0.3, 0.45, 0.02
+"""The least mean object score of a small thing, which fills no patch, and of one of this share or more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A mask that may be an object, with SAM's summary of it and trust in it."""
+
+    mask: Mask
+    pointer: "Tensor"
+    quality: float
+
+    @classmethod
+    def of(cls, found: "Found") -> "Candidate":
+        return cls(without_specks(found.mask), found.pointer, found.quality)
+
+
+def prompted(view: View, prompt: Prompt) -> Candidate:
+    """What a user's prompt shows: what fills its box, or the largest clear reading of its point."""
+    sam = view.networks.sam
+    if prompt.box:
+        seen = Candidate.of(sam.in_box(view.close_look, prompt.box))
+    else:
+        assert prompt.point
+        readings = sam.at_points(view.close_look, [prompt.point])
+        clear = [found for found in readings if _is_clear(found) and not _is_scenery(found.mask)]
+        best = max(readings, key=lambda found: found.quality)
+        seen = Candidate.of(max(clear, key=lambda found: area(found.mask), default=best))
+    if not seen.mask.any():
+        raise BenchError(
+            f"No object is found at the prompt for '{prompt.name}' in frame {prompt.frame}. "
+            "Give a box around it in a frame where it is clearly seen."
+        )
+    return seen
+
+
+def candidates_in(view: View, where: Mask, most_prompts: int) -> list[Candidate]:
+    """What may be an object and reaches into `where`, the largest first. None is scenery or on a body."""
+    explained, bodies, candidates = view.taken(), view.taken(), []
+    for patch in _patches(view.picture, where):
+        if share(patch, explained) > 0.8 or share(patch, view.limbs.thing > _THIN) < 0.25:
+            continue
+        if (most_prompts := most_prompts - 1) < 0:
+            break
+        readings = view.networks.sam.at_points(view.close_look, [innermost(patch)])
+        clear = [Candidate.of(found) for found in readings if _is_clear(found)]
+        for candidate in clear:
+            if _is_object(candidate.mask, view):
+                candidates.append(candidate)
+            elif along_border(candidate.mask) and view.limbs.arm[candidate.mask].mean() > _BODY:
+                bodies |= candidate.mask
+        if sure := [candidate.mask for candidate in clear if candidate.quality >= _SURE]:
+            explained |= min(sure, key=area)
+    kept = [candidate for candidate in candidates if share(candidate.mask, bodies) < 0.5]
+    return sorted(kept, key=lambda candidate: -area(candidate.mask))
+
+
+def wholes(view: View, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each candidate that is no part or shadow of an earlier one, without the earlier ones' pixels."""
+    chosen: list[Candidate] = []
+    taken = view.taken()
+    for candidate in candidates:
+        own = without_specks(candidate.mask & ~taken)
+        is_distinct = area(opened(own)) > max(area(opened(candidate.mask)), LEAST_SHARE * own.size) / 2
+        if is_distinct and not _is_shadow(own, taken, view.smooth):
+            chosen.append(replace(candidate, mask=own))
+            taken |= candidate.mask
+    return chosen
+
+
+def _is_shadow(mask: Mask, objects: Mask, picture: Picture) -> bool:
+    """Whether the mask lies against one of the objects, and has the colour of the ground there in shade."""
+    ground = grown(mask, 5) & ~grown(mask, 2) & ~grown(objects, 2)
+    if not ((grown(mask, 3) & objects).any() and ground.any()):
+        return False
+    inside, outside = (
+        np.median(picture[region], axis=0).astype(np.uint8)[None, None] for region in (mask, ground)
+    )
+    return bool(inside.sum() < outside.sum() and not replaced(inside, outside).any())
+
+
+def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prompts: int) -> list[Candidate]:
+    """The objects of the first frame. `samples` are later pictures, which tell a stack from one object."""
+    candidates = candidates_in(view, where, most_prompts)
+
+    @cache
+    def arms_in(index: int) -> Mask:
+        return view.networks.limbs(samples[index]).arm > 0.5
+
+    later = [
+        _Later(index, replaced(view.smooth, second) & ~changed(first, second), changed(view.smooth, second))
+        for index, (first, second) in enumerate(pairwise(samples), 1)
+    ]
+    objects = []
+    for whole in wholes(view, candidates):
+        parts = (part for part in candidates if share(part.mask, grown(whole.mask, 1)) > 0.8)
+        leaving = next((part for part in parts if _leaves(part.mask, whole.mask, later, arms_in)), None)
+        if leaving:
+            objects.append(leaving)
+            whole = replace(whole, mask=without_specks(opened(whole.mask & ~leaving.mask)))
+        objects.append(whole)
+    return objects
+
+
+@dataclass(frozen=True, eq=False)
+class _Later:
+    """A sample against the first picture: where something else has come to rest, and any change at all."""
+
+    index: int
+    settled: Mask
+    changed: Mask
+
+
+def _leaves(part: Mask, whole: Mask, later: Sequence[_Later], arms_in: Callable[[int], Mask]) -> bool:
+    """Whether the part is gone at some time, and not just under an arm, while the rest is as it was."""
+    rest = opened(whole & ~grown(part, 1))
+    if min(area(part), area(rest)) < max(0.12 * area(whole), LEAST_SHARE * whole.size):
+        return False
+    times = [t.index for t in later if share(part, t.settled) > 0.6 and share(rest, t.changed) < 0.25]
+    return any(share(part, arms_in(index)) < 0.3 for index in times[-1:] + times[len(times) // 2 :][:1])
+
+
+def _is_scenery(mask: Mask) -> bool:
+    """Whether the mask is too large for an object, or goes on beyond the picture."""
+    return area(mask) > _LARGEST_SHARE * mask.size or along_border(mask) > _LONGEST_BORDER * area(mask) ** 0.5
+
+
+def _is_object(mask: Mask, view: View) -> bool:
+    """Whether the mask looks like an object, and hardly more like an arm."""
+    least = np.interp(area(mask) / mask.size, [0, _BROAD_SHARE], [_THIN, _BROAD])
+    thing, arm = view.limbs.thing[mask].mean(), view.limbs.arm[mask].mean()
+    return not _is_scenery(mask) and bool(thing > max(least, arm - 0.2))
+
+
+def _is_clear(found: "Found") -> bool:
+    """Whether the mask's outline hardly depends on the threshold. SAM's own trust in wholes is low."""
+    sure, possible = area(found.logits > 1), area(found.logits > -1)
+    is_seen = sure >= LEAST_SHARE * found.logits.size
+    return is_seen and found.quality >= _QUALITY and sure >= _STABILITY * possible
+
+
+def _patches(picture: Picture, where: Mask) -> Iterator[Mask]:
+    """The parts of `where` that are of one colour, the largest first."""
+    if not where.any():
+        return
+    left, top, right, bottom = map(int, box_of(where))
+    least = round(LEAST_SHARE * where.size)
+    labels = np.zeros(where.shape, np.int64)
+    crop = np.s_[top:bottom, left:right]
+    labels[crop] = felzenszwalb(picture[crop], scale=150, sigma=0.5, min_size=least) + 1
+    labels[~where] = 0
+    sizes = np.bincount(labels.ravel())[1:]
+    for index in np.argsort(-sizes, kind="stable"):
+        if sizes[index] >= least:
+            yield labels == index + 1

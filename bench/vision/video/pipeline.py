@@ -1,0 +1,89 @@
+"""From a colour video to the masks of its hands and objects."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from bench.core.learned import Device
+from bench.core.scene import Prompt
+from bench.io.pretrained import model_folder, weights_digest
+from bench.vision.video.change import Picture
+from bench.vision.video.key_masks import KeyMasks, packed
+from bench.vision.video.settings import VideoTracking
+from bench.vision.video.steadying import Motions, Steadier
+from bench.vision.video.survey import survey
+from bench.vision.video.tidying import final_ids
+from bench.vision.video.tracker import Tracker
+from bench.vision.video.views import Networks, Shape, View, resized, working_shape
+
+
+def track_video(
+    read: Callable[[], Iterator[Picture]],
+    n_frames: int,
+    fps: float,
+    settings: VideoTracking,
+    prompts: Sequence[Prompt] = (),
+) -> KeyMasks:
+    """Find and follow the hands and objects of a video from a camera that stands or is held still.
+
+    Parameters
+    ----------
+    read : Gives the RGB frames from the start. It is called twice.
+    n_frames, fps : The video's length, and its frames a second.
+    settings : The networks, and how closely they look.
+    prompts : Where the user says that objects are, in the video's pixels.
+    """
+    step = max(round(fps / settings.key_rate), 1)
+    keys = {*range(0, n_frames, step), n_frames - 1, *(prompt.frame for prompt in prompts)}
+    frames = read()
+    first = next(frames)
+    shape = working_shape(first.shape[:2], settings.pixels)
+    steadier = Steadier(resized(first, shape))
+    pictures = (steadier(resized(colour, shape)) for colour in chain([first], frames))
+    overview = survey(picture for frame, picture in enumerate(pictures) if frame in keys)
+    motions = steadier.motions
+
+    networks, tracker, maps = networks_for(settings), Tracker(fps, overview, settings.discover), []
+    for frame, colour in enumerate(motions.steadied(read())):
+        if frame in keys:
+            given = [_in_view(p, first.shape[:2], shape, motions) for p in prompts if p.frame == frame]
+            finished = tracker.add(View.of(frame, colour, shape, networks), given, frame == n_frames - 1)
+            maps += [packed(view.labels()) for view in finished]
+    hands = tuple(one.id for one in tracker.tracked if one.is_hand)
+    names = {one.id: one.name for one in tracker.tracked if one.name}
+    return _tidied(KeyMasks(shape, sorted(keys), maps, hands, names, motions), fps / step)
+
+
+def networks_for(settings: VideoTracking) -> Networks:
+    """The networks, which a process loads once."""
+    names = settings.model, settings.hand_model
+    return _loaded(*map(model_folder, names), settings.device, tuple(map(weights_digest, names)))
+
+
+@lru_cache(maxsize=1)
+def _loaded(model: Path, hand_model: Path, device: Device, digests: tuple[str, ...]) -> Networks:
+    from bench.vision.video.arms import LimbFinder
+    from bench.vision.video.sam import Sam
+
+    return Networks(Sam(model, device), LimbFinder(hand_model, device))
+
+
+def _in_view(prompt: Prompt, video: Shape, shape: Shape, motions: Motions) -> Prompt:
+    """The prompt in the pixels of the small, steadied picture."""
+    points = np.reshape(prompt.box or prompt.point or (), (-1, 2)) / video[::-1]
+    inside = np.clip(motions.in_first_view(prompt.frame, points), 0, 1) * shape[::-1]
+    values = tuple(inside.ravel().tolist())
+    return replace(prompt, box=values) if prompt.box else replace(prompt, point=values)
+
+
+def _tidied(masks: KeyMasks, key_rate: float) -> KeyMasks:
+    ids = final_ids(masks.keys(), key_rate, masks.hands, masks.names)
+    table = np.zeros(1 << 16, np.uint16)
+    table[list(ids)] = list(ids.values())
+    hands = tuple(sorted(ids[hand] for hand in masks.hands if hand in ids))
+    names = {ids[node]: name for node, name in masks.names.items() if node in ids}
+    return replace(masks, maps=[packed(table[labels]) for labels in masks.keys()], hands=hands, names=names)
