@@ -53,7 +53,7 @@ def without_specks(mask: Mask, least_share: float = 0.1) -> Mask:
     """The mask without the parts that are small beside its largest."""
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     areas = statistics[:, cv2.CC_STAT_AREA]
-    return mask & np.asarray(areas >= least_share * areas[1:].max(initial=0)).take(labels)
+    return np.asarray(mask & (areas >= least_share * areas[1:].max(initial=0)).take(labels.astype(np.intp)))
 
 
 def innermost(mask: Mask) -> tuple[float, float]:
@@ -66,7 +66,7 @@ def innermost(mask: Mask) -> tuple[float, float]:
 def centre(mask: Mask) -> NDArray[np.float64]:
     """The mean (x, y) of a mask that is not empty."""
     moments = cv2.moments(mask.view(np.uint8), binaryImage=True)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return np.array([moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]])
 
 
 def hull(mask: Mask) -> Mask:
@@ -81,4 +81,9 @@ def hull(mask: Mask) -> Mask:
 def along_border(mask: Mask, within: int = 3) -> int:
     """The length in pixels over which the mask meets the border of the picture."""
     sides = mask[:within].T, mask[-within:].T, mask[:, :within], mask[:, -within:]
-    return sum(area(side.any(axis=1)) for side in sides)
+    return sum(int(side.any(axis=1).sum()) for side in sides)
+
+
+def distance_to(mask: Mask) -> NDArray[np.float32]:
+    """Each pixel's distance from the mask."""
+    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3), np.float32)

@@ -47,7 +47,9 @@ class Carrier:
         greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (picture, near.picture))
         flow = self._flow.calc(*greys, None)  # type: ignore[call-overload]
         flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
-        carried = np.asarray(cv2.remap(near.labels, flow, None, flags, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+        carried = np.asarray(
+            cv2.remap(near.labels, flow, None, flags, borderMode=cv2.BORDER_REPLICATE), np.uint16
+        )
         # Flow drags a still object along with what passes it, so only the moving ones are carried.
         ground = np.where(self._moves[near.labels], far.labels, near.labels)
         ground[self._moves[ground]] = 0

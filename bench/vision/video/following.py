@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bench.vision.regions import Mask, area, grown, opened, overlap, pieces, share, without_specks
+from bench.vision.regions import Mask, area, grown, opened, pieces, share, without_specks
 from bench.vision.video.change import changed, replaced
 from bench.vision.video.followed import Followed
 from bench.vision.video.views import View
@@ -68,7 +68,7 @@ class Step:
             hand.is_lost = not (found and self._claim(hand, self._without_other_hands(hand, found)))
 
     def _without_other_hands(self, hand: Followed, found: "Found") -> "Found":
-        """A person's hands look alike to SAM. What lies where the other was, and not this one, is the other."""
+        """A person's hands look alike to SAM. What lies where only the other one was is the other."""
         others = self._earlier.taken([other.id for other in self._hands if other is not hand])
         foreign = others & ~grown(self._motion, 1)
         for piece in pieces(found.mask & ~opened(foreign, 2)):
@@ -95,12 +95,10 @@ class Step:
 
     def _is_stirred(self, thing: Followed) -> bool:
         """Whether the thing has changed where nothing covers it, within reach of what could move it."""
-        view = self._view
         if thing.moved_at == self._earlier.frame:
             return share(thing.extent, self._motion) > _STIRRED or not self._is_as_it_was(thing)
-        return (grown(thing.extent, self._pixels(_REACH)) & self.swept).any() and not self._is_as_it_was(
-            thing
-        )
+        is_in_reach = area(grown(thing.extent, self._pixels(_REACH)) & self.swept) > 0
+        return is_in_reach and not self._is_as_it_was(thing)
 
     def _is_as_it_was(self, thing: Followed) -> bool:
         view = self._view
@@ -108,20 +106,18 @@ class Step:
         shown = thing.extent & clear
         least = _STIRRED * max(area(shown), area(thing.extent) / 2)
         return (
-            area(shown & replaced(thing.template, view.smooth)) < least
+            area(grown(shown, 3) & clear & replaced(thing.template, view.smooth)) < least
             and area(shown & changed(thing.template, view.smooth)) < 3 * least
             and area(thing.unknown & clear & grown(shown, 6)) < 2 * least
         )
 
     def _stays(self, thing: Followed, found: "Found") -> bool:
-        """Whether SAM finds the thing where it was, and its pixels there are what they were."""
-        view = self._view
-        clear = ~view.taken() & ~thing.unknown
-        common = found.mask & thing.extent & clear
-        alike = overlap(found.mask & clear, thing.extent & clear)
-        return alike > 0.6 and share(common, replaced(thing.template, view.smooth)) < (
-            0.15 if alike < 0.85 else 0.3
-        )
+        """Whether SAM finds the thing where it was. Its outline has moved only where the picture agrees."""
+        clear, mask = ~self._view.taken(), found.mask
+        gained, vacated = mask & ~grown(thing.extent | thing.unknown, 1), thing.extent & ~grown(mask, 1)
+        moved = (gained | vacated) & clear & changed(thing.template, self._view.smooth)
+        turned = share(thing.extent & mask & clear, replaced(thing.template, self._view.smooth))
+        return area(moved) < _STIRRED * area(thing.extent & clear) and turned < 0.3
 
     def _look_again(self, thing: Followed, found: "Found") -> None:
         """Add what has come into sight of a thing at rest, and take on the present light."""

@@ -1,10 +1,11 @@
 """Finding hands that are not tracked yet, each with as much of its arm as SAM takes to belong to it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from bench.vision.regions import Mask, area, centre, grown, innermost, opened, pieces, share
+from bench.vision.regions import Mask, area, centre, distance_to, grown, innermost, opened, pieces, share
 from bench.vision.video.discovery import Candidate
 from bench.vision.video.views import View
 
@@ -26,40 +27,58 @@ def is_limb(view: View, mask: Mask) -> bool:
     return bool(view.limbs.arm[mask].mean() > 0.4)
 
 
+@dataclass(frozen=True, eq=False)
+class _Spot:
+    """Pixels that look like one hand, and those of its forearm if that shows."""
+
+    hand: Mask
+    wrist: Mask | None
+
+
 def untracked_hands(view: View, hands: Collection[int]) -> Iterator[Candidate]:
     """The hands that none of these ids covers. The caller gives each its pixels before it asks for more."""
-    for blob in pieces(hand_pixels(view), _LEAST_SHARE * view.limbs.arm.size):
-        for _ in range(2):  # Two hands that touch make one blob.
-            free = pieces(opened(blob & ~grown(view.taken(hands), 5), 2), _LEAST_SHARE * blob.size)
-            if not free or area(free[0]) < 0.25 * area(blob) or view.limbs.hand[free[0]].max() < _PEAK:
-                break
-            hand = _hand_at(view, free[0])
-            if not hand or share(hand.mask & blob, view.taken(hands)) > 0.5:
-                break
-            yield hand
+    spots = list(_spots(view))
+    for spot in spots:
+        if share(spot.hand, grown(view.taken(hands), 4)) < 0.4:
+            hand = _hand_at(view, spot, [other for other in spots if other is not spot])
+            if hand and share(hand.mask & spot.hand, view.taken(hands)) < 0.5:
+                yield hand
 
 
-def _hand_at(view: View, blob: Mask) -> Candidate | None:
-    """Of SAM's readings of a blob, the one that holds the most arm and the least else."""
-    sam, point = view.networks.sam, innermost(blob)
+def _spots(view: View) -> Iterator[_Spot]:
+    """Two hands that touch make one blob, but two forearms lead to it."""
+    limbs, hands = view.limbs, hand_pixels(view)
+    forearms = opened((limbs.arm > _ARM) & (limbs.thing < limbs.arm / 3) & ~hands, 2)
+    for blob in pieces(hands, _LEAST_SHARE * hands.size):
+        if limbs.hand[blob].max() < _PEAK:
+            continue
+        near = grown(blob, round(0.7 * area(blob) ** 0.5))
+        wrists = [arm & near for arm in pieces(forearms, 0.15 * area(blob)) if (arm & grown(blob, 3)).any()][
+            :2
+        ]
+        if len(wrists) < 2:
+            yield _Spot(blob, next(iter(wrists), None))
+            continue
+        nearer = distance_to(wrists[0]) < distance_to(wrists[1])
+        for half, wrist in zip((blob & nearer, blob & ~nearer), wrists, strict=True):
+            if area(half) >= _LEAST_SHARE * hands.size:
+                yield _Spot(half, wrist)
+
+
+def _hand_at(view: View, spot: _Spot, others: Sequence[_Spot]) -> Candidate | None:
+    """Of SAM's readings of a spot, the one that holds the most arm and the least else."""
+    sam, point = view.networks.sam, innermost(spot.hand)
     readings = sam.at_points(view.close_look, [point])
-    if wrist := _wrist(view, blob):
-        readings += sam.at_points(view.close_look, [point, wrist])
-    candidates = [Candidate.of(found) for found in readings if share(blob, found.mask) > 0.4]
-    others = hand_pixels(view) & ~next(p for p in pieces(hand_pixels(view)) if (p & blob).any())
+    if spot.wrist is not None:
+        readings += sam.at_points(view.close_look, [point, innermost(spot.wrist)])
+    candidates = [Candidate.of(found) for found in readings if share(spot.hand, found.mask) > 0.4]
 
     def worth(candidate: Candidate) -> float:
-        return float((view.limbs.arm[candidate.mask] - _LIMB).sum()) - 4 * area(candidate.mask & others)
+        foreign = sum(area(candidate.mask & other.hand) for other in others)
+        return float((view.limbs.arm[candidate.mask] - _LIMB).sum()) - 2 * foreign
 
     best = max(candidates, key=worth, default=None)
     return best if best and worth(best) > 0 else None
-
-
-def _wrist(view: View, blob: Mask) -> tuple[float, float] | None:
-    """A point on the arm just behind the hand."""
-    near = grown(blob, round(area(blob) ** 0.5)) & (view.limbs.arm > 0.8) & (view.limbs.hand < _HAND)
-    behind = pieces(near, 0.1 * area(blob))
-    return innermost(behind[0]) if behind else None
 
 
 def distance(first: Mask, second: Mask) -> float:

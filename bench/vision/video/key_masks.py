@@ -37,13 +37,13 @@ class KeyMasks:
     names: Mapping[int, str]
     motions: Motions
 
-    def keys(self) -> Iterator[Labels]:
+    def labels(self) -> Iterator[Labels]:
         """The label map of each key frame."""
         return (np.frombuffer(zlib.decompress(data), "<u2").reshape(self.shape) for data in self.maps)
 
     def every_frame(self, colour: Iterable[Picture]) -> Iterator[NDArray[np.int32]]:
         """A label map at the video's size for each of its frames, as `motions` steadies them."""
-        keys, waiting = zip(self.frames, self.keys(), strict=True), list[Picture]()
+        keys, waiting = zip(self.frames, self.labels(), strict=True), list[Picture]()
         before, (coming, labels) = None, next(keys)
         for frame, full in enumerate(self.motions.steadied(colour)):
             picture = resized(full, self.shape)

@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.core.learned import Device, device_of, inference_dtype
 from bench.io.pretrained import quiet_loading
 
-_MEAN, _SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 """ImageNet's, with which both networks were trained."""
 
 

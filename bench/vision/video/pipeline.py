@@ -81,9 +81,9 @@ def _in_view(prompt: Prompt, video: Shape, shape: Shape, motions: Motions) -> Pr
 
 
 def _tidied(masks: KeyMasks, key_rate: float) -> KeyMasks:
-    ids = final_ids(masks.keys(), key_rate, masks.hands, masks.names)
+    ids = final_ids(masks.labels(), key_rate, masks.hands, masks.names)
     table = np.zeros(1 << 16, np.uint16)
     table[list(ids)] = list(ids.values())
     hands = tuple(sorted(ids[hand] for hand in masks.hands if hand in ids))
     names = {ids[node]: name for node, name in masks.names.items() if node in ids}
-    return replace(masks, maps=[packed(table[labels]) for labels in masks.keys()], hands=hands, names=names)
+    return replace(masks, maps=[packed(table[labels]) for labels in masks.labels()], hands=hands, names=names)

@@ -232,7 +232,7 @@ def _attention(
     """One head of attention with the layer's weights, as in every SAM 2 model."""
 
     def turned(rows: Tensor, turns: Tensor) -> Tensor:
-        pairs = torch.view_as_complex(rows.float().unflatten(1, (-1, 2)))
+        pairs = torch.view_as_complex(rows.float().view(len(rows), -1, 2))
         return torch.view_as_real(pairs * turns).flatten(1).to(rows.dtype)
 
     queries, keys = turned(layer.q_proj(queries), query_turns), turned(layer.k_proj(keys), key_turns)

@@ -88,13 +88,13 @@ class Steadier:
             self._latest = self._homography(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
         matrix = (np.linalg.inv(self._scale) @ self._latest @ self._scale).round(7).astype(np.float32)
         steady = steadied(picture, matrix, self._first)
-        square = np.float64([[[0, 0], [1, 0], [0, 1], [1, 1]]])
+        square = np.array([[[0, 0], [1, 0], [0, 1], [1, 1]]], np.float64)
         has_turned = np.abs(cv2.perspectiveTransform(square, matrix) - square).max() > _FARTHEST
         other = replaced(smoothed(self._first), smoothed(steady))
         if has_turned or area(other) > _OTHER_SCENE * other.size:
             raise BenchError(
                 f"At frame {len(self._matrices)} the camera has moved too far from its first view, or the "
-                "video cuts to another scene. Objects are found only by a camera that stands or is held still. "
+                "video cuts to another scene. The camera must stand or be held still. "
                 "Cut the video there, or give masks from a tracker of your own (docs/tracking-tools.md)."
             )
         self._matrices.append(matrix)
@@ -107,7 +107,7 @@ class Steadier:
             self._grey, grey, self._corners, guess, winSize=(15, 15), flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
         before, after = self._corners[is_found == 1], found[is_found == 1]
-        n_still = np.count_nonzero(np.linalg.norm(after - before, axis=1) < _STILL)
+        n_still = area(np.linalg.norm(after - before, axis=1) < _STILL)
         if n_still > len(self._corners) / 3:
             return np.eye(3)
         if len(before) >= _LEAST_WITNESSES:

@@ -25,9 +25,9 @@ def final_ids(
     moves = {node: unite(seen.movements(node)) for node in seen.objects if node not in hands}
     groups = DisjointSet(seen.objects)
     for first, second in seen.adjacent:
-        if first in moves and second in moves and _are_parts(seen, first, second):
-            if not all(groups.subset(node).intersection(stated) for node in (first, second)):
-                groups.merge(first, second)
+        are_stated = all(groups.subset(node).intersection(stated) for node in (first, second))
+        if first in moves and second in moves and not are_stated and _are_parts(seen, first, second):
+            groups.merge(first, second)
 
     def took_part(node: int) -> bool:
         met = (times for other, times in seen.neighbours[node].items() if other in hands or moves[other])
@@ -47,8 +47,8 @@ def _are_parts(seen: Sightings, first: int, second: int) -> bool:
     together = total(intersect(*moves))
     return (
         beside[0].start == both[0].start
-        and together >= max(2, 0.6 * min(map(total, moves)))
+        and together >= max(2, 0.6 * max(map(total, moves)))
         and total(intersect(beside, unite([*moves[0], *moves[1]]))) >= 0.5 * together
-        and total(beside) >= 0.7 * total(both)
+        and total(beside) >= 0.8 * total(both)
         and all(np.ptp(seen.objects[node].table[:, 1:3], axis=0).max() > 10 for node in (first, second))
     )
