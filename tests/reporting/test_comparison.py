@@ -78,6 +78,7 @@ def test_marks_are_corrected_for_the_columns_of_their_table(tmp_path):
     runs = [made.run(tmp_path, "good", [10, 9, 8, 9, 10]), made.run(tmp_path, "poor", [5, 7, 5, 6, 5])]
     assert 0.05 / 3 < float(rows(compare(runs))["poor"]["p_holm"]) < 0.05
     assert compare(runs).overview()[0].rows[1] == ["poor", "56.0 ± 8.9↓"]
+    assert r"poor & 56.0 $\pm$ 8.9\rlap{$\downarrow$}" in compare(runs).render("latex")
     assert compare(runs, against="poor").overview()[0].rows[0] == ["good", "92.0 ± 8.4↑"]
     [table] = compare(runs, metrics=["accuracy", "class_mean_accuracy", "class_mean_f"]).overview()
     assert table.rows[1][1] == "56.0 ± 8.9"

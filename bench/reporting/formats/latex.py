@@ -106,7 +106,7 @@ def _float(table: Table, first: int, label: str) -> Iterator[str]:
     yield r"\midrule"
     for row, cells in enumerate(table.rows[first : first + _ROWS_ON_A_PAGE], first):
         yield _row(
-            rf"\textbf{{{latex_text(cell)}}}" if (row, column) in table.best else latex_text(cell)
+            _cell(cell, column >= table.n_text, (row, column) in table.best)
             for column, cell in enumerate(cells)
         )
     yield r"\bottomrule"
@@ -114,6 +114,13 @@ def _float(table: Table, first: int, label: str) -> Iterator[str]:
     if table.notes:
         yield rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {latex_text(' '.join(table.notes))}}}"
     yield r"\end{table}"
+
+
+def _cell(text: str, is_number: bool, is_best: bool) -> str:
+    """An arrow after a number hangs out of its column, so that the digits stay in line."""
+    body = text.rstrip("↓↑") if is_number else text
+    arrow = rf"\rlap{{{latex_text(text[len(body) :])}}}" if body != text else ""
+    return (rf"\textbf{{{latex_text(body)}}}" if is_best else latex_text(body)) + arrow
 
 
 def _heading(text: str, span: int) -> str:
