@@ -37,6 +37,9 @@ from .features.extraction import features_of as features_of
 from .leaderboards.leaderboard import leaderboard as leaderboard
 from .methods.encoder import Encoder as Encoder
 from .methods.encoder import Rows as Rows
+from .methods.exhibits import Exhibit as Exhibit
+from .methods.exhibits import Grid as Grid
+from .methods.exhibits import Picture as Picture
 from .methods.heads.head import Head as Head
 from .methods.heads.head import HeadTraining as HeadTraining
 from .methods.loading.registry import make_method as make_method
@@ -44,6 +47,7 @@ from .methods.method import Arrays as Arrays
 from .methods.method import Example as Example
 from .methods.method import Features as Features
 from .methods.method import Method as Method
+from .methods.method import Question as Question
 from .methods.method import Shown as Shown
 from .methods.method import Training as Training
 from .methods.sec.online import OnlineRecogniser as OnlineRecogniser
@@ -59,6 +63,8 @@ from .records.run import Run as Run
 from .records.run import read_run as read_run
 from .records.run import read_runs as read_runs
 from .reporting.comparison.comparison import compare as compare
+from .reporting.explanations.explain import Explanation as Explanation
+from .reporting.explanations.explain import explain as explain
 from .reporting.formats.dataframe import to_dataframe as to_dataframe
 from .reporting.html.report import write_report as write_report
 from .reporting.mlflow.ui import serve_ui as serve_ui

@@ -43,6 +43,12 @@ TuneBy = Annotated[
 LoaderSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="A setting of the loader.")
 ]
+MovedData = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--data", metavar="DATASET", help="Where a run's data is now, or your FILE.py:FUNCTION. May repeat."
+    ),
+]
 Seeds = Annotated[list[int] | None, typer.Option("--seed", help="The seed of training (0). May repeat.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", help="The most processes to use (all cores).")]
 Scheduler = Annotated[

@@ -31,6 +31,11 @@ class Span(NamedTuple):
         """The number of frames that both spans hold."""
         return max(0, min(self.stop, other.stop) - max(self.start, other.start))
 
+    def iou(self, other: "Span") -> float:
+        """The frames that both spans hold, as a share of those that either holds."""
+        shared = self.overlap(other)
+        return shared / (self.length + other.length - shared) if shared else 0.0
+
 
 @dataclass(frozen=True)
 class Segment:

@@ -71,6 +71,10 @@ class TrainingSet:
             method.fit(Training(examples, self.task, self.background, self.seed))
         return method
 
+    def shown(self) -> list[Shown]:
+        """The recordings with their features and true segments, for a method to draw on."""
+        return [Shown(item.recording, self.cache.features(item.entry), item.segments) for item in self.items]
+
     def _example(self, item: TrainingRecording) -> Example:
         return Example(
             self.cache.features(item.entry),
@@ -145,7 +149,6 @@ def _explain(
     folder: Path,
 ) -> None:
     features = training.cache.features
-    train = [Shown(item.recording, features(item.entry), item.segments) for item in training.items]
     test = [
         query.seen.shown(features(query.entry), predicted[query.seen.original.id])
         for query in sorted(queries, key=lambda query: query.seen.original.id)
@@ -153,6 +156,6 @@ def _explain(
     shutil.rmtree(folder, ignore_errors=True)
     try:
         folder.mkdir(parents=True)
-        method.explain(folder, train, test)
+        method.explain(folder, training.shown(), test)
     except Exception as error:  # A picture is not worth a fold's predictions.
         _log.warning("The method's figures could not be drawn: %s", described(error))

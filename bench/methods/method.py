@@ -13,6 +13,7 @@ from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import IDLE, Segment, Span, Task
 from bench.io import reads
+from bench.methods.exhibits import Exhibit
 
 Floats = NDArray[np.float32]
 Arrays = Mapping[str, NDArray[Any]]
@@ -90,6 +91,40 @@ class Shown:
     recording: Recording
     features: Features
     segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A decision that a fitted method is asked to explain. Frames are those of `shown.recording`.
+
+    Attributes
+    ----------
+    shown : Shown
+        The test recording, with its features and all its predicted segments.
+    span : Span
+        The frames in question.
+    answer : Segment or None
+        What was predicted there. None if nothing was.
+    true_label, predicted_label : str
+        Either may be the background's label, or Unknown.
+    hand : str or None
+        The hand in question, if the truth labels each hand apart.
+    """
+
+    shown: Shown
+    task: Task
+    span: Span
+    answer: Segment | None
+    true_label: str
+    predicted_label: str
+    hand: str | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The one or two labels in question, each with its role in words."""
+        if self.predicted_label == self.true_label:
+            return {self.true_label: "predicted and true"}
+        return {self.predicted_label: "predicted", self.true_label: "true"}
 
 
 class Method(ABC):
@@ -218,6 +253,10 @@ class Method(ABC):
 
     def explain(self, folder: Path, train: Sequence[Shown], test: Sequence[Shown]) -> None:  # noqa: B027
         """Write pictures (PNG) and tables (CSV) of what was learned into `folder`."""
+
+    def explain_spans(self, train: Sequence[Shown], questions: Sequence[Question]) -> list[list[Exhibit]]:
+        """For each question, what the method saw there. It is asked long after a run, of a refitted model."""
+        return [[] for _ in questions]
 
     def preview(self, shown: Shown) -> Iterator[NDArray[Any]]:
         """RGB frames that show what the method saw and decided. `shown.recording` has all its streams."""

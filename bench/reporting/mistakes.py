@@ -1,14 +1,54 @@
-"""Where a run went most wrong."""
+"""Where a run went wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
 
 from bench.evaluation.scoring import score_groups
 from bench.metrics.evaluation_set import Labelling
 from bench.metrics.registry import find_metrics
 from bench.records.run import Run, Scores
+from bench.reporting.explanations.judgements import Judgement, judged
 from bench.reporting.formats.tables import Table
-from bench.reporting.wording import NOTHING, percent
+from bench.reporting.wording import percent
+
+_Item = TypeVar("_Item")
 
 _ROWS = 8
 _BY_RECORDING = find_metrics(["accuracy", "edit", "f1_50"])
+
+
+def wrong_segments(run: Run, truth: Labelling, predicted: Labelling) -> list[Judgement]:
+    """All the run's mistakes, the most telling first.
+
+    That is the worst one of each pair of true and predicted label, then the second worst, and so on.
+    A given span is the worse the surer the method was, and a segment the longer it is.
+    """
+    protocol = run.full_protocol()
+    wrong = [
+        judgement
+        for key in run.recordings
+        for judgement in judged(protocol, key, truth[key], predicted[key])
+        if judgement.is_wrong
+    ]
+    wrong.sort(key=_confidence if protocol.task == "classify" else _length, reverse=True)
+    seen = Counter[tuple[str, str]]()
+    turns = []
+    for judgement in wrong:
+        turns.append(seen[pair := (judgement.true_label, judgement.predicted_label)])
+        seen[pair] += 1
+    return [wrong[place] for place in np.argsort(turns, kind="stable")]
+
+
+def _confidence(judgement: Judgement) -> float:
+    answer = judgement.answer
+    return answer.score if answer and answer.score is not None else -np.inf
+
+
+def _length(judgement: Judgement) -> float:
+    return judgement.span.length
 
 
 def ranked_recordings(run: Run, truth: Labelling, predicted: Labelling) -> dict[str, Scores]:
@@ -18,10 +58,15 @@ def ranked_recordings(run: Run, truth: Labelling, predicted: Labelling) -> dict[
     return {key: scored[key] for key in sorted(scored, key=lambda key: (scored[key]["accuracy"], key))}
 
 
-def worst_errors(run: Run) -> list[Table]:
-    """The commonest confusions, and the worst spans or recordings. A faultless run has none."""
-    details = _wrong_spans if run.protocol.task == "classify" else _worst_recordings
-    return [table for table in (_confusions(run), details(run, run.truth(), run.predictions())) if table.rows]
+def evenly_spaced(items: Sequence[_Item], most: int) -> list[_Item]:
+    """The first and the last of `items`, and others at equal steps between them."""
+    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
+
+
+def worst_errors(run: Run, truth: Labelling, predicted: Labelling) -> list[Table]:
+    """The commonest confusions and, for segmentation, the worst recordings. A faultless run has none."""
+    recordings = [_worst_recordings(run, truth, predicted)] if run.protocol.task == "segment" else []
+    return [table for table in (_confusions(run), *recordings) if table.rows]
 
 
 def _confusions(run: Run) -> Table:
@@ -39,26 +84,6 @@ def _confusions(run: Run) -> Table:
         [[true, taken, f"{count:,}", percent(share)] for true, taken, count, share in pairs[:_ROWS]],
         n_text=2,
     )
-
-
-def _wrong_spans(run: Run, truth: Labelling, predicted: Labelling) -> Table:
-    wrong = []
-    for key, segments in truth.items():
-        answers = {segment.span: segment for segment in predicted[key]}
-        given = {(segment.span, segment.label) for segment in predicted[key]}
-        wrong += [
-            (key, true, answers[true.span]) for true in segments if (true.span, true.label) not in given
-        ]
-    wrong.sort(key=lambda item: float("inf") if item[2].score is None else -item[2].score)
-    rows = [
-        [
-            *(key, true.label, answer.label, f"{true.start} to {true.stop}"),
-            NOTHING if answer.score is None else f"{answer.score:.3g}",
-        ]
-        for key, true, answer in wrong[:_ROWS]
-    ]
-    title = f"Wrong spans, the most confident first ({len(rows)} of {len(wrong)})"
-    return Table(title, ["Recording", "True", "Predicted", "Frames", "Confidence"], rows, n_text=3)
 
 
 def _worst_recordings(run: Run, truth: Labelling, predicted: Labelling) -> Table:

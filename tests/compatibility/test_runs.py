@@ -64,10 +64,23 @@ def test_runs_open_whole(release, results):
 def test_runs_are_compared_and_reported(results):
     runs, comparison = bench.read_runs(results=results), bench.compare(results=results)
     assert {run.id for run in comparison.runs} == {run.id for run in runs}
-    page = bench.write_report(results=results, mlflow=False).read_text()
+    page = bench.write_report(results=results, pictures=0, mlflow=False).read_text()
     for text in (page, *(comparison.render(form) for form in ("text", "markdown", "latex"))):
         for run in runs:
             assert f"{run.metrics['accuracy']:.1f}" in text
+
+
+def test_mistakes_are_explained(results):
+    [run] = [run for run in bench.read_runs(results=results) if run.transfer]
+    wrong = next(
+        key for key, found in run.predictions().items() if found[0].label != run.truth()[key][0].label
+    )
+    explanation = bench.explain(run, wrong, results=results)
+    [segment] = explanation.segments
+    assert len(segment.frames) == 4
+    assert "The code has changed since the run." in str(explanation)
+    assert " s (frames " in str(explanation)
+    assert bool(segment.exhibits) != ("not the model of this run" in " ".join(segment.notes))
 
 
 def test_new_runs_share_the_columns_of_saved_ones(results):

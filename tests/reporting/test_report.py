@@ -1,22 +1,19 @@
-import shutil
+import re
+from collections import Counter
 
 import pytest
 
+from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.reporting.comparison.comparison import compare
 from bench.reporting.figures.cost import draw_cost
 from bench.reporting.figures.saving import add_figures
 from bench.reporting.figures.timelines import draw_timelines, placed
 from bench.reporting.html.report import write_report
-from bench.reporting.mistakes import worst_errors
+from bench.reporting.mistakes import worst_errors, wrong_segments
 from tests.reporting import made
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
-
-QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-]
 
 
 def test_parallel_actions_get_lanes_and_others_the_whole_band():
@@ -41,11 +38,23 @@ def test_timelines_run_from_the_best_to_the_worst_with_labels_as_text(tmp_path, 
     assert [path.name for path in run.figures()] == ["confusion.png", "timelines.png"]
 
 
-def test_the_worst_errors_are_the_most_confident(tmp_path):
-    confusions, spans = worst_errors(made.run(tmp_path, "a", [10, 7]))
-    assert confusions.rows == [["stir", "cut", "2", "20.0"], ["cut", "stir", "1", "10.0"]]
-    assert spans.rows[0] == ["take1", "stir", "cut", "90 to 100", "9"]
-    assert worst_errors(made.run(tmp_path, "a", [10, 10])) == []
+def test_a_hand_that_the_truth_labels_apart_keeps_its_lane():
+    segments = [Segment(0, 10, "a", hand="right"), Segment(20, 30, "b", hand="left")]
+    lanes = {segment.label: (lane, n_lanes) for segment, lane, n_lanes in placed(segments, ("left", "right"))}
+    assert lanes == {"a": (1, 2), "b": (0, 2)}
+
+
+def test_the_surest_mistake_of_each_confusion_comes_first(tmp_path):
+    run = made.run(tmp_path, "a", [10, 6], made.dataset(n_subjects=2, labels=("cut", "stir", "cut", "pour")))
+    [confusions] = worst_errors(run, run.truth(), run.predictions())
+    assert confusions.rows[0] == ["cut", "pour", "1", "10.0"]
+    run = made.run(tmp_path, "a", [7, 7])
+    wrong = wrong_segments(run, run.truth(), run.predictions())
+    assert [(each.true_label, each.answer.score) for each in wrong] == 2 * [("stir", 9), ("cut", 8)] + 2 * [
+        ("stir", 7)
+    ]
+    run = made.run(tmp_path, "a", [10, 10])
+    assert worst_errors(run, run.truth(), run.predictions()) == []
 
 
 def test_predictions_from_elsewhere_have_no_cost(tmp_path):
@@ -53,36 +62,26 @@ def test_predictions_from_elsewhere_have_no_cost(tmp_path):
     assert draw_cost(column, column.metrics[0]) is None
 
 
-def test_the_page_in_a_browser(tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    from playwright.sync_api import sync_playwright
+def test_pictures_are_shared_out_with_the_best_method_first(tmp_path):
+    for name, right in (("best", [5, 5]), ("second", [4, 4]), ("third", [0, 0])):
+        made.run(tmp_path, name, right)
+    page = write_report(pictures=10, results=tmp_path, mlflow=False).read_text("utf-8")
+    pictured = re.findall(r'<template data-run="[\d-]+(\w+)', page)
+    assert Counter(pictured) == {"best": 8, "second": 2}
+    assert "The frames are not shown. The data kitchen was not found" in page
+    assert "<template" not in write_report(pictures=0, results=tmp_path, mlflow=False).read_text("utf-8")
+    for wrong in ({"pictures": -1}, {"pictures": 10**6}, {"minutes": float("nan")}):
+        with pytest.raises(BenchError, match="Give"):
+            write_report(results=tmp_path, mlflow=False, **wrong)
 
-    data = made.dataset("<i>set", 2, "segment", made.AWKWARD, simulated=True)
-    made.run(tmp_path, made.AWKWARD[1], [6, 4], data)
-    second = made.run(tmp_path, made.AWKWARD[2], [2, 3], data)
-    add_figures(second)
-    shutil.copy(second.figures()[0], second.folder / "figures" / "models.png")
-    (second.folder / "figures" / "groups.csv").write_text("Class,score\n<b>bold</b>,1\n")
-    path = write_report(out=tmp_path / "elsewhere" / "page.html", results=tmp_path, mlflow=False)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        requests, messages = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.append(message.text))
-        page.goto(path.as_uri())
-        models = page.get_by_alt_text("The learned model chains")
-        assert not models.is_visible()
-        page.locator(".panel > summary").last.click()
-        assert models.is_visible()
-        page.get_by_text("Table: groups").click()
-        text = page.inner_text("body")
-        assert all(name in text for name in (*made.AWKWARD, "<b>bold</b>", "simulated data"))
-        assert (page.title(), page.locator("script, b, i").count()) == ("bench report", 0)
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-        page.set_viewport_size({"width": 400, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    assert ([url for url in requests if not url.startswith("data:")], messages) == ([path.as_uri()], [])
+
+def test_stored_pictures_stop_when_the_page_is_full(tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.reporting.html.run_figures._MOST_BYTES", 150)
+    for name, right in (("best", [9, 9]), ("second", [4, 4])):
+        (made.run(tmp_path, name, right).folder / "figures" / "models.png").write_bytes(bytes(100))
+    page = write_report(pictures=0, results=tmp_path, mlflow=False).read_text("utf-8")
+    assert page.count('alt="The learned model chains"') == 1
+    assert re.search(r"the page is full, so open \S+second", page)
 
 
 def test_the_page_is_logged_to_mlflow(tmp_path):

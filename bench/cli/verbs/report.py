@@ -19,14 +19,29 @@ def command(
     metrics: comparing.Metrics = None,
     against: comparing.Against = None,
     all_versions: comparing.AllVersions = False,
+    pictures: Annotated[
+        int, typer.Option(metavar="N", help="The most mistakes that get pictures. All are listed.")
+    ] = 60,
+    minutes: Annotated[float, typer.Option(metavar="N", help="The most CPU time for those pictures.")] = 0.5,
+    data: options.MovedData = None,
     results: options.Results = options.RESULTS,
     mlflow: Annotated[bool, typer.Option(help="Add the page to its runs in MLflow.")] = True,
 ) -> None:
-    """Write one HTML page with tables, pictures and the worst errors."""
+    """Write one HTML page with the scores, the timelines and every wrong segment."""
     from bench.evaluation.outputs.guard import guard_output
     from bench.evaluation.outputs.kinds import REPORT
     from bench.reporting.html.report import write_report
 
     guard_output(out, REPORT)
     comparison = comparing.chosen(runs, results, methods, datasets, protocols, metrics, against, all_versions)
-    print(write_report(comparison, out, results=results, mlflow=mlflow))
+    print(
+        write_report(
+            comparison,
+            out,
+            pictures=pictures,
+            minutes=minutes,
+            data=data or (),
+            results=results,
+            mlflow=mlflow,
+        )
+    )

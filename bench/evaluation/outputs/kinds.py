@@ -118,3 +118,6 @@ FIGURE = OutputKind("a figure", (".pdf", ".svg", ".png"), _is_figure)
 REPORT = OutputKind(
     "a report", (".html", ".htm", ""), lambda path: "\n<title>bench report</title>\n" in _head(path)
 )
+EXPLANATION = OutputKind(
+    "an explanation", (".html", ".htm", ""), lambda path: "\n<title>bench explain</title>\n" in _head(path)
+)

@@ -9,14 +9,14 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from bench.core.intervals import total
 from bench.core.segment import Segment
-from bench.methods.sec.chain import Rows, event_chain, timeline
+from bench.methods.sec.chain import Rows
+from bench.methods.sec.contact_chain import FILLS, contact_chain
 from bench.methods.sec.learning import ModelChain
 from bench.methods.sec.scene import Scene
 
-_SYMBOLS = "NTA"
-_FILLS = ListedColormap(["#f2f2f2", "#7fb6e3", "#f3cf8e"])
+_SYMBOLS = list(FILLS)
+_FILLS = ListedColormap(list(FILLS.values()))
 _MAX_ROWS, _MAX_COLUMNS, _MAX_MODELS = 16, 48, 48
 
 
@@ -39,29 +39,19 @@ def draw_models(models: Sequence[ModelChain], threshold: float) -> Figure:
     return figure
 
 
-def draw_chain(scene: Scene, actions: Sequence[Segment]) -> Figure:
+def draw_chain(recording: str, scene: Scene, actions: Sequence[Segment]) -> Figure:
     """The start of a recording's mended chain: the hands' blocks are framed, and the actions lie below."""
     tracks = scene.tracks
-    pairs = [pair for pair, times in tracks.contacts.items() if list(times) != [tracks.extent]]
-    pairs = sorted(pairs, key=lambda pair: -total(tracks.contacts[pair]))[:_MAX_ROWS]
-    pairs.sort(key=lambda pair: (not scene.hands.keys() & pair, tracks.contacts[pair][0]))
-    changes = {frame for pair in pairs for period in tracks.contacts[pair] for frame in period}
-    frames = sorted((changes | {tracks.extent.start}) - {tracks.extent.stop})[:_MAX_COLUMNS]
-    rows = event_chain((timeline(tracks, *pair, tracks.extent) for pair in pairs), frames)
-
+    rows, pairs, names, frames, _ = contact_chain(scene, tracks.extent, _MAX_ROWS, _MAX_COLUMNS)
     width, height = max(6, 0.26 * len(frames) + 1.6), 0.27 * len(rows) + 2.2
     figure = Figure(figsize=(width, height), dpi=90)
     figure.subplots_adjust(1.3 / width, 0.02, 0.99, 1 - 0.75 / height)
     axes = figure.add_subplot()
-    axes.set_title("Key frames" if rows else "No contact changes", size=10)
+    title = f"Key frames of {recording}" if rows else f"No contact changes in {recording}"
+    axes.set_title(title, size=10, parse_math=False)
     _cells(axes, rows, [str(frame) for frame in frames] if rows else [])
     axes.tick_params(axis="x", labelrotation=90)
-
-    def name(node: int) -> str:
-        return ("hand " if node in scene.hands else "") + tracks.name_of(node, tracks.extent)
-
-    ordered = [sorted(pair, key=lambda node: node not in scene.hands) for pair in pairs]
-    axes.set_yticks(range(len(rows)), [f"{name(a)}, {name(b)}" for a, b in ordered])
+    axes.set_yticks(range(len(rows)), names, parse_math=False)
     for row, pair in enumerate(pairs):
         for period in tracks.contacts[pair] if scene.hands.keys() & pair else ():
             left, right = np.searchsorted(frames, period)

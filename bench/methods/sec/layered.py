@@ -13,13 +13,16 @@ from scipy.special import softmax
 
 from bench.core.segment import UNKNOWN
 from bench.core.settings import Positive
-from bench.methods.method import Arrays, Shown
+from bench.methods.exhibits import Exhibit, Grid
+from bench.methods.method import Arrays, Question, Shown
 from bench.methods.sec import cues
 from bench.methods.sec.method import ActionStream, Sec
+from bench.methods.sec.scene import Scene
 
 _Group = Literal["duration", "rhythm", "support", "motion"]
 
 _STRAY = 0.15
+_SHOWN_CUES = 6
 _MAX_DEVIATIONS = 3.0
 """Standardised cues are cut off here, so that one far outside the training range cannot decide alone."""
 
@@ -37,6 +40,18 @@ class Layer:
     def probabilities(self, measured: NDArray[np.float64]) -> dict[str, float]:
         logits = np.dot(self.weights, _standardised(measured, self.mean, self.scale)) + self.bias
         return dict(zip(self.classes, softmax(logits).tolist(), strict=True))
+
+    def exhibit(self, measured: NDArray[np.float64], labels: Sequence[str]) -> Exhibit:
+        """What the cues that matter most add to the logit of each of `labels`."""
+        weights = np.array([self.weights[self.classes.index(label)] for label in labels])
+        added = (weights * _standardised(measured, self.mean, self.scale)).T
+        strongest = np.argsort(-np.abs(added).max(axis=1), kind="stable")[:_SHOWN_CUES]
+        cells = [[f"{value:+.2f}" for value in added[cue]] for cue in strongest]
+        grid = Grid("", cells, [cues.NAMES[cue] for cue in strongest], labels)
+        note = (
+            f"{', '.join(self.classes)} share this chain. Each number is what a cue adds to a class's score."
+        )
+        return Exhibit("The second layer", [grid], note)
 
 
 @dataclass
@@ -97,6 +112,16 @@ class LayeredSec(Sec):
         weights = [(layer.classes, layer.weights) for layer in self.layers.values()]
         if weights:
             save_figure(draw_layers(weights, cues.NAMES), folder / "layers.png")
+
+    def exhibits(self, scene: Scene, question: Question) -> list[Exhibit]:
+        from bench.methods.sec.exhibits import streams_behind
+
+        exhibits = super().exhibits(scene, question)
+        for stream in streams_behind(self, scene, question):
+            layer = self.layers.get(Sec.name(self, stream)[0])
+            if layer and (labels := [label for label in question.labels if label in layer.classes]):
+                exhibits.append(layer.exhibit(self._measure(stream), labels))
+        return exhibits
 
 
 _LAYERS = TypeAdapter(dict[str, Layer])

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,8 @@ from bench.core.errors import BenchError
 from bench.core.intervals import MOST
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Checked, Share
-from bench.methods.method import Arrays, Features, Shown, Training
+from bench.methods.exhibits import Exhibit
+from bench.methods.method import Arrays, Features, Question, Shown, Training
 from bench.methods.sec.chain import Rows
 from bench.methods.sec.hypotheses import best_hypothesis
 from bench.methods.sec.learning import ModelChain, learn_online
@@ -202,7 +204,18 @@ class Sec(ReadsContacts, Checked):
         save_figure(draw_models(self.models, self.limit), folder / "models.png")
         if test:
             shown = max(test, key=lambda shown: len(shown.segments))
-            save_figure(draw_chain(self.scene(shown.features), shown.segments), folder / "chain.png")
+            figure = draw_chain(shown.recording.id, self.scene(shown.features), shown.segments)
+            save_figure(figure, folder / "chain.png")
+
+    def explain_spans(self, train: Sequence[Shown], questions: Sequence[Question]) -> list[list[Exhibit]]:
+        scene_of = cache(self.scene)
+        return [self.exhibits(scene_of(question.shown.features), question) for question in questions]
+
+    def exhibits(self, scene: Scene, question: Question) -> list[Exhibit]:
+        """What `explain_spans` gives for one question about `scene`."""
+        from bench.methods.sec.exhibits import chain_exhibits
+
+        return list(chain_exhibits(self, scene, question))
 
 
 def _with_solitude(segments: Sequence[Segment]) -> Iterator[tuple[Segment, bool]]:

@@ -61,14 +61,19 @@ def draw(recording: Recording, scenes: Iterable[Seen], segments: Sequence[Segmen
         else:
             zoom = math.ceil(_LEAST_WIDTH / max(colour.shape[:2]))
             image = np.asarray(cv2.resize(colour, None, fx=zoom, fy=zoom), np.uint8)
-            if seen.labels is not None:
-                _draw_graph(image, seen.graph, _draw_labels(image, seen.labels))
-            elif seen.boxes is not None:
-                _draw_graph(image, seen.graph, _draw_boxes(image, seen.boxes, zoom))
-            else:
+            mark(image, seen, zoom)
+            if seen.labels is None and seen.boxes is None:
                 image = np.hstack([image, ring.draw(seen.graph, (len(image), len(image)))])
         actions = [_caption(segment) for segment in segments if segment.start <= frame < segment.stop]
         yield captioned(image, "   ".join([str(frame), *actions]))
+
+
+def mark(image: Image, seen: Seen, zoom: float) -> None:
+    """Draw the label map or the boxes, and the graph between them, on a frame that was scaled by `zoom`."""
+    if seen.labels is not None:
+        _draw_graph(image, seen.graph, _draw_labels(image, seen.labels))
+    elif seen.boxes is not None:
+        _draw_graph(image, seen.graph, _draw_boxes(image, seen.boxes, zoom))
 
 
 def _caption(segment: Segment) -> str:
@@ -99,7 +104,7 @@ def _draw_labels(image: Image, labels: NDArray[np.int32]) -> dict[int, Place]:
     return places
 
 
-def _draw_boxes(image: Image, boxes: Mapping[int, NDArray[np.float64]], zoom: int) -> dict[int, Place]:
+def _draw_boxes(image: Image, boxes: Mapping[int, NDArray[np.float64]], zoom: float) -> dict[int, Place]:
     places = {}
     for node, box in boxes.items():
         left, top, right, bottom = np.clip(box * zoom, -1, max(image.shape)).astype(int).tolist()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.segment import Segment, Span
 from bench.io.tables import write_csv
@@ -46,9 +47,8 @@ def write_explanations(
     There are `decisions` only with the SVMs as head, whose margin is a sum over the mined groups.
     """
     vocabulary, mined = encoder.vocabulary, encoder.vocabulary.mined
-    names = [method.classes[index] for index in mined.classes]
-    ranks = np.arange(len(names)) - mined.classes.searchsorted(mined.classes) + 1
-    origins = _origins(vocabulary, train)
+    names, ranks = _names_and_ranks(method, encoder)
+    origins = origins_of(vocabulary, train)
     _write(
         folder / "weights.csv", [dict(zip(("colour", "motion", "texture"), vocabulary.weights, strict=True))]
     )
@@ -83,20 +83,38 @@ def write_explanations(
         for match in matches
     ]
     _write(folder / "decisions.csv", table)
-    rows = []
-    for segment, matches in _one_per_label(decisions):
-        tiles = []
-        for match in matches:
-            caption = f"adds {match.evidence:.3f}, similarity {match.similarity:.2f}"
-            tiles.append(Tile(match.sighting, caption))
-            if origins:
-                caption = f"to {names[match.mined]} {ranks[match.mined]}"
-                tiles.append(Tile(origins[match.mined], caption, for_comparison=True))
-        rows.append((f"{segment.label}\n{segment.start} to {segment.stop}", tiles))
+    rows = [
+        (
+            f"{segment.label}\n{segment.start} to {segment.stop}",
+            match_tiles(method, encoder, matches, origins),
+        )
+        for segment, matches in _one_per_label(decisions)
+    ]
     contact_sheet(rows, folder / "decisions.png")
 
 
-def _origins(vocabulary: Vocabulary, train: Sequence[Shown]) -> list[Sighting]:
+def match_tiles(
+    method: WindowMethod, encoder: MaxN, matches: Sequence[Match], origins: Sequence[Sighting]
+) -> list[Tile]:
+    """Each matching group, followed by the mined group that it matched if the `origins` are known."""
+    names, ranks = _names_and_ranks(method, encoder)
+    tiles = []
+    for match in matches:
+        tiles.append(Tile(match.sighting, f"adds {match.evidence:.3f}, similarity {match.similarity:.2f}"))
+        if origins:
+            caption = f"to {names[match.mined]} {ranks[match.mined]}"
+            tiles.append(Tile(origins[match.mined], caption, for_comparison=True))
+    return tiles
+
+
+def _names_and_ranks(method: WindowMethod, encoder: MaxN) -> tuple[list[str], NDArray[np.intp]]:
+    """Each mined group's class, and its rank within the class, from 1."""
+    classes = encoder.vocabulary.mined.classes
+    ranks = np.arange(len(classes)) - classes.searchsorted(classes) + 1
+    return [method.classes[index] for index in classes], ranks
+
+
+def origins_of(vocabulary: Vocabulary, train: Sequence[Shown]) -> list[Sighting]:
     """The training group that each mined one is, found by its descriptor; none unless all are found."""
     wanted = [descriptor.tobytes() for descriptor in vocabulary.mined.descriptors]
     found: dict[bytes, Sighting | None] = dict.fromkeys(wanted)
@@ -109,21 +127,29 @@ def _origins(vocabulary: Vocabulary, train: Sequence[Shown]) -> list[Sighting]:
 
 
 def _decisions(method: WindowMethod, encoder: MaxN, shown: Shown, n_shown: int) -> Iterator[Decision]:
-    """For the recording's longest spans, the groups whose matches added most, each group once."""
+    """The `deciding_matches` of the recording's longest spans."""
     timeline = Timeline(shown.features)
     longest = sorted(shown.segments, key=lambda segment: -segment.span.length)[: _LISTED_SPANS // n_shown + 1]
     for segment in sorted(longest, key=lambda segment: segment.span):
-        added, seen = _evidence(method, encoder, shown.features, segment)
-        rows = timeline.rows_in(seen)
-        strongest = np.argsort(-added, kind="stable")[: min(np.count_nonzero(added > 0), 32)]
-        if not len(rows) or not len(strongest):
-            continue
-        similarity = encoder.vocabulary.similarity(timeline.descriptors[rows], strongest)
-        matches: dict[int, Match] = {}
-        for index, column in zip(strongest.tolist(), similarity.T, strict=True):
-            row = int(rows[column.argmax()])
-            matches.setdefault(row, Match(Sighting(shown, row), index, column.max(), float(added[index])))
-        yield Decision(segment, list(matches.values())[:_DECIDING_GROUPS])
+        if matches := deciding_matches(method, encoder, shown, timeline, segment):
+            yield Decision(segment, matches)
+
+
+def deciding_matches(
+    method: WindowMethod, encoder: MaxN, shown: Shown, timeline: Timeline, segment: Segment
+) -> list[Match]:
+    """The groups of `timeline` whose matches added most to the label of `segment`, each group once."""
+    added, seen = _evidence(method, encoder, shown.features, segment)
+    rows = timeline.rows_in(seen)
+    strongest = np.argsort(-added, kind="stable")[: min(np.count_nonzero(added > 0), 32)]
+    if not len(rows) or not len(strongest):
+        return []
+    similarity = encoder.vocabulary.similarity(timeline.descriptors[rows], strongest)
+    matches: dict[int, Match] = {}
+    for index, column in zip(strongest.tolist(), similarity.T, strict=True):
+        row = int(rows[column.argmax()])
+        matches.setdefault(row, Match(Sighting(shown, row), index, column.max(), float(added[index])))
+    return list(matches.values())[:_DECIDING_GROUPS]
 
 
 def _evidence(

@@ -30,6 +30,10 @@ class Sighting(NamedTuple):
     def frame(self) -> int:
         return int(self.shown.features.arrays["pose_frame"][self.row])
 
+    @property
+    def place(self) -> str:
+        return f"{self.shown.recording.id[-30:]}, frame {self.frame}"
+
 
 class Tile(NamedTuple):
     """A group that is only there `for_comparison` is drawn in blue rather than red."""
@@ -41,7 +45,7 @@ class Tile(NamedTuple):
 
 def contact_sheet(rows: Sequence[tuple[str, Sequence[Tile]]], path: Path) -> None:
     """Save titled rows of tiles as a PNG, unless there are none."""
-    if not (pictures := dict(_pictures(tile for _, tiles in rows for tile in tiles))):
+    if not (pictures := dict(tile_pictures(tile for _, tiles in rows for tile in tiles))):
         return
     across = max(len(tiles) for _, tiles in rows)
     cell_width, cell_height = _TILE_WIDTH + 6, max(len(picture) for picture in pictures.values()) + 34
@@ -58,12 +62,11 @@ def contact_sheet(rows: Sequence[tuple[str, Sequence[Tile]]], path: Path) -> Non
         for place, tile in enumerate(tiles):
             left = 44 + place * cell_width
             figure.figimage(pictures[tile], left, bottom + 32)
-            where = f"{tile.sighting.shown.recording.id[-30:]}, frame {tile.sighting.frame}"
-            write(left + _TILE_WIDTH / 2, bottom + 17, f"{tile.caption}\n{where}", 7)
+            write(left + _TILE_WIDTH / 2, bottom + 17, f"{tile.caption}\n{tile.sighting.place}", 7)
     save_figure(figure, path)
 
 
-def _pictures(tiles: Iterable[Tile]) -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
+def tile_pictures(tiles: Iterable[Tile]) -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
     """Each recording is read once, as far as the last frame that is wanted of it."""
     wanted: dict[Shown, dict[int, list[Tile]]] = {}
     for tile in tiles:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import Span
 from bench.methods.encoder import Encoder, Rows
-from bench.methods.method import Arrays, Features, Shown, Training
+from bench.methods.exhibits import Exhibit
+from bench.methods.method import Arrays, Features, Question, Shown, Training
 from bench.methods.superpixel.encoder import MaxN
 from bench.methods.superpixel.extraction import extract_groups, preview_groups
 from bench.methods.superpixel.pooling import Timeline
@@ -63,6 +64,11 @@ class SuperpixelMining(ComposedMethod):
 
         if isinstance(self.encoding, MaxN):
             write_explanations(folder, self, self.encoding, train, test)
+
+    def explain_spans(self, train: Sequence[Shown], questions: Sequence[Question]) -> list[list[Exhibit]]:
+        from bench.methods.superpixel.exhibits import group_exhibits
+
+        return group_exhibits(self, train, questions)
 
     def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
         return preview_groups(shown.recording, shown.segments, self.front_end, self.groups)

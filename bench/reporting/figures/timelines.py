@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
-import numpy as np
 from matplotlib import color_sequences
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -16,7 +15,7 @@ from bench.core.segment import UNKNOWN, Segment
 from bench.io.figures import legible
 from bench.records.run import Run
 from bench.reporting.figures.legend import add_legend
-from bench.reporting.mistakes import ranked_recordings
+from bench.reporting.mistakes import evenly_spaced, ranked_recordings
 from bench.reporting.wording import shortened
 
 _MOST_RECORDINGS = 10
@@ -25,11 +24,17 @@ _NAMED_FROM_CLASSES = 19
 """With this many classes colours are hard to tell apart, so bars that have the room are named."""
 
 
-def placed(segments: Iterable[Segment]) -> Iterator[tuple[Segment, int, int]]:
+def placed(segments: Iterable[Segment], hands: Sequence[str] = ()) -> Iterator[tuple[Segment, int, int]]:
     """Each segment, its lane, and the fewest lanes that its stretch of overlapping segments needs.
 
-    A hand keeps to its lane where it can.
+    A hand keeps to its lane where it can. If the truth labels `hands` apart, each has its own throughout.
     """
+    segments = list(segments)
+    if hands and all(segment.hand in hands for segment in segments):
+        for row, hand in enumerate(hands):
+            for segment, lane, n_lanes in placed(each for each in segments if each.hand == hand):
+                yield segment, row * n_lanes + lane, n_lanes * len(hands)
+        return
     stretches: list[list[list[Segment]]] = []
     for segment in sorted(segments, key=lambda segment: (segment.start, segment.label, segment.stop)):
         lanes = stretches[-1] if stretches else []
@@ -49,15 +54,14 @@ def draw_timelines(run: Run) -> Figure:
     """At most ten test recordings, evenly spaced in rank from the most to the least accurate."""
     truth, predicted = run.truth(), run.predictions()
     ranked = list(ranked_recordings(run, truth, predicted).items())[::-1]
-    places = np.linspace(0, len(ranked) - 1, min(_MOST_RECORDINGS, len(ranked))).round().astype(int)
-    shown = dict(ranked[place] for place in places)
+    shown = dict(evenly_spaced(ranked, _MOST_RECORDINGS))
     bands = [
         [segment for segment in side[key] if segment.label != run.protocol.background]
         for key in shown
         for side in (truth, predicted)
     ]
     every = {segment.label for segments in (*truth.values(), *bands) for segment in segments}
-    colours = _colours(every - {run.protocol.background})
+    colours = label_colours(every - {run.protocol.background})
     labels = sorted({segment.label for band in bands for segment in band})
     legend_columns = 5 if all(len(legible(label)) <= 22 for label in labels) else 3
     legend_rows = -(-len(labels) // legend_columns)
@@ -86,7 +90,7 @@ def draw_timelines(run: Run) -> Figure:
     return figure
 
 
-def _colours(labels: set[str]) -> dict[str, Any]:
+def label_colours(labels: set[str]) -> dict[str, Any]:
     """Grey is kept for Unknown."""
     paired = color_sequences["tab20"]
     colours = [*paired[::2], *paired[1::2], *color_sequences["tab20b"]]

@@ -1,51 +1,37 @@
-"""One HTML page about many runs, which needs no other file and runs no script."""
+"""One HTML page about many runs, which needs no other file and no network."""
 
-import base64
-import io
 import logging
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
-
-import jinja2
-from matplotlib.figure import Figure
 
 from bench.core.errors import BenchError
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import REPORT
+from bench.evaluation.replay.data import DataFinder
+from bench.evaluation.selection import DatasetSpec
 from bench.io.atomic import replacing
-from bench.io.figures import save_figure
-from bench.io.files import reading
-from bench.io.tables import read_table
 from bench.records.run import DEFAULT_RESULTS, Run
 from bench.reporting.comparison.comparison import Comparison, compare
 from bench.reporting.comparison.published import published_tables
-from bench.reporting.figures.cost import draw_cost
-from bench.reporting.figures.saving import usual_figures
-from bench.reporting.formats.tables import Table
-from bench.reporting.mistakes import worst_errors
+from bench.reporting.explanations.evidence import gather
+from bench.reporting.html.page import rendered
+from bench.reporting.html.plots import plots_of
+from bench.reporting.html.run_figures import stored_pictures, stored_tables
+from bench.reporting.html.sections import choose_pictured, section_of
 from bench.reporting.mlflow.tracking import log_runs
-from bench.reporting.wording import percent
 
 _log = logging.getLogger(__name__)
-_MOST_METHODS = 20
-_MOST_ROWS = 40
-_CAPTIONS = {
-    "confusion": "Confusion matrix",
-    "timelines": "Predicted against true timelines",
-    "models": "The learned model chains",
-    "chain": "A test recording's event chain",
-    "layers": "The weights of the second layer",
-    "mined-groups": "Mined superpixel groups",
-    "decisions": "The groups behind some decisions",
-    "roles": "Objects by role",
-}
+_MOST_PICTURES = 500
 
 
 def write_report(
     runs: Comparison | Iterable[Run | Path | str] = (),
     out: Path | str | None = None,
     *,
+    pictures: int = 60,
+    minutes: float = 0.5,
+    data: DatasetSpec | Sequence[DatasetSpec] = (),
     results: Path | str = DEFAULT_RESULTS,
     mlflow: bool = True,
 ) -> Path:
@@ -57,6 +43,12 @@ def write_report(
         A comparison from `compare`, or the runs that it would take. By default, all in `results`.
     out
         The file to write. By default, `report.html` in `results`.
+    pictures
+        The most mistakes that are shown with their frames and the model's reasons. All are listed.
+    minutes
+        The most CPU time to spend on those pictures.
+    data
+        Where the runs' data is now, if it has moved or needs your own loader.
     mlflow
         Whether the page is added to each of its runs in MLflow.
 
@@ -64,14 +56,21 @@ def write_report(
     --------
     >>> import bench
     >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
-    >>> write_report(mlflow=False).name
+    >>> write_report(pictures=0, mlflow=False).name
     'report.html'
     """
+    if not 0 <= pictures <= _MOST_PICTURES:
+        raise BenchError(
+            f"pictures is {pictures}. Give 0 to {_MOST_PICTURES}; bench explain shows any other."
+        )
+    if not minutes >= 0:
+        raise BenchError(f"minutes is {minutes}. Give a time of 0 or more.")
     path = Path(out) if out else Path(results, "report.html")
     guard_output(path, REPORT)
     comparison = runs if isinstance(runs, Comparison) else compare(runs, results=results)
+    page = _page(comparison, DataFinder(data), pictures if minutes else 0, 60 * minutes)
     with replacing(path) as temporary:
-        temporary.write_text(_page(comparison), "utf-8")
+        temporary.write_text(page, "utf-8")
     if mlflow:
         try:
             log_runs(comparison.runs, results, path)
@@ -80,56 +79,20 @@ def write_report(
     return path
 
 
-def _page(comparison: Comparison) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(percent=percent, png=_png, base64=lambda png: base64.b64encode(png).decode())
-    return environment.get_template("report.html.jinja").render(
+def _page(comparison: Comparison, finder: DataFinder, pictures: int, seconds: float) -> str:
+    sections = [
+        section_of(column, metrics[0], finder if pictures else None, pictures)
+        for column in comparison.columns
+        if (metrics := comparison.shown(column))
+    ]
+    gather(choose_pictured(sections, pictures), finder, seconds=seconds)
+    by_rank = zip_longest(*(section.panels for section in sections))
+    return rendered(
+        "report.html.jinja",
         comparison=comparison,
-        columns=[column for column in comparison.columns if comparison.shown(column)],
+        sections=sections,
         published=published_tables(comparison.columns),
-        captions=_CAPTIONS,
-        most_methods=_MOST_METHODS,
-        draw_cost=draw_cost,
-        worst_errors=worst_errors,
-        pictures=_pictures,
-        stored_tables=_stored_tables,
+        pictures=stored_pictures(panel.run for panels in by_rank for panel in panels if panel),
+        stored_tables=stored_tables,
+        plots=plots_of,
     )
-
-
-def _pictures(run: Run) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """PNG files by name: the usual ones, which are drawn if the folder lacks them, and the method's own."""
-    stored = {}
-    for path in run.figures():
-        if path.suffix == ".png":
-            with reading(path):
-                stored[path.stem] = path.read_bytes()
-    usual = {name: stored.pop(name, b"") or _png(draw(run)) for name, draw in usual_figures(run).items()}
-    return usual, stored
-
-
-def _stored_tables(run: Run) -> Iterator[Table]:
-    for path in run.figures():
-        if path.suffix == ".csv":
-            try:
-                table = read_table(path, ())
-                rows = [[row.text(name) for name in table.columns] for row in islice(table, _MOST_ROWS + 1)]
-            except BenchError as error:  # A method's own table is not worth the page.
-                _log.warning("%s", error)
-                continue
-            notes = (
-                [f"The first {_MOST_ROWS} rows of the run's {path.name}."] if len(rows) > _MOST_ROWS else []
-            )
-            title = _CAPTIONS.get(path.stem, path.stem)
-            yield Table(title, table.columns, rows[:_MOST_ROWS], len(table.columns), notes=notes)
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    save_figure(figure, buffer)
-    return buffer.getvalue()

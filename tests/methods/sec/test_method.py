@@ -4,10 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.core.recording import Recording
 from bench.core.scene import SceneGraph
 from bench.core.segment import Segment, Span
 from bench.datasets.registry import open_dataset
-from bench.methods.method import Example, Shown, Training
+from bench.methods.exhibits import checked_exhibits
+from bench.methods.method import Example, Question, Shown, Training
 from bench.methods.sec.layered import LayeredSec
 from bench.methods.sec.method import Sec
 from bench.methods.sec.tracks import encode
@@ -48,9 +50,43 @@ def test_a_restored_method_predicts_the_same_and_explains_itself(kind, tmp_path)
     restored.restore(method.state())
     for label in ACTIONS:
         assert restored.segment(action(label)) == method.segment(action(label))
-    shown = Shown(None, action("Hiding"), (Segment(100, 300, r"$\bad$"),))
+    shown = Shown(Recording(r"$\bad$", LENGTH), action("Hiding"), (Segment(100, 300, r"$\bad$"),))
     restored.explain(tmp_path, [], [shown])
     assert {"models.png", "chain.png"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def explained(method, features, task, span, answer, true_label):
+    shown = Shown(Recording("take", LENGTH), features, (answer,) if answer else ())
+    question = Question(shown, task, span, answer, true_label, answer.label if answer else "Idle")
+    [exhibits] = checked_exhibits(method.explain_spans([], [question]), 1)
+    return {exhibit.title: exhibit for exhibit in exhibits}
+
+
+@pytest.mark.parametrize("task", ["classify", "segment"])
+def test_a_mistake_is_shown_as_its_chain_beside_both_models(task):
+    method, features = with_chopping(Sec()), action("Stirring")
+    [answer] = method.predict(features, WHOLE if task == "classify" else None)
+    exhibits = explained(method, features, task, WHOLE[0], answer, "Pushing")
+    seen, predicted, true = exhibits["The chain beside the models"].items
+    assert seen.column_names == ["before", *map(str, answer.key_frames)]
+    assert seen.row_names == [
+        f"hand {answer.hand}, {answer.primary}",
+        f"{answer.primary}, {answer.secondary[0]}",
+    ]
+    assert seen.cells == predicted.cells == [list("NTTTN"), list("NNTNN")]
+    assert predicted.caption == "Model of Stirring (predicted): 100% similar"
+    assert (true.caption, true.cells) == ("Model of Pushing (true): 25% similar", [list("NTN")])
+    assert seen.row_names[0] in exhibits["All contacts that change here"].items[0].row_names
+    assert list(explained(method, features, task, Span(0, 5), None, "Pushing")) == ["No chain"]
+
+
+def test_the_second_layer_shows_which_cues_chose_its_class():
+    method, features = with_chopping(LayeredSec()), action("Cutting")
+    [answer] = method.segment(features)
+    other = ({"Cutting", "Chopping"} - {answer.label}).pop()
+    [grid] = explained(method, features, "segment", answer.span, answer, other)["The second layer"].items
+    assert grid.column_names == [answer.label, other]
+    assert sum(float(mine) - float(theirs) for mine, theirs in grid.cells) > 0
 
 
 def test_the_threshold_comes_from_the_training_samples():

@@ -10,7 +10,7 @@ from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
 from bench.io.media.images import read_colour
 from bench.methods.loading.registry import make_method
-from bench.methods.method import Example, Features, Shown, Training
+from bench.methods.method import Example, Features, Question, Shown, Training
 from bench.methods.superpixel.extraction import pose_mask
 from bench.methods.superpixel.method import SuperpixelMining
 from tests.methods.superpixel.worked import on_a_line, random_descriptors, timed
@@ -88,6 +88,24 @@ def test_another_head_still_shows_the_mined_groups(fitted, tmp_path):
     other.explain(tmp_path, train, [test])
     assert (tmp_path / "mined-groups.png").exists()
     assert not (tmp_path / "decisions.csv").exists()
+
+
+def test_a_decision_is_shown_as_its_groups_beside_the_mined_ones(fitted):
+    method, train, test = fitted
+    question = Question(test, "classify", Span(0, 16), test.segments[0], "=down", "across")
+    [[predicted, true]] = method.explain_spans(train, [question])
+    assert (predicted.title, true.title) == tuple(
+        f"Groups that spoke for {label}" for label in ("across (predicted)", "=down (true)")
+    )
+    seen, mined = predicted.items[:2]
+    assert "(s3, frame" in seen.caption
+    assert mined.caption.startswith("to across")
+    assert (seen.image == (255, 0, 0)).all(axis=2).any()
+    assert (mined.image == (0, 160, 255)).all(axis=2).any()
+    other = copy.copy(method)
+    other.head = object()
+    [[groups]] = other.explain_spans(train, [question])
+    assert len(groups.items) == 4
 
 
 def test_the_preview_needs_no_fitting_and_no_depth(fitted):

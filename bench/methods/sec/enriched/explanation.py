@@ -16,6 +16,7 @@ from bench.methods.sec.enriched.activities import span_cues
 from bench.methods.sec.enriched.casting import cast_by_step, touching_by_step
 from bench.methods.sec.enriched.layout import Floats, Indices, Layout
 from bench.methods.sec.enriched.manipulations import main_stream, stream_cues
+from bench.methods.sec.enriched.primitives import Primitives
 from bench.methods.sec.enriched.relations import DYNAMIC, STATIC, UNMEASURED, Relation
 from bench.methods.sec.enriched.samples import Margins, flat
 from bench.methods.sec.enriched.take import Take
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 _MAX_RECORDINGS, _MAX_CASES, _MAX_CLASSES, _MAX_HANDS, _MAX_SHOWN_S = 30, 300, 24, 2, 40
 _CONTACT = ("not touching", "touching")
-_COLOURS = {
+COLOURS = {
     "not touching": "#f2f2f2",
     "touching": "#444444",
     **dict(zip(STATIC, ("#eef4fa", "#c6dbef", "#7fb6e3", "#2166ac", "#b2abd2", "#542788"), strict=True)),
@@ -33,7 +34,7 @@ _COLOURS = {
 }
 
 
-class _Case(NamedTuple):
+class Case(NamedTuple):
     """The rows of cues that a classifier gave the name `classes[label]`."""
 
     margins: Margins
@@ -41,6 +42,11 @@ class _Case(NamedTuple):
     classes: NDArray[np.str_]
     rows: Floats
     label: int
+
+    def without_each_group(self) -> Iterator[tuple[str, Floats]]:
+        """Each group of cues, and the rows with that group hidden."""
+        for group in dict.fromkeys(self.groups.tolist()):
+            yield group, np.where(self.groups == group, np.nan, self.rows)
 
 
 def draw_relations(method: "EnrichedSec", test: Sequence[Shown]) -> Figure | None:
@@ -52,7 +58,9 @@ def draw_relations(method: "EnrichedSec", test: Sequence[Shown]) -> Figure | Non
     heights = [3.4, 2.2 + 0.25 * len(evidence)] if evidence else [3.4]
     figure = Figure(figsize=(10, sum(heights)), dpi=90, layout="constrained")
     panels = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    _draw_chain(panels[0].add_subplot(), method.take(shown.features), shown.segments)
+    chain = panels[0].add_subplot()
+    _draw_chain(chain, method.take(shown.features), shown.segments)
+    chain.set_title(f"The enriched chain of {shown.recording.id}", size=10, parse_math=False)
     if evidence:
         _draw_evidence(panels[1].add_subplot(), evidence)
     return figure
@@ -65,8 +73,7 @@ def decisive_relations(method: "EnrichedSec", test: Sequence[Shown]) -> dict[str
     cases = (case for shown in chosen for case in _cases(method, shown))
     for _, case in zip(range(_MAX_CASES), cases, strict=False):
         whole = _lead(case, case.rows)
-        for group in dict.fromkeys(case.groups.tolist()):
-            hidden = np.where(case.groups == group, np.nan, case.rows)
+        for group, hidden in case.without_each_group():
             losses[str(case.classes[case.label])][group].append(whole - _lead(case, hidden))
     return {
         label: {group: float(np.mean(values)) for group, values in losses[label].items()}
@@ -74,44 +81,47 @@ def decisive_relations(method: "EnrichedSec", test: Sequence[Shown]) -> dict[str
     }
 
 
-def _lead(case: _Case, rows: Floats) -> float:
+def _lead(case: Case, rows: Floats) -> float:
     margins = case.margins(rows).mean(axis=0)
     return float(margins[case.label] - margins.mean())
 
 
-def _cases(method: "EnrichedSec", shown: Shown) -> Iterator[_Case]:
+def _cases(method: "EnrichedSec", shown: Shown) -> Iterator[Case]:
     take = method.take(shown.features)
-    if model := method.primitives:
-        typical = np.nanmean(model.centroids.centres, axis=0)
-
-        def margins(rows: Floats) -> Floats:
-            return model.forest.margins(np.where(np.isnan(rows), typical, rows))
-
-        for decoded in model.read(take):
-            for steps in constant_spans(decoded.path):
-                rows, label = np.nan_to_num(decoded.rows[slice(*steps)]), int(decoded.path[steps.start])
-                yield _Case(margins, model.centroids.groups, model.classes, rows, label)
+    if not (model := method.primitives):
+        yield from filter(None, (case_of_span(method, take, segment) for segment in shown.segments))
         return
-    for segment in shown.segments:
-        if method.relations and (stream := main_stream(take.scene, segment.span)):
-            similarities = method.similarities(stream.chain)
-            family = method.relations.family_of(next(iter(similarities)), similarities)
-            layer = family or method.relations.all_classes
-            scorer, centroids, classes = layer.centroids.margins, layer.centroids, layer.classes
-            cues = stream_cues(stream)
-        elif method.activities:
-            committee, classes = method.activities.committee, method.activities.classes
-            scorer, centroids, cues = (
-                committee.margins,
-                committee.centroids,
-                span_cues(take.layout(segment.span)),
-            )
-        else:
-            continue
-        if segment.label in classes:
-            yield _Case(
-                scorer, centroids.groups, classes, flat(cues)[None], classes.tolist().index(segment.label)
-            )
+    for decoded in model.read(take):
+        for steps in constant_spans(decoded.path):
+            yield case_of_steps(model, decoded.rows[slice(*steps)], int(decoded.path[steps.start]))
+
+
+def case_of_steps(model: Primitives, rows: Floats, label: int) -> Case:
+    """The case of a primitive. A cue that is hidden takes its typical value."""
+    typical = np.nanmean(model.centroids.centres, axis=0)
+
+    def margins(rows: Floats) -> Floats:
+        return model.forest.margins(np.where(np.isnan(rows), typical, rows))
+
+    return Case(margins, model.centroids.groups, model.classes, np.nan_to_num(rows), label)
+
+
+def case_of_span(method: "EnrichedSec", take: Take, segment: Segment) -> Case | None:
+    """The case of a manipulation or an activity, if a classifier knows its label."""
+    if method.relations and (stream := main_stream(take.scene, segment.span)):
+        similarities = method.similarities(stream.chain)
+        family = method.relations.family_of(next(iter(similarities)), similarities)
+        layer = family or method.relations.all_classes
+        scorer, centroids, classes = layer.centroids.margins, layer.centroids, layer.classes
+        cues = stream_cues(stream)
+    elif method.activities:
+        committee, classes = method.activities.committee, method.activities.classes
+        scorer, centroids, cues = committee.margins, committee.centroids, span_cues(take.layout(segment.span))
+    else:
+        return None
+    if segment.label not in classes:
+        return None
+    return Case(scorer, centroids.groups, classes, flat(cues)[None], classes.tolist().index(segment.label))
 
 
 def _draw_evidence(axes: Axes, evidence: dict[str, dict[str, float]]) -> None:
@@ -124,18 +134,27 @@ def _draw_evidence(axes: Axes, evidence: dict[str, dict[str, float]]) -> None:
     axes.set_title("Which relations decided: the darker, the more a class loses without them", size=10)
 
 
-def _chain_rows(layout: Layout, hand: int) -> Iterator[tuple[str, Sequence[str], Indices]]:
-    """Each row's name, its alphabet, and its symbol at each step."""
+def busiest_hands(layout: Layout) -> list[int]:
+    """The few hands that are seen for longest."""
+    return sorted(sorted(range(layout.n_hands), key=lambda hand: -layout.paths[hand].seen.sum())[:_MAX_HANDS])
+
+
+def chain_rows(layout: Layout, hand: int) -> Iterator[tuple[str, Sequence[str], Indices]]:
+    """Each row's name, its alphabet, and its symbol at each step at which the hand is seen."""
+
+    def while_seen(symbols: Indices) -> Indices:
+        return np.where(layout.seen(hand), symbols, UNMEASURED)
+
     cast = cast_by_step(layout, hand)
     touching = touching_by_step(layout, cast.primary, hand, layout.steps).astype(np.intp)
-    yield "hand to primary, contact", _CONTACT, touching
+    yield "hand to primary, contact", _CONTACT, while_seen(touching)
     for name, relation in (
         ("hand to primary", Relation(layout, hand, cast.primary)),
         ("primary to secondary", Relation(layout, cast.primary, cast.secondary)),
     ):
         if layout.has_positions:
-            yield f"{name}, static", STATIC, relation.static()
-            yield f"{name}, dynamic", DYNAMIC, relation.dynamic()
+            yield f"{name}, static", STATIC, while_seen(relation.static())
+            yield f"{name}, dynamic", DYNAMIC, while_seen(relation.dynamic())
 
 
 def _draw_chain(axes: Axes, take: Take, actions: Sequence[Segment]) -> None:
@@ -149,8 +168,7 @@ def _draw_chain(axes: Axes, take: Take, actions: Sequence[Segment]) -> None:
     def bar(frames: Span, colour: str) -> None:
         axes.barh(len(names), frames.length / fps, 0.9, frames.start / fps, color=colour)
 
-    busiest = sorted(range(layout.n_hands), key=lambda hand: -layout.paths[hand].seen.sum())
-    for hand in sorted(busiest[:_MAX_HANDS]):
+    for hand in busiest_hands(layout):
         called = layout.paths[hand].name
         labels: dict[Span, list[str]] = defaultdict(list)
         for action in actions:
@@ -164,15 +182,13 @@ def _draw_chain(axes: Axes, take: Take, actions: Sequence[Segment]) -> None:
                     text = axes.text(left, len(names), " " + " + ".join(parallel), va="center", size=7)
                     text.set(parse_math=False, clip_on=True, clip_path=box)
         names.append(f"prediction for hand {called}")
-        for name, alphabet, symbols in _chain_rows(layout, hand):
-            symbols = np.where(layout.seen(hand), symbols, UNMEASURED)
+        for name, alphabet, symbols in chain_rows(layout, hand):
             for steps in constant_spans(symbols):
                 if symbols[steps.start] != UNMEASURED:
-                    bar(clock.in_frames(steps), _COLOURS[alphabet[symbols[steps.start]]])
+                    bar(clock.in_frames(steps), COLOURS[alphabet[symbols[steps.start]]])
             used |= dict.fromkeys(alphabet)
             names.append(name)
     axes.set_yticks(range(len(names)), names, size=8, parse_math=False)
     axes.set(xlim=(window.start / fps, window.stop / fps), ylim=(len(names) - 0.4, -0.6), xlabel="seconds")
-    axes.set_title("The enriched chain of one test recording", size=10)
-    handles = [Patch(facecolor=_COLOURS[symbol], edgecolor="grey", label=symbol) for symbol in used]
+    handles = [Patch(facecolor=COLOURS[symbol], edgecolor="grey", label=symbol) for symbol in used]
     axes.legend(handles=handles, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1.05), frameon=False)

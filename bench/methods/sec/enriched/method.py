@@ -9,7 +9,8 @@ import numpy as np
 from bench.core.errors import BenchError
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Share
-from bench.methods.method import Arrays, Features, Shown, Training
+from bench.methods.exhibits import Exhibit
+from bench.methods.method import Arrays, Features, Question, Shown, Training
 from bench.methods.sec.enriched.activities import Activities
 from bench.methods.sec.enriched.centroids import Opinion
 from bench.methods.sec.enriched.layout import Flags, Indices
@@ -22,6 +23,7 @@ from bench.methods.sec.enriched.take import Take
 from bench.methods.sec.layered import mixed_families
 from bench.methods.sec.method import ActionStream, Sec
 from bench.methods.sec.parser import manipulation_in
+from bench.methods.sec.scene import Scene
 
 
 @dataclass
@@ -199,6 +201,12 @@ class EnrichedSec(Sec):
             super().explain(folder, train, test)
         if figure := draw_relations(self, test):
             save_figure(figure, folder / "relations.png")
+
+    def exhibits(self, scene: Scene, question: Question) -> list[Exhibit]:
+        from bench.methods.sec.enriched.exhibits import relation_exhibits
+
+        chains = super().exhibits(scene, question) if self.level == "manipulations" else []
+        return [*chains, *relation_exhibits(self, question)]
 
 
 def _folds(training: Training, examples: Sequence[int], labels: Sequence[str]) -> Indices:

@@ -6,7 +6,8 @@ import pytest
 from bench import BenchError, OnlineRecogniser
 from bench.core.scene import BoxTracks
 from bench.core.segment import UNKNOWN, Segment, Span
-from bench.methods.method import Example, Shown, Training
+from bench.methods.exhibits import checked_exhibits
+from bench.methods.method import Example, Question, Shown, Training
 from bench.methods.sec.enriched.explanation import decisive_relations
 from bench.methods.sec.enriched.method import EnrichedSec
 from bench.methods.sec.method import Sec
@@ -167,7 +168,14 @@ def test_a_restored_model_answers_alike_and_explains_itself(level, request, tmp_
     shown = [Shown(take, features, tuple(actions))]
     restored.explain(tmp_path, [], shown)
     assert (tmp_path / "relations.png").stat().st_size > 10_000
+    answer = actions[0]
+    other = "right" if level == "slides" else next(a.label for a in actions if a.label != answer.label)
+    question = Question(shown[0], "segment", answer.span, answer, other, answer.label)
+    *_, chain, reasons = checked_exhibits(restored.explain_spans([], [question]), 1)[0]
+    assert chain.items[0].column_names[0] == str(answer.start)
+    assert reasons.items[0].cells[0][0] == answer.label
     if level == "slides":
+        assert reasons.items[0].row_names[0].endswith("direction")
         losses = decisive_relations(restored, shown)["left"]
         assert max(losses, key=losses.get).endswith("direction")
 

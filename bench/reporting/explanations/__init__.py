@@ -1,0 +1,1 @@
+"""Which segments a run got wrong, and what its method saw there."""
