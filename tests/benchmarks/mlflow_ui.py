@@ -3,33 +3,12 @@
 python -m tests.benchmarks.mlflow_ui docs/images
 """
 
-import shutil
 import sys
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import bench
-
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-PATIENCE_MS = 60_000
-
-
-@contextmanager
-def browser_page():
-    """A window of 1440x900 in a browser that has never been used."""
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
+from tests.reporting.pages import browser_page
 
 
 def main(folder):

@@ -21,7 +21,7 @@ from bench import Picture, Recording, Segment
 from bench.evaluation.recorder import Outcome, write_run
 from bench.records.run import Cost, MethodRecord
 from tests.reporting import made
-from tests.reporting.pages import chromium, show
+from tests.reporting.pages import browser_page, show
 
 # Datasets, methods, seeds, and the true actions in each of a dataset's 10 recordings.
 SHAPES = {
@@ -100,14 +100,14 @@ def seconds_to_open(browser, path):
 
 if __name__ == "__main__":
     chosen = [list(SHAPES)[int(number)] for number in sys.argv[1:]] or SHAPES
-    with chromium() as browser, patch("bench.reporting.html.report.gather", with_frames):
+    with browser_page() as blank, patch("bench.reporting.html.report.gather", with_frames):
         for name in chosen:
             with tempfile.TemporaryDirectory() as folder:
                 n_wrong = write_runs(Path(folder), *SHAPES[name])
                 started = time.process_time()
                 path = bench.write_report(results=folder, mlflow=False)
                 written_s = time.process_time() - started
-                wall_s, cpu_s = seconds_to_open(browser, path)
+                wall_s, cpu_s = seconds_to_open(blank.context.browser, path)
                 print(
                     f"{name}: {n_wrong:,} wrong segments, {path.stat().st_size / 1e6:.1f} MB, written in "
                     f"{written_s:.1f} s CPU; opens in {wall_s:.2f} s on the clock, {cpu_s:.2f} s CPU",

@@ -104,8 +104,8 @@ def verbs():
     row("`compare`, 2 and 20 runs", "compare --results r{n}", lambda n: bench.compare(results=f"r{n}"))
     row(
         "`report`, 2 and 20 runs",
-        "report --results r{n} --no-mlflow",
-        lambda n: bench.write_report(results=f"r{n}", mlflow=False),
+        "report --results r{n} --pictures 0 --no-mlflow",
+        lambda n: bench.write_report(results=f"r{n}", pictures=0, mlflow=False),
     )
     for name, call in {
         "--help": lambda: None,

@@ -1,20 +1,27 @@
-"""Opening the report's pages in Chromium."""
+"""Opening pages in Chromium."""
 
 import shutil
 from contextlib import contextmanager
 
-QUIET = [
+FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+PATIENCE_MS = 60_000
 
 
 @contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
+def browser_page():
+    """A window of 1440x900 in a browser that has never been used."""
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
 
 
 def show(page, path):

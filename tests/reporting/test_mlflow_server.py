@@ -6,8 +6,8 @@ import pytest
 
 import bench
 from bench.reporting.figures.saving import add_figures
-from tests.benchmarks.mlflow_ui import browser_page
 from tests.reporting import made
+from tests.reporting.pages import browser_page
 from tests.reporting.stores import all_runs, client_of, files_of
 
 SCORES = {"middle": [7, 6, 6], "best": [9, 9, 8], "removed": [10, 10, 10], "worst": [1, 2, 2]}

@@ -1,10 +1,12 @@
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from bench.core.errors import BenchError
 from bench.core.segment import Segment
+from bench.protocols.protocol import Fold
 from bench.reporting.comparison.comparison import compare
 from bench.reporting.figures.cost import draw_cost
 from bench.reporting.figures.saving import add_figures
@@ -73,6 +75,16 @@ def test_pictures_are_shared_out_with_the_best_method_first(tmp_path):
     for wrong in ({"pictures": -1}, {"pictures": 10**6}, {"minutes": float("nan")}):
         with pytest.raises(BenchError, match="Give"):
             write_report(results=tmp_path, mlflow=False, **wrong)
+
+
+def test_runs_of_one_column_may_call_their_folds_differently(tmp_path):
+    data = made.dataset(n_subjects=2, task="segment")
+    for name in ("a", "b"):
+        folds = tuple(Fold(f"{name}{number}", ("take0",), ("take1",)) for number in range(2))
+        protocols = {"segment": replace(data.protocols["segment"], folds=folds)}
+        made.run(tmp_path, name, [9, 7], replace(data, protocols=protocols), outside=True)
+    page = write_report(pictures=0, results=tmp_path, mlflow=False).read_text("utf-8")
+    assert (page.count("<section"), page.count('"count": 6')) == (1, 2)
 
 
 def test_stored_pictures_stop_when_the_page_is_full(tmp_path, monkeypatch):

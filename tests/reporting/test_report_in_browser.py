@@ -11,7 +11,7 @@ from PIL import Image
 import bench
 from bench import Exhibit, Grid, Picture
 from tests.reporting import made
-from tests.reporting.pages import chromium, show
+from tests.reporting.pages import browser_page, show
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
@@ -65,8 +65,8 @@ def report(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tab():
-    with chromium() as browser:
-        yield browser.new_page()
+    with browser_page() as page:
+        yield page
 
 
 @pytest.fixture

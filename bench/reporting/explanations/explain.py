@@ -138,7 +138,8 @@ def _key_in(run: Run, recording: str) -> str:
 
 
 def _file_name(run: Run, key: str, at: float | str | None) -> str:
-    name = "-".join([run.id, key[-60:], *([] if at is None else [f"at-{at}"[:20]])])
+    moment = [] if at is None else [f"at-{at}"[:16]]
+    name = "-".join([run.method.name[:16], key[-32:], *moment, run.id[-6:]])
     return re.sub(r"[^\w.@-]+", "-", name) + ".html"
 
 

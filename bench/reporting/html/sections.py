@@ -1,10 +1,13 @@
 """A column of the report, worked out from its runs' folders: the panels, and the data of its lists."""
 
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bench.evaluation.replay.data import DataFinder
+from bench.io.annotations.timing import Clock
+from bench.metrics.evaluation_set import Labelling, joined
 from bench.metrics.metric import Metric
 from bench.records.run import Run
 from bench.reporting.comparison.columns import Column
@@ -52,20 +55,40 @@ class Section:
     data: dict[str, Any] = field(default_factory=dict)
 
 
+class _Truths:
+    """The truth and the clocks of a column's runs, read once for all that have the same data.
+
+    Runs of one column can differ in them: one was scored on labels alone, or calls its folds otherwise.
+    """
+
+    def __init__(self, finder: DataFinder | None) -> None:
+        self._finder = finder
+        self._read: dict[Hashable, tuple[Labelling, dict[str, Clock]]] = {}
+
+    def of(self, run: Run) -> tuple[Labelling, dict[str, Clock]]:
+        key = run.dataset.hash, tuple((name, item.fps) for name, item in run.recordings.items())
+        if key not in self._read:
+            self._read[key] = run.truth(), clocks_of(run, self._finder)
+        return self._read[key]
+
+    def together(self) -> tuple[Labelling, Mapping[str, Clock]]:
+        """Those of every recording, from the first run that has it."""
+        truths, clocks = zip(*self._read.values(), strict=True)
+        return ChainMap(*truths), ChainMap(*clocks)
+
+
 def section_of(column: Column, metric: Metric, finder: DataFinder | None, most_pictures: int) -> Section:
     """Read each run once, the best method first, and keep only what the page needs of it."""
-    section, example = Section(column, metric), column.example
-    truth, clocks = example.truth(), clocks_of(example, finder)
-    listed, sample, labels = [], [], set[str]()
+    section, listed, sample, labels = Section(column, metric), [], [], set[str]()
+    truths = _Truths(finder)
     for rank, result in enumerate(_best_first(column, metric)):
         for run in result.runs:
+            truth, clocks = truths.of(run)
             predicted, is_first = run.predictions(), run is result.runs[0]
             wrong = wrong_segments(run, truth, predicted)
             name = f"{result.name}, seed {run.seed}" if len(result.runs) > 1 else result.name
             listed.append(run_data(run, name, wrong, predicted, clocks) | {"firstSeed": is_first})
-            labels |= {
-                segment.label for side in (truth, predicted) for own in side.values() for segment in own
-            }
+            labels |= {segment.label for segment in joined(predicted)}
             if is_first and rank < _MOST_PANELS:
                 errors = worst_errors(run, truth, predicted)
                 section.panels.append(Panel(result.name, result.score(metric), run, errors))
@@ -75,7 +98,9 @@ def section_of(column: Column, metric: Metric, finder: DataFinder | None, most_p
                 )
             if is_first and not rank and run.protocol.task == "segment":
                 sample = evenly_spaced(list(ranked_recordings(run, truth, predicted)), _MOST_TIMELINES)
-    section.data = column_data(example, truth, clocks, labels, listed) | {"sample": sample}
+    truth, clocks = truths.together()
+    labels |= {segment.label for segment in joined(truth)}
+    section.data = column_data(column.example, truth, clocks, labels, listed) | {"sample": sample}
     return section
 
 

@@ -46,15 +46,16 @@ function legend(column, labels) {
 // `marked` is a span to frame, or null.
 async function timeline(column, name, runs, marked = null) {
   const recording = column.recordings.get(name);
-  const sides = [{ name: "Truth", bars: column.truth }, ...runs];
-  const bars = await Promise.all(sides.map(async side => new Map(await unpacked(side.bars)).get(name)));
+  const withBars = async side => ({ name: side.name, bars: new Map(await unpacked(side.bars)).get(name) });
+  const every = await Promise.all([{ name: "Truth", bars: column.truth }, ...runs].map(withBars));
+  const sides = every.filter(side => side.bars);
   const rows = sides.flatMap((side, index) => [
     element("div", { class: index ? "side" : "side truth" }, side.name),
-    band(column, recording, bars[index], marked),
+    band(column, recording, side.bars, marked),
   ]);
   const end = recording.seconds ? `${recording.seconds[1].toFixed(1)} s` : `${recording.frames} frames`;
   const axis = element("div", { class: "axis" }, element("span", {}, "0"), element("span", {}, end));
-  const labels = bars.flat().map(bar => bar[2]);
+  const labels = sides.flatMap(side => side.bars.map(bar => bar[2]));
   return element("div", { class: "timeline" }, rows, axis, legend(column, labels));
 }
 
