@@ -19,3 +19,10 @@ def _private_folders(request, tmp_path_factory, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     if isinstance(request.node, pytest.DoctestItem):
         monkeypatch.chdir(tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(autouse=True)
+def _extra_only_where_marked(request, monkeypatch):
+    """A test without the marker `learned` runs as on a light install, and so loads no network."""
+    if not request.node.get_closest_marker("learned"):
+        monkeypatch.setattr(learned, "installed", lambda: False)

@@ -7,7 +7,9 @@ from bench.core import learned
 from bench.core.errors import BenchError
 
 
+@pytest.mark.learned
 def test_without_the_extra_the_install_commands_are_given(monkeypatch):
+    assert learned.installed()
     monkeypatch.setitem(sys.modules, "torch", None)
     assert not learned.installed()
     with pytest.raises(BenchError, match=r'(?s)^Tracking needs.*uv sync --extra learned.*pip install "\.\['):
