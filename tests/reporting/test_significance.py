@@ -31,6 +31,7 @@ def test_two_methods_get_the_documented_formula():
 def test_equal_differences_are_no_certainty():
     assert against(sample([75] * 4), sample([50] * 4), step=25).verdict == "unclear"
     assert against(sample([87.5] * 4), sample([12.5] * 4), step=6.25).verdict == "worse"
+    assert [against(sample([5] * n), sample([2] * n), step=0).verdict for n in (4, 8)] == ["unclear", "worse"]
     assert against(sample([50] * 4), sample([50] * 4)) == (0, 1, 1, "unclear")
     assert against(sample([0.3] * 4), sample([0.1 + 0.2] * 4), step=0) == (0, None, None, "too few")
 

@@ -113,15 +113,17 @@ def _statistics(
     """Nadeau and Bengio's corrected t for each method whose difference has a variance."""
     place, n_units = list(samples).index(reference), units.shape[1]
     variances, freedom = _moderated_variances(units, place)
+    means = (units - units[place]).mean(axis=1)
     # Equal differences on a few items are often luck, so at least one unit is taken to differ by one item.
-    of_testing = np.maximum(variances, design.step**2 / n_units) / n_units
+    # Where an item's worth is not known, such a difference is itself the largest that it can be.
+    steps = design.step or np.where(variances > _NO_VARIANCE, 0.0, means)
+    of_testing = np.maximum(variances, np.square(steps) / n_units) / n_units
     folds = _shared([sample.folds for sample in samples.values()])
     n_folds = folds.shape[1]
     of_folds = _moderated_variances(folds, place)[0] / n_folds if n_folds > 1 else np.zeros(len(units))
     of_seeds = np.array([sample.seed_variance for sample in samples.values()])
     of_sharing = design.tested_per_trained * _mutual_training(n_units) * of_testing
     of_training = np.max([of_sharing, of_folds, of_seeds + of_seeds[place]], axis=0)
-    means = (units - units[place]).mean(axis=1)
     return {
         method: _Statistic(float(mean) / math.sqrt(variance), freedom)
         for method, mean, variance in zip(samples, means, of_testing + of_training, strict=True)
