@@ -1,7 +1,7 @@
 """Writing a Matplotlib figure whose labels may be in any script."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,11 @@ from matplotlib.ticker import FuncFormatter
 
 _SYLLABLES = ("HIRAGANA LETTER", "KATAKANA LETTER", "HANGUL SYLLABLE")
 _CREATOR = {"Creator": "bench figure"}
-_METADATA = {"png": _CREATOR, "pdf": {**_CREATOR, "CreationDate": None}, "svg": {**_CREATOR, "Date": None}}
+_METADATA: dict[str, Mapping[str, str | None]] = {
+    "png": _CREATOR,
+    "pdf": {**_CREATOR, "CreationDate": None},
+    "svg": {**_CREATOR, "Date": None},
+}
 """By which a later command knows its own picture. Without a date, one picture is always the same file."""
 
 

@@ -37,7 +37,7 @@ def main_scores(rows: Sequence[Row]) -> list[MainScores]:
 def _main_columns(title: str, entries: Sequence[Entry]) -> MainScores:
     example, names = entries[0], list(dict.fromkeys(entry.metric for entry in entries))
     task: Task = "classify" if example.given_boundaries else "segment"
-    columns = []
+    columns: list[ScoreColumn] = []
     for metric in Benchmark(example.dataset, task, bool(example.trained_on), names).main(
         map(metric_named, names)
     ):

@@ -16,7 +16,7 @@ def with_short_names(columns: Sequence[Column]) -> list[Column]:
     by_method: dict[str, dict[str, Run]] = defaultdict(dict)
     for result in _results(columns):
         by_method[result.runs[0].method.name][result.method] = result.runs[0]
-    changes = {}
+    changes: dict[str, dict[str, str]] = {}
     for method, rows in by_method.items():
         shared = _shared_settings(rows.values())
         alone = len(by_method) == 1
