@@ -87,3 +87,10 @@ def along_border(mask: Mask, within: int = 3) -> int:
 def distance_to(mask: Mask) -> NDArray[np.float32]:
     """Each pixel's distance from the mask."""
     return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3), np.float32)
+
+
+def stands_on(upper: Mask, lower: Mask) -> bool:
+    """Whether the lowest part of one is within the other's outline. That of what is behind or before is not."""
+    foot = upper.copy()
+    foot[: int(np.quantile(np.nonzero(foot)[0], 0.85))] = False
+    return share(foot, hull(lower)) > 0.5

@@ -18,7 +18,7 @@ from bench.core.scene import Pair, SceneGraph
 from bench.core.segment import Span
 from bench.vision.contacts.settings import Contact
 from bench.vision.contacts.sightings import REST_S, Rest, Sightings, sightings_in
-from bench.vision.regions import Mask, along_border, box_of, centre, grown, hull
+from bench.vision.regions import Mask, along_border, box_of, centre, grown, hull, stands_on
 from bench.vision.regions import share as share_of
 
 _FLICKER_S = 0.3
@@ -35,9 +35,6 @@ _LEAST_TRAVEL = 0.025
 
 _FINGERS = 0.1
 """How far from the end of an arm, in diagonals, it can hold something."""
-
-_FOOT = 0.15
-"""The lowest share of an object's pixels, on which it stands."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +81,7 @@ class _Reading:
         for first, second in sightings.adjacent:
             if first not in hands and second not in hands:
                 self._add_support(first, second)
+                self._add_support(second, first)
                 self._add_moving_together(first, second)
         for hand in self._hands:
             self._add_steadying(hand, unite(grasp.span for grasp in grasps if grasp.hand == hand))
@@ -190,15 +188,16 @@ class _Reading:
             r for r in rests if share(self._held[thing], r.span) < 1 or r.span.stop == self._seen.n_frames
         ]
 
-    def _add_support(self, first: int, second: int) -> None:
-        """Two objects at rest touch if one stands within the outline of the other."""
-        beside, margin = self._beside(first, second), self._frames(_FLICKER_S / 2)
-        for one, other in product(self._settled(first), self._settled(second)):
+    def _add_support(self, upper: int, lower: int) -> None:
+        """An object that is put down or taken touches the one within whose outline it stands."""
+        if not self._held[upper]:
+            return
+        beside, margin = self._beside(upper, lower), self._frames(_FLICKER_S / 2)
+        for one, other in product(self._settled(upper), self._settled(lower)):
             common = Span(max(one.span.start, other.span.start), min(one.span.stop, other.span.stop))
-            if clip(beside, common) and (_stands_on(one, other) or _stands_on(other, one)):
-                self._touch(
-                    first, second, [common, *clip(beside, Span(common.start - margin, common.stop + margin))]
-                )
+            comes_or_goes = one.span.start > other.span.start or one.span.stop < other.span.stop
+            if comes_or_goes and clip(beside, common) and stands_on(one.mask, other.mask):
+                self._touch(upper, lower, [common, *clip(beside, Span(common.start - margin, common.stop + margin))])
 
     def _add_moving_together(self, first: int, second: int) -> None:
         """A load, a part of the same object, or what a tool pushes."""
@@ -256,7 +255,7 @@ class _Reading:
     def _cover(self, thing: int, gap: Span, around: Span) -> int | None:
         """The object that rests on this one's place while it is out of sight."""
         places = [rest.mask for rest in self._seen.objects[thing].rests if rest.span.overlap(around)]
-        for other in self._things if places else ():
+        for other in filter(self._held.get, self._things) if places else ():
             for rest in self._settled(other) if other != thing else ():
                 is_then = rest.span.overlap(gap) >= MOST * min(gap.length, rest.span.length)
                 if is_then and any(_lies_under(place, rest.mask) for place in places):
@@ -274,19 +273,9 @@ def _bridged(spans: Intervals, through: Intervals) -> list[Span]:
     return joined
 
 
-def _stands_on(upper: Rest, lower: Rest) -> bool:
-    """Whether one came later or leaves earlier, and has its foot within the other's outline.
-
-    The foot of what stands behind or before the other is outside it.
-    """
-    if upper.span.start <= lower.span.start and upper.span.stop >= lower.span.stop:
-        return False
-    foot = upper.mask
-    foot[: int(np.quantile(np.nonzero(foot)[0], 1 - _FOOT))] = False
-    return share_of(foot, hull(lower.mask)) > MOST
-
-
 def _lies_under(place: Mask, cover: Mask) -> bool:
-    """Whether a place is within the cover's outline, and too low in it to be behind the cover."""
-    is_within = share_of(place, grown(hull(cover), 2)) > 0.8 and not along_border(place)
-    return is_within and bool(box_of(place)[3] > centre(cover)[1])
+    """Whether a place is well within the cover's outline, and too low in it to be behind the cover."""
+    left, _, right, _ = box_of(cover)
+    (x, _), (_, middle) = centre(place), centre(cover)
+    is_inside = share_of(place, grown(hull(cover), 2)) > 0.8 and abs(2 * x - left - right) < 0.7 * (right - left)
+    return bool(is_inside and box_of(place)[3] > middle and not along_border(place))

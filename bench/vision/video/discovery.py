@@ -6,7 +6,7 @@ So the whole is taken, unless a part of it is later seen to have left the rest.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,9 @@ from bench.vision.regions import (
     grown,
     innermost,
     opened,
+    overlap,
     share,
+    stands_on,
     without_specks,
 )
 from bench.vision.video.change import Picture, changed, replaced
@@ -106,11 +108,11 @@ def candidates_in(view: View, where: Mask, most_prompts: int) -> list[Candidate]
 def wholes(view: View, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Each candidate that is no part or shadow of an earlier one, without the earlier ones' pixels."""
     chosen: list[Candidate] = []
-    taken = view.taken()
+    before, taken = view.taken(), view.taken()
     for candidate in candidates:
         own = without_specks(candidate.mask & ~taken)
         is_distinct = area(opened(own)) > max(area(opened(candidate.mask)), LEAST_SHARE * own.size) / 2
-        if is_distinct and not _is_shadow(own, taken, view.smooth):
+        if is_distinct and not _is_shadow(own, taken & ~before, view.smooth):
             chosen.append(replace(candidate, mask=own))
             taken |= candidate.mask
     return chosen
@@ -121,10 +123,34 @@ def _is_shadow(mask: Mask, objects: Mask, picture: Picture) -> bool:
     ground = grown(mask, 5) & ~grown(mask, 2) & ~grown(objects, 2)
     if not ((grown(mask, 3) & objects).any() and ground.any()):
         return False
-    inside, outside = (
-        np.median(picture[region], axis=0).astype(np.uint8)[None, None] for region in (mask, ground)
-    )
-    return bool(inside.sum() < outside.sum() and not replaced(inside, outside).any())
+    inside = picture[mask][None]
+    outside = np.broadcast_to(np.median(picture[ground], axis=0), inside.shape).astype(np.uint8, order="C")
+    return bool(np.mean((inside.sum(axis=2) < outside.sum(axis=2)) & ~replaced(inside, outside)) > 0.75)
+
+
+def _joined(view: View, objects: Sequence[Candidate]) -> list[Candidate]:
+    """The objects, with those neighbours made one that SAM reads as one in a box around both, such as a pan
+    and its handle. What stands on another is left alone.
+    """
+    joined: list[Candidate] = []
+    for one in objects:
+        for index, other in enumerate(joined):
+            both = one.mask | other.mask
+            are_stacked = partial(stands_on, one.mask, other.mask), partial(stands_on, other.mask, one.mask)
+            if not (grown(one.mask, 8) & other.mask).any() or any(test() for test in are_stacked):
+                continue
+            whole = view.networks.sam.in_box(view.close_look, box_of(both))
+            covers = min(share(one.mask, whole.mask), share(other.mask, whole.mask)) > 0.75
+            if covers and whole.quality > 0.8 and overlap(whole.mask, both) > 0.75:
+                joined[index] = Candidate(both | whole.mask & ~_union(objects), whole.pointer, whole.quality)
+                break
+        else:
+            joined.append(one)
+    return joined
+
+
+def _union(candidates: Sequence[Candidate]) -> Mask:
+    return np.asarray(np.logical_or.reduce([candidate.mask for candidate in candidates]))
 
 
 def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prompts: int) -> list[Candidate]:
@@ -140,7 +166,7 @@ def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prom
         for index, (first, second) in enumerate(pairwise(samples), 1)
     ]
     objects = []
-    for whole in wholes(view, candidates):
+    for whole in _joined(view, wholes(view, candidates)):
         parts = (part for part in candidates if share(part.mask, grown(whole.mask, 1)) > 0.8)
         leaving = next((part for part in parts if _leaves(part.mask, whole.mask, later, arms_in)), None)
         if leaving:

@@ -62,6 +62,10 @@ class Followed:
         self.recent.append(_memory(view, mask, pointer))
         self.extent, self.template, self.is_lost = mask, view.smooth, False
 
+    def adopt(self, view: View, where: Mask) -> None:
+        """Take these pixels of the view for how the place looks now."""
+        self.template = np.where(where[..., None], view.smooth, self.template)
+
 
 def _memory(view: View, mask: Mask, pointer: "Tensor") -> "Memory":
     return view.networks.sam.remember(view.encoded, mask, pointer, _around(mask))

@@ -120,11 +120,12 @@ class Step:
         return area(moved) < _STIRRED * area(thing.extent & clear) and turned < 0.3
 
     def _look_again(self, thing: Followed, found: "Found") -> None:
-        """Add what has come into sight of a thing at rest, and take on the present light."""
+        """Add what has come into sight of a thing at rest, and take on the light, but not what lies on it."""
         view = self._view
         covered = grown(view.taken(), 1)
         thing.extent = without_specks(thing.extent | (found.mask & grown(thing.unknown, 2) & ~covered))
-        thing.template = np.where(covered[..., None], thing.template, view.smooth)
+        foreign = opened(replaced(thing.template, view.smooth) & ~thing.unknown, 2)
+        thing.adopt(view, ~covered & ~foreign)
         thing.unknown = thing.unknown & covered
         self._rest(thing)
 

@@ -140,6 +140,8 @@ class Tracker:
                 self._trace_back(self._start(view, candidate, is_hand=False))
             where = grown(where, 6)
             self._examined[where], self._unseen[where] = view.smooth[where], False
+            for thing in self.tracked:
+                thing.adopt(view, where & ~view.taken())
 
     def _start(self, view: View, seen: Candidate, is_hand: bool, known: Followed | None = None) -> Followed:
         """Track something from now on, in place of `known` if that is given."""
