@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 Pair = tuple[int, int]
 """Two node ids, the smaller first."""
 
+
+def pair(first: int, second: int) -> Pair:
+    return (first, second) if first < second else (second, first)
+
+
 NO_ID = -1
 """The label that a file gives to what it marks as untracked. Methods see 0 in its place."""
 

@@ -90,7 +90,15 @@ def distance_to(mask: Mask) -> NDArray[np.float32]:
 
 
 def stands_on(upper: Mask, lower: Mask) -> bool:
-    """Whether the lowest part of one is within the other's outline. That of what is behind or before is not."""
+    """Whether the lowest part of one is within the other's outline, unlike that of a thing behind it."""
     foot = upper.copy()
     foot[: int(np.quantile(np.nonzero(foot)[0], 0.85))] = False
     return share(foot, hull(lower)) > 0.5
+
+
+def is_bridged(first: Mask, second: Mask, cover: Mask, widest: float) -> bool:
+    """Whether the shortest way between two masks is no longer than `widest`, and runs under `cover`."""
+    from_first, from_second = distance_to(first), distance_to(second)
+    gap = from_first[second].min()
+    way = (from_first + from_second <= gap + 1) & ~first & ~second
+    return bool(gap <= 3 or (gap <= widest and share(way, cover) > 0.7))

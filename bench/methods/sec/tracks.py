@@ -12,16 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.intervals import Intervals, clip, holds, intersect, total
-from bench.core.scene import Pair, SceneGraph
+from bench.core.scene import Pair, SceneGraph, pair
 from bench.core.segment import Span
 from bench.methods.method import Arrays
 
 _Key = TypeVar("_Key", bound=Hashable)
 _REFINEMENTS = 3
-
-
-def pair(first: int, second: int) -> Pair:
-    return (first, second) if first < second else (second, first)
 
 
 def reach(path: NDArray[np.float64]) -> float:

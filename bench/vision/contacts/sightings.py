@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.intervals import insert
+from bench.core.intervals import clip, insert, intersect, total
 from bench.core.scene import Pair
 from bench.core.segment import Span
 from bench.vision.regions import Mask, area, centre, grown
@@ -21,6 +21,9 @@ _JITTER = 2
 
 _DEPARTED = 0.2
 """An object has moved once this share of it lies where it was not, and could not have been hidden."""
+
+FLICKER_S = 0.3
+"""What breaks off for no longer than this has not broken off."""
 
 REST_S = 0.5
 """What keeps its place for this long is at rest."""
@@ -67,6 +70,7 @@ class Sightings:
     """Places are in pixels of a grid of `shape`, of which one is `scale` pixels of the label maps."""
 
     n_frames: int
+    fps: float
     shape: tuple[int, int]
     scale: float
     objects: dict[int, Sighted]
@@ -79,6 +83,32 @@ class Sightings:
         for (first, second), times in sorted(self.adjacent.items()):
             neighbours[first][second] = neighbours[second][first] = times
         return neighbours
+
+    @property
+    def diagonal(self) -> float:
+        return float(np.hypot(*self.shape))
+
+    def frames(self, seconds: float) -> int:
+        return max(round(seconds * self.fps), 1)
+
+    def beside(self, first: int, second: int) -> list[Span]:
+        """When the two are adjacent. That goes on through flicker, and while one is out of sight."""
+        both = intersect(self.objects[first].seen, self.objects[second].seen)
+        joined: list[Span] = []
+        for span in self.neighbours[first].get(second, ()):
+            if joined and total(clip(both, Span(joined[-1].stop, span.start))) <= FLICKER_S * self.fps:
+                span = Span(joined.pop().start, span.stop)
+            joined.append(span)
+        return joined
+
+    def travel(self, node: int, window: Span) -> float:
+        """The extent of an object's path during the window, in diagonals."""
+        return float(np.linalg.norm(np.ptp(self.objects[node].path(window), axis=0))) / self.diagonal
+
+    def positions(self, frame: int, nodes: Iterable[int]) -> dict[int, tuple[float, float, float]]:
+        """The objects' centres, in pixels of the label maps."""
+        places = {node: self.objects[node].path(Span(frame, frame + 1))[0] * self.scale for node in nodes}
+        return {node: (x, y, 0.0) for node, (x, y) in places.items()}
 
     def movements(self, node: int) -> list[Span]:
         """The times from the last sighting at one resting place to the first at the next."""
@@ -142,7 +172,7 @@ def sightings_in(
                 places[node] = _Place(frame, mask, occupied & ~mask)
     for node in list(places):
         leave(node, is_last=True)
-    return Sightings(frame + 1, shape, scale, dict(objects), dict(adjacent))
+    return Sightings(frame + 1, fps, shape, scale, dict(objects), dict(adjacent))
 
 
 def _far_end(arm: Mask) -> NDArray[np.float64]:

@@ -43,3 +43,11 @@ def replaced(first: Picture, second: Picture) -> Mask:
     is_shaded = is_alike & (np.minimum(ones, others) > _DEEPEST_SHADOW**2 * np.maximum(ones, others))
     different.flat[pixels[is_shaded]] = False
     return different
+
+
+def likeness(first: Picture, second: Picture) -> float:
+    """How much two sets of pixels (n, 3) have in common: the overlap of their histograms, from 0 to 1."""
+    histograms = (
+        np.bincount((pixels // 64) @ [16, 4, 1], minlength=64) / len(pixels) for pixels in (first, second)
+    )
+    return float(np.minimum(*histograms).sum())

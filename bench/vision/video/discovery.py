@@ -6,7 +6,7 @@ So the whole is taken, unless a part of it is later seen to have left the rest.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,6 @@ from bench.vision.regions import (
     opened,
     overlap,
     share,
-    stands_on,
     without_specks,
 )
 from bench.vision.video.change import Picture, changed, replaced
@@ -106,13 +105,15 @@ def candidates_in(view: View, where: Mask, most_prompts: int) -> list[Candidate]
 
 
 def wholes(view: View, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Each candidate that is no part or shadow of an earlier one, without the earlier ones' pixels."""
+    """Each candidate that is no part or shadow of an earlier one. Of two, the smaller is in front."""
     chosen: list[Candidate] = []
     before, taken = view.taken(), view.taken()
     for candidate in candidates:
         own = without_specks(candidate.mask & ~taken)
         is_distinct = area(opened(own)) > max(area(opened(candidate.mask)), LEAST_SHARE * own.size) / 2
         if is_distinct and not _is_shadow(own, taken & ~before, view.smooth):
+            own = without_specks(candidate.mask & ~before)
+            chosen = [replace(other, mask=other.mask & ~own) for other in chosen]
             chosen.append(replace(candidate, mask=own))
             taken |= candidate.mask
     return chosen
@@ -128,29 +129,14 @@ def _is_shadow(mask: Mask, objects: Mask, picture: Picture) -> bool:
     return bool(np.mean((inside.sum(axis=2) < outside.sum(axis=2)) & ~replaced(inside, outside)) > 0.75)
 
 
-def _joined(view: View, objects: Sequence[Candidate]) -> list[Candidate]:
-    """The objects, with those neighbours made one that SAM reads as one in a box around both, such as a pan
-    and its handle. What stands on another is left alone.
-    """
-    joined: list[Candidate] = []
-    for one in objects:
-        for index, other in enumerate(joined):
-            both = one.mask | other.mask
-            are_stacked = partial(stands_on, one.mask, other.mask), partial(stands_on, other.mask, one.mask)
-            if not (grown(one.mask, 8) & other.mask).any() or any(test() for test in are_stacked):
-                continue
-            whole = view.networks.sam.in_box(view.close_look, box_of(both))
-            covers = min(share(one.mask, whole.mask), share(other.mask, whole.mask)) > 0.75
-            if covers and whole.quality > 0.8 and overlap(whole.mask, both) > 0.75:
-                joined[index] = Candidate(both | whole.mask & ~_union(objects), whole.pointer, whole.quality)
-                break
-        else:
-            joined.append(one)
-    return joined
-
-
-def _union(candidates: Sequence[Candidate]) -> Mask:
-    return np.asarray(np.logical_or.reduce([candidate.mask for candidate in candidates]))
+def reads_as_one(view: View, first: Mask, second: Mask) -> bool:
+    """Whether SAM takes two neighbours for one object in a box around both, such as a pan and its handle."""
+    both = first | second
+    if not (grown(first, 12) & second).any():
+        return False
+    whole = view.networks.sam.in_box(view.close_look, box_of(both))
+    covers = min(share(first, whole.mask), share(second, whole.mask)) > 0.75
+    return covers and whole.quality > 0.8 and overlap(whole.mask, both) > 0.75
 
 
 def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prompts: int) -> list[Candidate]:
@@ -166,7 +152,7 @@ def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prom
         for index, (first, second) in enumerate(pairwise(samples), 1)
     ]
     objects = []
-    for whole in _joined(view, wholes(view, candidates)):
+    for whole in wholes(view, candidates):
         parts = (part for part in candidates if share(part.mask, grown(whole.mask, 1)) > 0.8)
         leaving = next((part for part in parts if _leaves(part.mask, whole.mask, later, arms_in)), None)
         if leaving:
@@ -188,9 +174,9 @@ class _Later:
 def _leaves(part: Mask, whole: Mask, later: Sequence[_Later], arms_in: Callable[[int], Mask]) -> bool:
     """Whether the part is gone at some time, and not just under an arm, while the rest is as it was."""
     rest = opened(whole & ~grown(part, 1))
-    if min(area(part), area(rest)) < max(0.12 * area(whole), LEAST_SHARE * whole.size):
+    if min(area(part), area(rest)) < max(0.04 * area(whole), LEAST_SHARE * whole.size):
         return False
-    times = [t.index for t in later if share(part, t.settled) > 0.6 and share(rest, t.changed) < 0.25]
+    times = [t.index for t in later if share(part, t.settled) > 0.6 and share(rest, t.changed) < 0.3]
     return any(share(part, arms_in(index)) < 0.3 for index in times[-1:] + times[len(times) // 2 :][:1])
 
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bench.vision.regions import Mask, area, grown, opened, pieces, share, without_specks
-from bench.vision.video.change import changed, replaced
+from bench.vision.regions import Mask, area, grown, is_bridged, opened, pieces, share, without_specks
+from bench.vision.video.change import changed, likeness, replaced
 from bench.vision.video.followed import Followed
+from bench.vision.video.hands import is_arm
 from bench.vision.video.views import View
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class Step:
 
     def _follow_thing(self, thing: Followed) -> None:
         view = self._view
+        if thing.is_lost and share(thing.extent, changed(thing.template, view.smooth) | view.taken()) < 0.3:
+            thing.is_lost = False  # Something that is not tracked had covered it.
         if thing.is_lost:
             hands = view.taken([hand.id for hand in self._hands])
             if thing.moved_at >= self._searches_from and (hands & self._motion).any():
@@ -146,10 +149,15 @@ class Step:
         lay_still = area(gained) > 0.3 * area(mask) and share(gained, self._motion) < 0.25
         if lay_still or area(mask) > _GROWTH * max(area(thing.extent), thing.size):
             return False
+        # SAM easily takes a sleeve or a shadow for an object that they hide, so a departure is checked.
+        if thing.moved_at != self._earlier.frame and area(gained) > 0.3 * area(mask):
+            is_unlike = likeness(thing.template[thing.extent], self._view.smooth[mask]) < 0.15
+            if is_unlike or is_arm(self._view, mask):
+                return False
         return self._claim(thing, found.within(mask))
 
     def _own_part(self, thing: Followed, mask: Mask) -> Mask:
-        """SAM may add what looks alike. The thing is the likeliest piece, with those that move close by."""
+        """SAM may add what looks alike. The thing is the likeliest piece, and those cut off from it."""
         parts = pieces(without_specks(mask))
         if len(parts) == 1:
             return parts[0]
@@ -157,9 +165,8 @@ class Step:
         main = max(
             parts, key=lambda part: area(part & near) * (0.2 + share(part, self._motion)) + area(part) / 100
         )
-        reach = grown(main, round(0.5 * thing.size**0.5)) & grown(self._view.taken(), 3)
-        stirring = share(main, self._motion) / 3
-        joined = (part for part in parts if (part & reach).any() and share(part, self._motion) >= stirring)
+        cover, widest = grown(self._view.taken(), 2), 1.5 * thing.size**0.5
+        joined = (part for part in parts if is_bridged(main, part, cover, widest))
         return np.asarray(np.logical_or.reduce([main, *joined]))
 
     def _claim(self, one: Followed, found: "Found") -> bool:

@@ -27,6 +27,18 @@ def is_limb(view: View, mask: Mask) -> bool:
     return bool(view.limbs.arm[mask].mean() > 0.4)
 
 
+def is_arm(view: View, mask: Mask) -> bool:
+    """Whether a mask that should be an object's shows an arm or a sleeve."""
+    return bool((view.limbs.arm[mask] - view.limbs.thing[mask]).mean() > 0.45)
+
+
+def sleeve_of(view: View, hand: Mask, new: Mask) -> Mask | None:
+    """The part of a hand's arm that its mask lacks, if that is large. It lies within the `new` pixels."""
+    bare = opened((view.limbs.arm - view.limbs.thing > _ARM) & new & ~view.taken(), 2)
+    joined = (piece for piece in pieces(bare, 0.25 * area(hand)) if (grown(piece, 4) & hand).any())
+    return next((piece for piece in joined if share(piece, hand_pixels(view)) < 0.2), None)
+
+
 @dataclass(frozen=True, eq=False)
 class _Spot:
     """Pixels that look like one hand, and those of its forearm if that shows."""

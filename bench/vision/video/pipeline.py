@@ -16,7 +16,7 @@ from bench.vision.video.key_masks import KeyMasks, packed
 from bench.vision.video.settings import VideoTracking
 from bench.vision.video.steadying import Motions, Steadier
 from bench.vision.video.survey import survey
-from bench.vision.video.tidying import final_ids
+from bench.vision.video.tidying import tidied
 from bench.vision.video.tracker import Tracker
 from bench.vision.video.views import Networks, Shape, View, resized, working_shape
 
@@ -55,7 +55,9 @@ def track_video(
             maps += [packed(view.labels()) for view in finished]
     hands = tuple(one.id for one in tracker.tracked if one.is_hand)
     names = {one.id: one.name for one in tracker.tracked if one.name}
-    return _tidied(KeyMasks(shape, sorted(keys), maps, hands, names, motions), fps / step)
+    return tidied(
+        KeyMasks(shape, sorted(keys), maps, hands, names, motions), fps / step, tracker.first, finished[-1]
+    )
 
 
 def networks_for(settings: VideoTracking) -> Networks:
@@ -78,12 +80,3 @@ def _in_view(prompt: Prompt, video: Shape, shape: Shape, motions: Motions) -> Pr
     inside = np.clip(motions.in_first_view(prompt.frame, points), 0, 1) * shape[::-1]
     values = tuple(inside.ravel().tolist())
     return replace(prompt, box=values) if prompt.box else replace(prompt, point=values)
-
-
-def _tidied(masks: KeyMasks, key_rate: float) -> KeyMasks:
-    ids = final_ids(masks.labels(), key_rate, masks.hands, masks.names)
-    table = np.zeros(1 << 16, np.uint16)
-    table[list(ids)] = list(ids.values())
-    hands = tuple(sorted(ids[hand] for hand in masks.hands if hand in ids))
-    names = {ids[node]: name for node, name in masks.names.items() if node in ids}
-    return replace(masks, maps=[packed(table[labels]) for labels in masks.labels()], hands=hands, names=names)

@@ -20,7 +20,7 @@ from bench.vision.video.discovery import (
 )
 from bench.vision.video.followed import Followed
 from bench.vision.video.following import Step
-from bench.vision.video.hands import distance, hand_pixels, is_limb, untracked_hands
+from bench.vision.video.hands import distance, hand_pixels, is_limb, sleeve_of, untracked_hands
 from bench.vision.video.survey import Survey
 from bench.vision.video.views import View
 
@@ -83,6 +83,7 @@ class Tracker:
         self._trace_back(one)
 
     def _begin(self, view: View) -> None:
+        self.first = view
         self._examined, self._last_look = view.smooth.copy(), view.smooth
         if self._discovers:
             self._find_hands(view)
@@ -111,6 +112,14 @@ class Tracker:
             hand = self._start(view, candidate, True, self._missing_hand(view, candidate.mask))
             ids.append(hand.id)
             self._trace_back(hand)
+        for hand in hands:
+            mask = view.masks.get(hand.id)
+            if (
+                mask is not None
+                and (sleeve := sleeve_of(view, mask, replaced(self._examined, view.smooth))) is not None
+            ):
+                known = next(one for one in self.tracked if one.id == hand.id)
+                self._start(view, Candidate(mask | sleeve, known.anchor.pointer, 1.0), True, known)
 
     def _missing_hand(self, view: View, mask: Mask) -> Followed | None:
         """The tracked hand that a new one is: one of which only the arm is left, or the nearest lost one."""

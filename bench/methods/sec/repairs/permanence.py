@@ -10,9 +10,9 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from bench.core.intervals import Intervals, clip, hull, intersect, total, unite
-from bench.core.scene import Pair
+from bench.core.scene import Pair, pair
 from bench.core.segment import Span
-from bench.methods.sec.tracks import Tracks, pair
+from bench.methods.sec.tracks import Tracks
 
 ATTACHED = 0.85
 """The share of their common time for which a fragment touches its host."""
