@@ -29,8 +29,6 @@ ENVIRONMENT = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # A connection that is kept open would go on writing to a store that has been removed or moved.
-    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
     # MLflow's own patience with a server that is down runs to minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",

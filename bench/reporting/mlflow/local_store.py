@@ -32,6 +32,11 @@ class LocalStore:
 
     def prepare(self) -> None:
         """Create the store, or fit it to the installed MLflow and to the place where it now lies."""
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        # MLflow keeps its connections open, and would go on writing to a file that has been removed since.
+        if engine := SqlAlchemyStore._engine_map.get(self.uri):
+            engine.dispose()
         if not self.path.exists():
             self._create()
             return

@@ -160,7 +160,7 @@ def _complete(client: "MlflowClient", run: Run, found: "MlflowRun", with_folds: 
         mlflow_id,
         [Metric(key, value, end_ms, step) for key, value, step in values],
         [Param(key, value) for key, value in contents.parameters(run).items() if key not in has.params],
-        [RunTag(layout, contents.tags(run)[layout])],
+        [] if layout in has.tags else [RunTag(layout, contents.tags(run)[layout])],
         synchronous=True,
     )
     if found.info.status == "RUNNING":
