@@ -76,7 +76,7 @@ def write_runs(results, n_datasets, n_methods, n_seeds, n_actions):
 
 
 def with_frames(wanted, *_, **__):
-    """Made-up runs have no video. This noise is as large in the page as a camera's picture."""
+    """Made-up runs have no video. This noise takes more room in the page than a camera's picture."""
     for evidence in wanted:
         evidence.frames = [Picture("Frame", noise(60, 80).repeat(4, 0).repeat(4, 1)) for _ in range(4)]
 

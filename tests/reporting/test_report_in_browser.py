@@ -157,6 +157,8 @@ def test_labels_that_are_not_latin_can_be_told_apart(page):
 
 
 def test_a_phone_shows_the_scores_and_legible_figures(page):
+    from playwright.sync_api import expect
+
     page.set_viewport_size({"width": 390, "height": 800})
     page.locator(".panel > summary").last.click()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -164,7 +166,8 @@ def test_a_phone_shows_the_scores_and_legible_figures(page):
     for table in page.locator("body > .table, section > .table").all():
         score = table.locator("tbody td:not(.words)").first.bounding_box()
         assert score["x"] + score["width"] <= 390
-    page.wait_for_function("[...document.querySelectorAll('.plot img')].every(i => i.naturalWidth < 600)")
+    for plot in page.locator(".plot img").all():
+        expect(plot).to_have_js_property("naturalWidth", 555)  # Drawn anew for the phone, at 1.5 times 370.
     assert page.get_by_alt_text("The learned model chains").bounding_box()["width"] == 1200
 
 
