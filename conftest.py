@@ -5,6 +5,8 @@ import pytest
 from bench.core import learned
 
 collect_ignore = ["tests/benchmarks"]
+if not learned.installed():  # Looking for examples in these modules would import PyTorch.
+    collect_ignore += ["bench/methods/heads/tcn/network.py", "bench/methods/heads/tcn/training.py"]
 
 
 def pytest_runtest_setup(item):

@@ -1,4 +1,4 @@
-"""SVMs on precomputed per-frame features, such as those of the MS-TCN layout."""
+"""Precomputed per-frame features, such as those of the MS-TCN layout, for any head."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _CHUNK_FRAMES = 4096
 
 @dataclass(kw_only=True)
 class FeaturesSvm(FrameMethod):
-    """Takes the recording's `features` as they are."""
+    """Takes the recording's `features` as they are. The presets `features-svm` and `tcn` are built on it."""
 
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("features",),)
 

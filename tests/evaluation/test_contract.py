@@ -7,10 +7,11 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.evaluation.checks.contract import check_method
 from bench.evaluation.checks.sample import tiny_tabletop
-from bench.methods.loading.registry import preset_names
+from bench.methods.loading.registry import find_preset, preset_names
 from bench.methods.majority import Majority
 from bench.protocols.protocol import Fold
 from tests.evaluation import toys
+from tests.vision.embedding.encoders import write_encoder
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +24,22 @@ def tabletop():
     return replace(dataset, protocols={"single": replace(protocol, folds=(fold,))})
 
 
-@pytest.mark.parametrize("name", preset_names())
+LEARNED = [name for name in preset_names() if find_preset(name).parameters.get("head") == "tcn"]
+
+
+@pytest.mark.parametrize("name", [name for name in preset_names() if name not in LEARNED])
 def test_every_preset_keeps_the_contract(name, tabletop):
     assert {finding.outcome for finding in check_method(name, tabletop, new_process=False)} == {"ok"}
+
+
+@pytest.mark.learned
+@pytest.mark.parametrize("name", LEARNED)
+def test_every_preset_with_a_network_keeps_the_contract(name, tabletop, tmp_path):
+    settings = {"tcn.updates": 2, "tcn.networks": 2, "tcn.max_dimensions": 16, "tcn.device": "cpu"}
+    if name == "dino":
+        settings |= {"model": write_encoder(tmp_path), "patches": 24, "device": "cpu"}
+    findings = check_method(name, tabletop, settings=settings, new_process=False)
+    assert {finding.outcome for finding in findings} == {"ok"}
 
 
 class RandomFeatures(Majority):

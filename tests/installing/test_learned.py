@@ -20,7 +20,7 @@ def test_without_the_extra_the_install_commands_are_given(monkeypatch):
 def test_listing_methods_imports_no_torch():
     code = (
         "import sys, bench, bench.io.pretrained; from bench.core.learned import require; require('This');"
-        "bench.list_methods(); print({'torch', 'transformers'} & set(sys.modules))"
+        "[*map(bench.make_method, bench.list_methods())]; print({'torch', 'transformers'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

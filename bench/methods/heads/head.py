@@ -68,7 +68,10 @@ class Head(LearnedPart):
         Otherwise the method is fitted anew to calibrate a decoder.
     """
 
-    shipped: ClassVar[Mapping[str, str]] = {"svm": "bench.methods.heads.svm:Svm"}
+    shipped: ClassVar[Mapping[str, str]] = {
+        "svm": "bench.methods.heads.svm:Svm",
+        "tcn": "bench.methods.heads.tcn:Tcn",
+    }
     sequential: ClassVar[bool] = False
     held_out: Sequence[InnerFold] = ()
 

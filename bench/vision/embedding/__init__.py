@@ -1,0 +1,1 @@
+"""Describing video frames with a frozen image encoder."""
