@@ -31,6 +31,7 @@ from .evaluation.saved_models.file import Model as Model
 from .evaluation.saved_models.file import load_model as load_model
 from .evaluation.saved_models.fitting import fit as fit
 from .evaluation.saved_models.predicting import predict as predict
+from .evaluation.tracking import track as track
 from .features.cache_space import cache_contents as cache_contents
 from .features.cache_space import prune_cache as prune_cache
 from .features.extraction import features_of as features_of

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bench.cli.stdout import reserved_stdout
 from bench.core.segment import Segment
@@ -15,6 +15,9 @@ from bench.reporting.comparison.rows import grouped, row_labels
 from bench.reporting.fields import fold_notes, merged_classes, merged_notes, run_fields
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import percent
+
+if TYPE_CHECKING:
+    from bench.evaluation.tracking import TrackedObject
 
 _SCORED_ON = {
     "val": "the val recordings",
@@ -99,6 +102,8 @@ def _basis(run: Run) -> str:
         "given spans" if run.protocol.task == "classify" else "untrimmed",
         "predicted elsewhere" if method.outside else f"from {seen}",
     ]
+    if method.pretrained:
+        notes.append(f"through {' and '.join(method.pretrained)}")
     if method.without_depth:
         notes.append("no depth")
     if run.transfer:
@@ -151,6 +156,15 @@ def _is_sweep(runs: Sequence[Run]) -> bool:
 def saved_text(files: Sequence[Path]) -> str:
     """Where one or more outputs went."""
     return f"Saved in {files[0]}" + (f" and {len(files) - 1} more" if files[1:] else "")
+
+
+def objects_text(objects: Sequence["TrackedObject"]) -> str:
+    """A row for each object of a tracked recording."""
+    rows = [["id", "kind", "name", "start", "stop", "frames seen"]]
+    for one in objects:
+        numbers = map(str, (*one.span, one.n_frames))
+        rows.append([str(one.id), "hand" if one.is_hand else "object", one.name, *numbers])
+    return text_table(rows, 3) if objects else "  No object was found."
 
 
 def segments_text(segments: Sequence[Segment], limit: int | None = None) -> str:

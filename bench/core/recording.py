@@ -1,6 +1,6 @@
 """A recording and its lazy streams."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, get_args
@@ -60,6 +60,7 @@ class Recording:
     frame_times_s : When each frame begins, in seconds from the first. None at a constant rate.
     prompts : Where the user says that objects are in the colour pictures, in frame order.
     still_camera : Whether the masks are from a camera that does not move, so that motion can tell contacts.
+    mask_names : What ids of the masks are called, in previews and in the roles of predictions.
 
     Examples
     --------
@@ -84,6 +85,7 @@ class Recording:
     frame_times_s: NDArray[np.float64] | None = field(default=None, compare=False, repr=False)
     prompts: tuple[Prompt, ...] = ()
     still_camera: bool = False
+    mask_names: Mapping[int, str] = field(default_factory=dict, hash=False)
 
     @property
     def streams(self) -> dict[StreamName, Stream[Any]]:

@@ -243,6 +243,6 @@ def _scored(
         cost=outcome.cost,
         transfer=outcome.transfer,
         tuning=outcome.tuning,
-        provenance=provenance(),
+        provenance=provenance(bool(outcome.method.pretrained)),
         folder=folder,
     )

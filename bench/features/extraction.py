@@ -15,7 +15,7 @@ from bench.features.cache_space import limit_bytes, pinned, prune, size_text
 from bench.features.extractor import Extractor, Key
 from bench.features.inputs import state_of
 from bench.features.progress import showing
-from bench.features.streams import choose_streams, narrowed, prepare
+from bench.features.streams import choose_streams, narrowed, prepare, pretrained_digests
 from bench.features.workers import Failure, Workers, failed
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import Preset
@@ -124,7 +124,13 @@ def extracted(
 
 
 def _obtain(cache: Cache, key: Key, factory: MethodFactory, recording: Recording) -> Entry:
-    return cache.obtain(key, factory(), recording)
+    method = factory()
+    if tuple(pretrained_digests(method, recording.streams).values()) != key.weights:
+        raise BenchError(
+            "the pretrained models have changed since the run began, or differ on a worker. "
+            "Give every worker the extra 'learned' and the same weights."
+        )
+    return cache.obtain(key, method, recording)
 
 
 class _Room:

@@ -62,6 +62,7 @@ class Key:
     sources   the user's files whose code takes part
     reach     what the method's `extract` reaches, if that is the user's code
     inputs    what that code had read in the command's own process, which a worker may only be sent
+    weights   a digest of each pretrained model
     """
 
     digest: str
@@ -69,6 +70,7 @@ class Key:
     sources: tuple[str, ...] = ()
     reach: Reach | None = None
     inputs: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
@@ -125,10 +127,10 @@ class Extractor:
             self._readers[modules] = Code.of(modules)
         reader = self._readers[modules]
         instructions = [_instructions(function.__code__) for function in users]
-        weights = list(pretrained_digests(self._method, recording.streams).values())
+        weights = tuple(pretrained_digests(self._method, recording.streams).values())
         digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording), *weights)
         sources = (*self._sources, *map(str, loaders))
-        return Key(digest, (self._code, reader), sources, self._reach, self._inputs)
+        return Key(digest, (self._code, reader), sources, self._reach, self._inputs, weights)
 
 
 def _public_modules(names: Collection[str]) -> set[str]:

@@ -31,7 +31,10 @@ def recording_digest(recording: Recording) -> str:
     camera = recording.intrinsics and astuple(recording.intrinsics)
     hands = [recording.hands, recording.hand_names] if recording.hands else []
     prompts = [[astuple(prompt) for prompt in recording.prompts]] if recording.prompts else []
-    return digest_of(streams, recording.n_frames, float(recording.fps), camera, *hands, *prompts)
+    still = ["still camera"] if recording.still_camera else []
+    names = [sorted(recording.mask_names.items())] if recording.mask_names else []
+    stated = [*hands, *prompts, *still, *names]
+    return digest_of(streams, recording.n_frames, float(recording.fps), camera, *stated)
 
 
 def data_hash(dataset: Dataset, names: Iterable[str]) -> str:

@@ -59,13 +59,16 @@ def lacks_depth(method: Method, chosen: Collection[StreamName]) -> bool:
 def narrowed(recording: Recording, chosen: Collection[StreamName], prompts: bool = False) -> Recording:
     """The recording with the chosen streams alone.
 
-    The camera goes with depth and hands go with tracks. If `prompts` are wanted, they go with colour.
+    The camera goes with depth, hands go with tracks, and what is said of masks goes with them.
+    If `prompts` are wanted, they go with colour.
     """
     streams: dict[str, Any] = {name: recording.streams[name] for name in chosen}
     camera = recording.intrinsics if "depth" in chosen else None
     seen = Recording(recording.id, recording.n_frames, recording.fps, intrinsics=camera, **streams)
     if prompts and "colour" in chosen:
         seen = replace(seen, prompts=recording.prompts)
+    if "masks" in chosen:
+        seen = replace(seen, still_camera=recording.still_camera, mask_names=recording.mask_names)
     if not TRACKS.intersection(chosen):
         return seen
     names = recording.hand_names or tuple(map(str, recording.hands))

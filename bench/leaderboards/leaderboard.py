@@ -77,11 +77,13 @@ class Leaderboard:
                 columns.append((column.title, column.opened()))
         for method in plan.methods:
             for title, target in columns:
-                task = target.protocol.task
-                if method.task not in (None, task) or task not in method.preset.build().tasks:
+                if not method.is_for(title, target.protocol.task):
                     continue
                 if not is_suited(method.preset.build(), target):
                     board.left_out[title, _shared_streams(target)].append(method.label)
+                elif method.leaves_tracker_open(target):
+                    why = f"{_shared_streams(target)}, and the plan names no tracker"
+                    board.left_out[title, why].append(method.label)
                 elif lack := _lack(method.preset, target):
                     board.due.append(Cell(method, title, target, lack))
                 elif run := _finished(method.preset, target, finished):
@@ -208,11 +210,11 @@ def _shared_streams(target: Target) -> str:
 
 def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None:
     """The newest of `runs` that this code, with these libraries, would only repeat."""
-    now = provenance()
     source = target.transfer and (target.transfer.source.hash, target.transfer.source_protocol)
     built = preset.build()
     method = preset.name, preset.origin(), method_digest(built)[:12], Extractor(built).digest[:12]
     for run in reversed(runs):
+        now = provenance(bool(run.method.pretrained))
         if (
             (run.method.name, run.method.origin, run.method.source, run.method.extractor, run.seed)
             == (*method, 0)

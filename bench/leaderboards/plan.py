@@ -18,10 +18,12 @@ from bench.datasets.registry import open_dataset
 from bench.evaluation.experiment import Target
 from bench.evaluation.selection import runnable_protocol
 from bench.evaluation.transfer import source_of, target_of
+from bench.features.streams import choose_streams
 from bench.io.atomic import replacing
 from bench.io.digests import source_digest
 from bench.io.files import read_toml
 from bench.methods.loading.registry import Preset, find_preset, preset_names
+from bench.methods.sec.sources import ReadsContacts
 
 DEFAULT_PLAN = Path(__file__).with_name("plan.toml")
 
@@ -31,11 +33,12 @@ class _Strict(BaseModel):
 
 
 class MethodPlan(_Strict):
-    """A method with its settings. With `task`, it runs only on the columns of that task."""
+    """A method with its settings. With `task` or `columns`, it runs only on those of that task or title."""
 
     name: str
     settings: dict[str, Any] = {}
     task: Task | None = None
+    columns: list[str] | None = None
 
     @cached_property
     def preset(self) -> Preset:
@@ -44,6 +47,18 @@ class MethodPlan(_Strict):
     @property
     def label(self) -> str:
         return " ".join([self.preset.name, *(f"{key}={value}" for key, value in self.settings.items())])
+
+    def is_for(self, title: str, task: Task) -> bool:
+        """Whether the method is meant for the column of this title and task."""
+        is_listed = self.columns is None or title in self.columns
+        return is_listed and self.task in (None, task) and task in self.preset.build().tasks
+
+    def leaves_tracker_open(self, target: Target) -> bool:
+        """Whether SEC would start a tracker that the row does not name, and that depends on the install."""
+        method = self.preset.build()
+        if not (isinstance(method, ReadsContacts) and method.source == "auto"):
+            return False
+        return any("colour" in choose_streams(method, side.recordings) for side in target.sides)
 
 
 class ColumnPlan(_Strict):
@@ -92,6 +107,9 @@ def read_plan(path: Path | None = None) -> Plan:
         first = error.errors()[0]
         place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         raise BenchError(f"{path}, {place}: {first['msg']}. Follow {DEFAULT_PLAN}.") from error
+    titles = [column.title for column in plan.columns]
+    if strays := [title for method in plan.methods for title in method.columns or () if title not in titles]:
+        raise BenchError(f"{path}: there is no column {strays[0]!r}. Choose from: {'; '.join(titles)}.")
     others = [] if path else sorted(set(preset_names()) - {method.name for method in plan.methods})
     return Plan(methods=[*plan.methods, *(MethodPlan(name=name) for name in others)], columns=plan.columns)
 

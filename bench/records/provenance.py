@@ -14,15 +14,17 @@ _LIBRARIES = (
     *("manipulation-bench", "numpy", "scipy", "numba", "av"),
     *("scikit-learn", "scikit-image", "liblinear-official"),
 )
+_NETWORK_LIBRARIES = ("torch", "transformers")
 
 
 @cache
-def provenance() -> Provenance:
+def provenance(with_networks: bool = False) -> Provenance:
     """This package's commit and code digest, the versions of the libraries, and the kind of machine."""
     # OpenCV's wheels overwrite each other's files, so their metadata need not describe what is loaded.
     import cv2
 
-    versions = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    libraries = (*_LIBRARIES, *_NETWORK_LIBRARIES) if with_networks else _LIBRARIES
+    versions = {name: found.version for name in libraries for found in metadata.distributions(name=name)}
     return Provenance(
         commit=_git("rev-parse", "HEAD") or None,
         modified=bool(_git("status", "--porcelain", "bench", "methods", "datasets", "protocols")),

@@ -15,7 +15,7 @@ def count_roles(recordings: Iterable[tuple[Sequence[Segment], Mapping[int, str]]
     """Count over each recording's predictions and object names. Recordings without names are left out."""
     counts: RoleCounts = Counter()
     for segments, object_names in recordings:
-        names = {str(node): name for node, name in object_names.items()}
+        names = {key: name for node, name in object_names.items() for key in (name, str(node))}
         for segment in segments if names else ():
             cast: dict[str, Sequence[str | None]] = {
                 "hand": [segment.hand],

@@ -25,6 +25,7 @@ def run_fields(run: Run) -> dict[str, str | int]:
         "simulated": run.simulated,
         "given_tracks": run.method.given_tracks,
         "given_hands": run.method.given_hands,
+        "pretrained": bool(run.method.pretrained),
         "without_depth": run.method.without_depth,
         "protocol_hash": run.protocol.hash,
         "data_hash": run.dataset.hash,

@@ -14,6 +14,14 @@ def distinct_colours(numbers: NDArray[np.integer]) -> NDArray[np.uint8]:
     return np.asarray(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 1:], np.uint8)
 
 
+def label_palette() -> NDArray[np.uint8]:
+    """Black, and another RGB colour for each id up to 255. The first 63 are those of `distinct_colours`."""
+    ids = np.arange(256)
+    palette = distinct_colours(ids) * (1 - 0.15 * (ids // 64))[:, None]
+    palette[0] = 0
+    return np.asarray(palette, np.uint8)
+
+
 def tinted(
     image: NDArray[np.uint8], regions: NDArray[np.integer], colours: NDArray[np.uint8]
 ) -> NDArray[np.uint8]:

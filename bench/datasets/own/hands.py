@@ -19,16 +19,17 @@ def with_hands(
     """The recording with those of its tracks that `stated` gives by id or by name.
 
     `spellings` are each track's id and name as its files write them. Label maps and clouds are not read
-    for this, so where there are no spellings every number is taken for an id.
+    for this, so where there are no spellings every number is taken for an id. The names of masks count too.
     """
     if not stated:
         return recording
     if not spellings:
-        spellings = [(int(hand) or OBJECT_ZERO, hand) for hand in stated if hand.isdecimal()]
+        numbers = [hand for hand in stated if hand.isdecimal() and hand not in recording.mask_names.values()]
+        spellings = [(int(hand) or OBJECT_ZERO, hand) for hand in numbers]
     hands = {
         track: hand
         for hand in stated
-        for track, spelling in spellings
+        for track, spelling in (*spellings, *recording.mask_names.items())
         if plain_spelling(spelling) == plain_spelling(hand)
     }
     return replace(recording, hands=tuple(hands), hand_names=tuple(hands.values()))

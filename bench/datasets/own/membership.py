@@ -45,6 +45,13 @@ def owner_of(path: Path, sources: Collection[Path]) -> str | None:
     return None
 
 
+def owner_of_folder(path: Path, sources: Collection[Path]) -> str | None:
+    """As `owner_of`, for a folder."""
+    if dataset := _dataset_naming(path):
+        return f"the dataset {dataset}"
+    return owner_of(path, sources)
+
+
 def _labels_a_recording(path: Path) -> bool:
     """Whether a file holds the annotations of a recording of its name beside it."""
     if is_prediction(path) or any(map(tables_in, path.parents)):

@@ -93,10 +93,18 @@ def build_recording(
     recording = Recording(name, n_frames, fps, intrinsics=intrinsics, frame_times_s=clock.times_s, **streams)
     recording = replace(recording, prompts=prompts_of(layout, settings, frames))
     recording = with_checks(recording, settings, unit_guessed=settings.depth_unit_m is None)
+    if recording.masks:
+        recording = replace(recording, still_camera=settings.still_camera, mask_names=settings.names)
+        names |= settings.names
     if settings.hands:
         spellings = [pair for parsed in tracked.values() for pair in parsed.spellings()]
         spellings += frames.object_masks.spellings() if frames.object_masks else []
         recording = with_hands(recording, settings.hands, spellings)
+    if recording.still_camera and not settings.hands:
+        raise BenchError(
+            f"{name} has still_camera = true and no hands. Contacts from motion need to know which ids of "
+            "the masks are hands. List them in dataset.toml, as in hands = [1], or set still_camera = false."
+        )
     notes = tuple(note for parsed in tracked.values() for note in parsed.notes)
     return Built(recording, names, clock, replace(settings, time_unit=frames.time_unit), extents, notes)
 

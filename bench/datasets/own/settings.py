@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
@@ -82,6 +82,8 @@ class OwnSettings(TableFormat, TrackerSettings):
     fold_seed: int = 0
     may_repeat: tuple[StreamName, ...] = ()
     hands: tuple[Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)], ...] = ()
+    still_camera: bool = False
+    names: dict[PositiveInt, Annotated[str, Field(min_length=1)]] = field(default_factory=dict, hash=False)
 
     def cut_at_most(self, n_frames: int) -> int:
         """How many frames may be cut from the end of a stream or of annotations."""
@@ -181,7 +183,7 @@ def _refuse_misnamed(folder: Path) -> None:
 
     One such as `config.yaml` may be another program's, so it must begin with a setting.
     """
-    keys = {*_ALIASES, *(field.name for field in fields(OwnSettings))}
+    keys = {*_ALIASES, *(each.name for each in fields(OwnSettings))}
     for name in sorted(_names_in(folder)):
         path, mistyped = folder / name, get_close_matches(name.lower(), [SETTINGS], cutoff=0.85)
         if (mistyped or _MISNAMED.fullmatch(name.lower())) and path.is_file():

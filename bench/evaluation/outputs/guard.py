@@ -40,9 +40,9 @@ def guard_output(output: Path | str | None, kind: OutputKind, inputs: Iterable[I
     try:
         if real.exists() and not real.is_file():
             raise BenchError(f"{path} is a folder or a device. Give the name of a file to write.")
-        sources = _sources(inputs)
+        sources = input_sources(inputs)
         for spelling in sorted(spellings):
-            if owner := _run_of(spelling) or owner_of(spelling, sources):
+            if owner := run_of(spelling) or owner_of(spelling, sources):
                 fate = "would be overwritten, and is" if real.exists() else "would become"
                 raise BenchError(f"{path} {fate} part of {owner}. Give another name, or another folder.")
         if not kind.allows(path.suffix.lower()):
@@ -52,11 +52,16 @@ def guard_output(output: Path | str | None, kind: OutputKind, inputs: Iterable[I
             )
         if real.exists() and real.stat().st_size and not _is_earlier(real, kind):
             raise not_earlier(path, kind)
-        folder = next(folder for folder in path.absolute().parents if folder.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-            raise BenchError(f"{path} could not be written: {folder} is no folder that you may write in.")
+        require_writable(path)
     except OSError as error:
         raise BenchError(f"{path} could not be written: {error.strerror or error}.") from error
+
+
+def require_writable(path: Path) -> None:
+    """Refuse a path at which no file or folder can be made."""
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise BenchError(f"{path} could not be written: {folder} is no folder that you may write in.")
 
 
 def not_earlier(path: Path, kind: OutputKind) -> BenchError:
@@ -67,7 +72,8 @@ def not_earlier(path: Path, kind: OutputKind) -> BenchError:
     )
 
 
-def _sources(inputs: Iterable[Input]) -> set[Path]:
+def input_sources(inputs: Iterable[Input]) -> set[Path]:
+    """The files and folders that are read, without links."""
     paths: list[Path | str] = []
     for each in filter(None, inputs):
         if isinstance(each, Recording):
@@ -77,7 +83,8 @@ def _sources(inputs: Iterable[Input]) -> set[Path]:
     return {Path(os.path.realpath(path)) for path in paths}
 
 
-def _run_of(path: Path) -> str | None:
+def run_of(path: Path) -> str | None:
+    """The run that a path belongs to, in words, or None."""
     for part in (path, *path.parents):
         if part.name.lower() in _RUN_FILES and (part.parent / RECORD).is_file():
             return f"the run {part.parent}"

@@ -86,8 +86,9 @@ def fit(
         training = TrainingSet.of(factory, trained, features, seed)
         with one_thread(), blamed("fit"):
             fitted = training.fitted()
+    described = method_record(Candidates((preset,)), used.recordings)
     record = ModelRecord(
-        method=method_record(Candidates((preset,)), used.recordings),
+        method=described,
         source_hash=plugins.code_digest(fitted)[:12],
         dataset=dataset_record(data, side.names),
         protocol=side.protocol.name,
@@ -98,7 +99,7 @@ def fit(
         seed=seed,
         frames=frames,
         tuning=tuned.record if tuned else None,
-        provenance=provenance(),
+        provenance=provenance(bool(described.pretrained)),
     )
     model = Model(fitted, record)
     if out:

@@ -20,6 +20,7 @@ from bench.evaluation.outputs.kinds import PREDICTION
 from bench.evaluation.prediction import answer, require_task
 from bench.evaluation.resampling import Resampled
 from bench.evaluation.saved_models.file import Model, load_model
+from bench.evaluation.saved_models.inputs import input_notes
 from bench.evaluation.selection import split_settings
 from bench.features.extraction import features_of
 from bench.features.streams import prepare
@@ -117,12 +118,9 @@ def predict_all(
     preview: Path | str | None,
 ) -> Predictions:
     """As `predict`. All that can be refused is refused before the first recording is worked on."""
-    if not sources:
-        raise BenchError("Give at least one recording.")
+    require_one_for(preview, sources)
     if whole and spans is not None:
         raise BenchError("Give either spans or the whole recording to classify, not both.")
-    if preview and len(sources) > 1:
-        raise BenchError(f"A preview shows one recording, but there are {len(sources)}. Give one at a time.")
     opened = recording_opener(options)
     recordings = [source if isinstance(source, Recording) else opened(source) for source in sources]
     asked: Sequence[list[Span] | None]
@@ -130,15 +128,18 @@ def predict_all(
         asked = _annotated(Path(spans), sources, options)
     else:
         asked = [_asked(recording, spans, whole) for recording in recordings]
-    recordings = _told_apart(sources, recordings)
+    recordings = told_apart(sources, recordings)
     inputs = [*sources, *recordings, spans if isinstance(spans, Path | str) else None]
     if out:
         _check_output(Path(out), recordings, inputs)
     check_preview(model.method, preview, inputs)
     require_task(model.method, "classify" if whole or spans is not None else "segment")
+    notes: list[str] = []
     for each in recordings:
         with blamed(each.id):
-            prepare(model.method, [each])
+            notes += input_notes(model, each, prepare(model.method, [each]))
+    for note in dict.fromkeys(notes):
+        _log.warning("%s", note)
     found = [
         (each, _segments(model, each, own, preview)) for each, own in zip(recordings, asked, strict=True)
     ]
@@ -147,6 +148,14 @@ def predict_all(
         for each, segments in found
     ]
     return Predictions(found, write_annotations(Path(out), written, "predictions") if out else [])
+
+
+def require_one_for(preview: Path | str | None, sources: Sequence[RecordingSpec]) -> None:
+    """Refuse no recording at all, and several with a preview."""
+    if not sources:
+        raise BenchError("Give at least one recording.")
+    if preview and len(sources) > 1:
+        raise BenchError(f"A preview shows one recording, but there are {len(sources)}. Give one at a time.")
 
 
 def _annotated(table: Path, sources: Sequence[RecordingSpec], options: Mapping[str, str]) -> list[list[Span]]:
@@ -172,7 +181,7 @@ def _asked(recording: Recording, spans: Sequence[tuple[int, int]] | None, whole:
     return asked
 
 
-def _told_apart(sources: Sequence[RecordingSpec], recordings: Sequence[Recording]) -> list[Recording]:
+def told_apart(sources: Sequence[RecordingSpec], recordings: Sequence[Recording]) -> list[Recording]:
     """Where names clash, as those of `cut/01.mp4` and `stir/01.mp4` do, all begin with their folders."""
     named = list(recordings)
     paths = [Path(source).absolute() for source in sources if not isinstance(source, Recording)]

@@ -13,6 +13,7 @@ from bench.core.errors import BenchError
 from bench.core.scene import NO_ID
 from bench.io.files import entries
 from bench.io.media.images import IMAGE_SUFFIXES, MATRIX_SUFFIXES, is_turned, read_colour, read_matrix
+from bench.io.media.palettes import ids_by_colour, is_recoloured, usual_palette
 from bench.io.media.video import FrameNumbers, MediaInfo, Pixels, probe_video, read_video
 
 _Pixel = TypeVar("_Pixel", bound=np.generic)
@@ -77,7 +78,8 @@ def read_depth(path: Path, unit_m: float | None = None) -> Iterator[NDArray[np.f
 
 def read_masks(path: Path) -> Iterator[NDArray[np.int32]]:
     """A folder's label maps. In a colour picture each colour is an object, and black the background."""
-    return _read_each(frame_files(path, MATRIX_SUFFIXES), _read_mask)
+    files = frame_files(path, MATRIX_SUFFIXES)
+    return _read_each(files, partial(_read_mask, palette=usual_palette(files)))
 
 
 def depth_in_metres(stored: NDArray[Any], unit_m: float | None, name: str) -> NDArray[np.float32]:
@@ -112,9 +114,11 @@ def _usual_unit_m(stored: NDArray[Any], name: str) -> float:
     return 0.001 if valid.size and np.median(valid) > 100 else 1.0
 
 
-def _read_mask(file: Path) -> NDArray[np.int32]:
+def _read_mask(file: Path, palette: bytes) -> NDArray[np.int32]:
     if file.suffix.lower() in (".jpg", ".jpeg"):
         raise BenchError(f"{file}: JPEG blurs object ids into each other. Save label maps as PNG.")
+    if palette and is_recoloured(file, palette):
+        return ids_by_colour(file, palette)
     stored = _one_channel(read_matrix(file))
     if stored.ndim == 3 and stored.shape[2] in (3, 4) and stored.dtype == np.uint8:
         stored = _colour_ids(stored)

@@ -42,10 +42,15 @@ def is_turned(path: Path) -> bool:
 
 def has_label_palette(path: Path) -> bool:
     """Whether a picture has the palette of Pascal VOC and DAVIS, in which SAM 2 saves label maps."""
+    return read_palette(path).startswith(bytes([0, 0, 0, 128, 0, 0, 0, 128, 0]))
+
+
+def read_palette(path: Path) -> bytes:
+    """The red, green and blue of each index of an indexed PNG; empty for any other file."""
     if path.suffix.lower() != ".png":
-        return False
+        return b""
     with _opened(path, str(path)) as image:
-        return image.mode == "P" and (image.getpalette() or [])[:9] == [0, 0, 0, 128, 0, 0, 0, 128, 0]
+        return bytes(image.getpalette() or []) if image.mode == "P" else b""
 
 
 def read_matrix(path: Path) -> NDArray[Any]:

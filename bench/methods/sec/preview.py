@@ -71,9 +71,9 @@ def draw(recording: Recording, scenes: Iterable[Seen], segments: Sequence[Segmen
 def mark(image: Image, seen: Seen, zoom: float) -> None:
     """Draw the label map or the boxes, and the graph between them, on a frame that was scaled by `zoom`."""
     if seen.labels is not None:
-        _draw_graph(image, seen.graph, _draw_labels(image, seen.labels))
+        _draw_graph(image, seen.graph, _draw_labels(image, seen.labels), names)
     elif seen.boxes is not None:
-        _draw_graph(image, seen.graph, _draw_boxes(image, seen.boxes, zoom))
+        _draw_graph(image, seen.graph, _draw_boxes(image, seen.boxes, zoom), {})
 
 
 def _caption(segment: Segment) -> str:
@@ -113,7 +113,9 @@ def _draw_boxes(image: Image, boxes: Mapping[int, NDArray[np.float64]], zoom: fl
     return places
 
 
-def _draw_graph(image: Image, graph: SceneGraph, places: Mapping[int, Place]) -> None:
+def _draw_graph(
+    image: Image, graph: SceneGraph, places: Mapping[int, Place], names: Mapping[int, str]
+) -> None:
     for first, second in sorted(graph.edges):
         if first in places and second in places:
             cv2.line(image, places[first], places[second], _BLACK, 4, cv2.LINE_AA)
@@ -122,9 +124,10 @@ def _draw_graph(image: Image, graph: SceneGraph, places: Mapping[int, Place]) ->
         x, y = places[node]
         cv2.circle(image, (x, y), 6, _BLACK, -1, cv2.LINE_AA)
         cv2.circle(image, (x, y), 4, _colour(node), -1, cv2.LINE_AA)
-        (width, height), _ = cv2.getTextSize(str(node), _FONT, 0.45, 1)
+        text = f"{node} {names[node]}" if node in names else str(node)
+        (width, height), _ = cv2.getTextSize(text, _FONT, 0.45, 1)
         cv2.rectangle(image, (x + 6, y - height - 6), (x + width + 9, y - 2), _BLACK, -1)
-        cv2.putText(image, str(node), (x + 8, y - 5), _FONT, 0.45, _WHITE, 1, cv2.LINE_AA)
+        cv2.putText(image, text, (x + 8, y - 5), _FONT, 0.45, _WHITE, 1, cv2.LINE_AA)
 
 
 class _Ring:
@@ -147,5 +150,5 @@ class _Ring:
             for node, seat in self._seats.items()
         }
         image = np.full((height, width, 3), 32, np.uint8)
-        _draw_graph(image, graph, places)
+        _draw_graph(image, graph, places, {})
         return image

@@ -13,7 +13,7 @@ from bench.core.recording import Recording, Stream, StreamName
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.segment import Span
 from bench.methods.method import Arrays, Features, Method, Shown
-from bench.methods.sec.tracks import Tracks, decode, encode, why_no_contacts
+from bench.methods.sec.tracks import Tracks, decode, encode, given_hands, naming_arrays, why_no_contacts
 from bench.vision.contacts.boxes import BoxContact, graphs_from_boxes
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
@@ -21,7 +21,6 @@ from bench.vision.video.settings import VideoTracking
 
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
-    from bench.vision.video.key_masks import KeyMasks
 
 
 Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "video", "video-2d", "rgbd"]
@@ -35,6 +34,10 @@ _STREAMS: dict[Source, tuple[tuple[StreamName, ...], ...]] = {
     "video-2d": (("colour",),),
     "rgbd": (("colour", "depth"),),
 }
+_NO_HAND = (
+    "the video tracker found no hand. Show it one in prompts.csv, with a name such as left hand "
+    "(docs/prompts.md)"
+)
 
 
 @dataclass
@@ -89,23 +92,23 @@ class ReadsContacts(Method):
         return {"extractor": "contacts", **settings, "video": video}
 
     def extract(self, recording: Recording) -> Arrays:
-        """The graphs' changes and positions, the hands if they are known, and the boxes or video masks."""
-        arrays: dict[str, NDArray[Any]] = {}
+        """The graphs' changes and positions, any hands and names, and the boxes or the video's masks."""
+        arrays: Arrays = {}
         if self.tracks_video(chosen := self.streams(recording.streams)):
-            recording, masks = self._tracked_in_video(recording)
-            arrays |= masks.arrays()
-        if recording.hands:
-            names = recording.hand_names or tuple(map(str, recording.hands))
-            arrays |= {"hand_ids": np.array(recording.hands), "hand_names": np.array(names)}
-        if recording.boxes and "boxes" in chosen:
-            boxes = recording.boxes()
-            recording = replace(recording, boxes=Stream(lambda: boxes))
-            arrays["boxes"] = _box_rows(boxes)
-        graphs = self._graphs_of_masks(recording) if "video.maps" in arrays else self.graphs(recording)
-        return {**encode(graphs, recording.n_frames, with_positions=True), **arrays}
+            recording, arrays = self._tracked_in_video(recording)
+            graphs = self._graphs_of_masks(recording)
+        else:
+            if recording.boxes and "boxes" in chosen:
+                boxes = recording.boxes()
+                recording = replace(recording, boxes=Stream(lambda: boxes))
+                arrays = {"boxes": _box_rows(boxes)}
+            graphs = self.graphs(recording)
+        changes = encode(graphs, recording.n_frames, with_positions=True)
+        return {**changes, **naming_arrays(recording), **arrays}
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
-        return [why_no_contacts(features.arrays)] * len(spans)
+        lacks_hand = "video.maps" in features.arrays and not given_hands(features.arrays)
+        return [_NO_HAND if lacks_hand else why_no_contacts(features.arrays)] * len(spans)
 
     def tracks(self, features: Features) -> Tracks:
         """What `extract` gave, without the positions unless the method reads them."""
@@ -141,32 +144,12 @@ class ReadsContacts(Method):
             return graphs_from_motion(recording.masks(), recording.hands, recording.fps, self.contact)
         return graphs_from_masks(recording.masks(), self.contact)
 
-    def _tracked_in_video(self, recording: Recording) -> tuple[Recording, "KeyMasks"]:
-        from bench.vision.video.pipeline import track_video
+    def _tracked_in_video(self, recording: Recording) -> tuple[Recording, Arrays]:
+        """The recording with masks, and those masks as arrays for the cache."""
+        from bench.methods.sec.video import key_masks, with_masks
 
-        assert recording.colour
-        masks = track_video(
-            recording.colour, recording.n_frames, recording.fps, self.video, recording.prompts
-        )
-        return self.with_masks(recording, masks), masks
-
-    def with_masks(self, recording: Recording, masks: "KeyMasks") -> Recording:
-        """A video with the masks and hands that were found in it, all in the view of its first frame."""
-        colour, depth = recording.colour, recording.depth
-        assert colour
-        has_depth = depth and "depth" in self.streams(recording.streams)
-        return Recording(
-            recording.id,
-            recording.n_frames,
-            recording.fps,
-            colour=Stream(lambda: masks.motions.steadied(colour())),
-            depth=Stream(lambda: masks.motions.steadied(depth())) if depth and has_depth else None,
-            intrinsics=recording.intrinsics,
-            masks=Stream(lambda: masks.every_frame(colour())),
-            hands=masks.hands,
-            hand_names=tuple(masks.names.get(hand, str(hand)) for hand in masks.hands),
-            still_camera=True,
-        )
+        masks = key_masks(recording, self.video)
+        return with_masks(recording, masks, "depth" in self.streams(recording.streams)), masks.arrays()
 
     def _tracked(self, recording: Recording) -> Iterator["Tracked"]:
         from bench.vision.tracking.tracker import track
@@ -190,11 +173,13 @@ class ReadsContacts(Method):
         chosen = self.streams(recording.streams)
         scenes: Iterator[preview.Seen]
         if self.tracks_video(chosen):
+            from bench.methods.sec.video import with_masks
             from bench.vision.video.key_masks import KeyMasks
 
-            recording = self.with_masks(recording, KeyMasks.of(shown.features.arrays))
+            recording = with_masks(recording, KeyMasks.of(shown.features.arrays), "depth" in chosen)
             scenes = preview.scenes_of(recording, ["masks"], self._graphs_of_masks(recording))
         elif "colour" in chosen:
+            recording = replace(recording, mask_names={})  # This tracker has ids of its own.
             scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
         else:
             scenes = preview.scenes_of(recording, chosen, self.graphs(recording))

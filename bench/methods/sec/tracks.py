@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.intervals import Intervals, clip, holds, intersect, total
+from bench.core.recording import Recording
 from bench.core.scene import Pair, SceneGraph, pair
 from bench.core.segment import Span
 from bench.methods.method import Arrays
@@ -32,6 +33,7 @@ class Tracks:
     `extent` lasts from the first graph to the end of the recording.
     `members` gives the tracker's ids that make up each node, with their presence, for reporting alone.
     `given_hands` names the tracker's ids that the data says are hands. Ids of one name are one hand.
+    `names` are those that the data gives to the tracker's ids, for reporting alone.
     `positions` has rows of frame, x, y, z.
     """
 
@@ -42,6 +44,7 @@ class Tracks:
     overlaps: Mapping[Pair, Intervals] = field(default_factory=dict)
     positions: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
     given_hands: Mapping[int, str] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def partners(self) -> dict[int, dict[int, Intervals]]:
@@ -134,8 +137,9 @@ class Tracks:
         return next((self.given_hands[i] for i in self.members[node] if i in self.given_hands), None)
 
     def name_of(self, node: int, window: Span) -> str:
-        """What a prediction calls `node`: a given hand's name, or else its tracker id during `window`."""
-        return self.hand_name(node) or str(self.tracker_id(node, window))
+        """What a prediction calls `node`: its given name, or else its tracker id during `window`."""
+        known_as = self.tracker_id(node, window)
+        return self.hand_name(node) or self.names.get(known_as, str(known_as))
 
 
 class _Changes(Generic[_Key]):
@@ -212,14 +216,30 @@ def decode(arrays: Arrays, with_positions: bool = True) -> Tracks:
         overlaps=renumbered(_pair_times(arrays["overlaps"], presence)),
         positions={number[node]: path for node, path in paths.items() if node in number},
         given_hands=given_hands(arrays),
+        names=_names(arrays, "mask"),
     )
+
+
+def naming_arrays(recording: Recording) -> Arrays:
+    """The recording's hands and the names of its masks, as the arrays that `decode` reads."""
+    hand_names = recording.hand_names or map(str, recording.hands)
+    named = {"hand": dict(zip(recording.hands, hand_names, strict=True)), "mask": recording.mask_names}
+    arrays = {}
+    for kind, names in named.items():
+        if names:
+            arrays |= {f"{kind}_ids": np.array(list(names)), f"{kind}_names": np.array(list(names.values()))}
+    return arrays
 
 
 def given_hands(arrays: Arrays) -> dict[int, str]:
     """The name of each tracker id that the recording says is a hand."""
-    if "hand_ids" not in arrays:
+    return _names(arrays, "hand")
+
+
+def _names(arrays: Arrays, kind: str) -> dict[int, str]:
+    if f"{kind}_ids" not in arrays:
         return {}
-    return dict(zip(arrays["hand_ids"].tolist(), arrays["hand_names"].tolist(), strict=True))
+    return dict(zip(arrays[f"{kind}_ids"].tolist(), arrays[f"{kind}_names"].tolist(), strict=True))
 
 
 def tracks_of(graphs: Iterable[SceneGraph], n_frames: int, with_positions: bool = False) -> Tracks:

@@ -49,6 +49,7 @@ class Entry(BaseModel):
     given_boundaries: bool = False
     given_tracks: bool = False
     given_hands: bool = False
+    pretrained: bool = False
     without_depth: bool = False
     outside: bool = False
     kept_apart: str = ""

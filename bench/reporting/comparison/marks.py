@@ -9,6 +9,7 @@ _MERGED = "◊"
 _INPUTS = {
     "given_tracks": ("†", "given tracks: the objects had already been found"),
     "given_hands": ("‖", "given hands: the data said which tracks are hands"),
+    "pretrained": ("°", "used pretrained networks, which learned from other data"),
     "without_depth": ("§", "ran without the depth that it would use"),
     "outside": ("¶", "predicted elsewhere"),
 }

@@ -15,7 +15,7 @@ FIELDS = (
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
     *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
     *("kept_apart", "untrained", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
-    *("published", "source", "test", "merged"),
+    *("published", "source", "test", "merged", "pretrained"),
 )
 
 _Row = dict[str, str | float | None]
