@@ -1,13 +1,17 @@
 import csv
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from bench.core.errors import BenchError
+from bench.datasets.registry import open_dataset
+from bench.evaluation.experiment import Target
+from bench.features.streams import narrowed
 from bench.leaderboards.leaderboard import leaderboard
 from bench.leaderboards.opening import opening
 from bench.leaderboards.page import main_scores
-from bench.leaderboards.plan import read_plan
+from bench.leaderboards.plan import MethodPlan, read_plan
 from bench.leaderboards.rows import parse_rows
 from bench.methods.loading.registry import preset_names
 from bench.reporting.comparison.comparison import compare
@@ -158,3 +162,16 @@ def test_an_older_file_loses_its_verdicts_and_marks_its_merged_scores(make, tmp_
     table.write_text(table.read_text("utf-8").replace(",90,", ",ninety,"), "utf-8")
     with pytest.raises(BenchError, match=r"line 2, score: .*Restore the file"):
         make()
+
+
+def test_sec_tracks_pixels_only_where_the_plan_says_so():
+    plan = read_plan()
+    tracking = [method for method in plan.methods if method.settings.get("source") == "video-2d"]
+    columns = [[c.title for c in plan.columns if method.is_for(c.title, "classify")] for method in tracking]
+    assert columns == [["tabletop, single"]] * 2
+
+    data = open_dataset("tabletop", {"subjects": "2", "repeats": "1", "chains": "0"})
+    videos = replace(data, recordings={name: narrowed(r, ["colour"]) for name, r in data.recordings.items()})
+    targets = [Target(each, data.protocols["single"]) for each in (data, videos)]
+    assert [MethodPlan(name="sec-enriched").leaves_tracker_open(each) for each in targets] == [False, True]
+    assert not tracking[0].leaves_tracker_open(targets[1])

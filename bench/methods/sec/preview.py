@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 
 import cv2
@@ -30,6 +30,7 @@ class Seen:
     graph: SceneGraph
     labels: NDArray[np.int32] | None = None
     boxes: Mapping[int, NDArray[np.float64]] | None = None
+    names: Mapping[int, str] = field(default_factory=dict)
 
 
 def scenes_of(
@@ -42,7 +43,8 @@ def scenes_of(
     for frame, labels in zip(range(recording.n_frames), masks, strict=False):
         while coming and coming.frame <= frame:
             graph, coming = coming, next(graphs, None)
-        yield Seen(graph, labels, _boxes_at(boxes, frame) if boxes and boxes.low.shape[1] == 2 else None)
+        flat_boxes = _boxes_at(boxes, frame) if boxes and boxes.low.shape[1] == 2 else None
+        yield Seen(graph, labels, flat_boxes, recording.mask_names)
 
 
 def _boxes_at(boxes: BoxTracks, frame: int) -> dict[int, NDArray[np.float64]]:
@@ -71,7 +73,7 @@ def draw(recording: Recording, scenes: Iterable[Seen], segments: Sequence[Segmen
 def mark(image: Image, seen: Seen, zoom: float) -> None:
     """Draw the label map or the boxes, and the graph between them, on a frame that was scaled by `zoom`."""
     if seen.labels is not None:
-        _draw_graph(image, seen.graph, _draw_labels(image, seen.labels), names)
+        _draw_graph(image, seen.graph, _draw_labels(image, seen.labels), seen.names)
     elif seen.boxes is not None:
         _draw_graph(image, seen.graph, _draw_boxes(image, seen.boxes, zoom), {})
 

@@ -179,7 +179,6 @@ class ReadsContacts(Method):
             recording = with_masks(recording, KeyMasks.of(shown.features.arrays), "depth" in chosen)
             scenes = preview.scenes_of(recording, ["masks"], self._graphs_of_masks(recording))
         elif "colour" in chosen:
-            recording = replace(recording, mask_names={})  # This tracker has ids of its own.
             scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
         else:
             scenes = preview.scenes_of(recording, chosen, self.graphs(recording))
