@@ -134,14 +134,17 @@ class ReadsContacts(Method):
     def _graphs_of_masks(self, recording: Recording) -> Iterator[SceneGraph]:
         from bench.vision.contacts.masks import graphs_from_masks, graphs_from_masks_with_depth
         from bench.vision.contacts.motion import graphs_from_motion
+        from bench.vision.contacts.ranging import Ranging
 
         assert recording.masks
-        if recording.depth:
-            return graphs_from_masks_with_depth(
-                recording.masks(), recording.depth(), recording.intrinsics, self.contact
-            )
+        depth, camera = recording.depth, recording.intrinsics
         if recording.still_camera:
-            return graphs_from_motion(recording.masks(), recording.hands, recording.fps, self.contact)
+            ranging = Ranging(depth(), camera, self.contact) if depth else None
+            return graphs_from_motion(
+                recording.masks(), recording.hands, recording.fps, self.contact, ranging
+            )
+        if depth:
+            return graphs_from_masks_with_depth(recording.masks(), depth(), camera, self.contact)
         return graphs_from_masks(recording.masks(), self.contact)
 
     def _tracked_in_video(self, recording: Recording) -> tuple[Recording, Arrays]:
