@@ -14,6 +14,7 @@ from bench.core import learned
 from bench.features.keys import recording_digest
 from bench.features.streams import narrowed
 from bench.io.media.video import is_preview, write_video
+from bench.records.provenance import provenance
 from bench.vision.video.key_masks import KeyMasks, packed
 from bench.vision.video.steadying import Motions
 from tests.io.test_pretrained import write_model
@@ -92,6 +93,22 @@ def test_the_command_lists_what_it_found(tracker, tmp_path):
     assert rows[4] == ["3", "object", "0", "42", "42"]
     assert "prompts.csv" in result.stdout
     assert is_preview(tmp_path / "seen.mp4")
+
+
+def test_extract_and_check_work_on_video(tracker):
+    assert bench.extract("sec", "take.mp4", "graphs.npz", preview="seen.mp4")["contacts"][0] > 0
+    findings = bench.check_method("sec", dataset_of(masks=None, depth=None), new_process=False)
+    assert "ok" in {finding.outcome for finding in findings}
+
+
+def test_a_worker_that_would_use_another_tracker_is_refused(tracker, monkeypatch):
+    def run(workers, tasks, *_):
+        monkeypatch.setattr(learned, "installed", lambda: False)
+        return [(name, task()) for name, task in tasks.items()]
+
+    monkeypatch.setattr("bench.features.workers.Workers.run", run)
+    with pytest.raises(bench.BenchError, match="differ on a worker"):
+        bench.extract_dataset("sec", dataset_of(masks=None))
 
 
 def test_several_recordings_get_a_folder_each(tracker, tmp_path):
@@ -199,6 +216,7 @@ def test_the_networks_track_a_simulated_video(tmp_path, monkeypatch):
     options = {"subjects": "2", "repeats": "1", "chains": "0"}
     data = bench.open_dataset("tabletop", options)
     model = bench.fit("sec", data, jobs=1)
+    assert provenance(with_networks=True).versions.keys() >= {"torch", "transformers"}
     take = next(iter(data.recordings.values()))
     write_video(video := tmp_path / "take.mp4", list(take.colour())[:90:3], take.fps / 3)
     [tracked] = bench.track(video, tmp_path / "out")
