@@ -13,9 +13,9 @@ FIELDS = (
     *("score", "sd_folds", "sd_seeds", "ci_low", "ci_high", "n_folds", "n_seeds", "unit", "n_units"),
     *("against", "difference", "p", "p_holm", "verdict"),
     *("cpu_s", "extract_s", "fit_s", "predict_s", "peak_memory_mb", "added_memory_mb"),
-    *("given_boundaries", "given_tracks", "given_hands", "without_depth", "outside"),
+    *("given_boundaries", "given_tracks", "given_hands", "pretrained", "without_depth", "outside"),
     *("kept_apart", "untrained", "chance", "column", "protocol_hash", "data_hash", "code_hash"),
-    *("published", "source", "test", "merged", "pretrained"),
+    *("published", "source", "test", "merged"),
 )
 
 _Row = dict[str, str | float | None]
