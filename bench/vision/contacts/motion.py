@@ -6,6 +6,7 @@ held object lingers at the other. Depth adds the contacts that it shows, and rul
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -24,6 +25,9 @@ from bench.vision.contacts.sightings import FLICKER_S, REST_S, Rest, Sightings, 
 
 _LINGER_S, _LINGER_RANGE = 0.8, 0.09
 """What stays for so long within this share of the picture's diagonal lingers."""
+
+_DRIFT = 0.06
+"""At work, a tool drifts by less than this many diagonals a second."""
 
 _AWAY = 0.04
 """From this share of the diagonal, a carried object is away from where it rested."""
@@ -118,11 +122,20 @@ class _Reading:
         away = Span(int(left[0]) if start else 0, int(coming[-1]) + 1 if stop < seen.n_frames else stop)
         for other in self._things_beside(tool):
             for span in clip(seen.beside(tool, other), away):
-                self._touch(tool, other, self._possible(tool, other, self._lingering(tool, span)))
+                stays = filter(partial(self._gets_nowhere, tool), self._lingering(tool, span))
+                self._touch(tool, other, self._possible(tool, other, stays))
+
+    def _gets_nowhere(self, thing: int, span: Span) -> bool:
+        """Whether an object ends about where it began, and does not just pass slowly."""
+        first, last = self._seen.objects[thing].path(span)[[0, -1]] / self._seen.diagonal
+        return bool(np.linalg.norm(last - first) < _DRIFT * span.length / self._seen.fps)
 
     def _settled(self, thing: int) -> list[Rest]:
         """The rests for some of which no hand holds the object."""
         rests, end = self._seen.objects[thing].rests, self._seen.n_frames
+        if rests and not self._held[thing]:  # What nobody holds stays where it is, though its mask may stray.
+            bits = np.bitwise_or.reduce([rest.packed for rest in rests])
+            return [Rest(intervals.hull(rest.span for rest in rests), bits, rests[0].shape)]
         return [rest for rest in rests if share(self._held[thing], rest.span) < 1 or rest.span.stop == end]
 
     def _add_support(self, upper: int, lower: int) -> None:
@@ -141,7 +154,15 @@ class _Reading:
         moving = intersect(self._held[mover], unite(seen.movements(thing)))
         for span in intersect(seen.beside(mover, thing), moving):
             if span.length >= seen.frames(REST_S) and goes_along(seen, thing, mover, span):
-                self._touch(mover, thing, [span])
+                self._touch(mover, thing, [span] if self._keeps_its_size(thing, span) else [])
+
+    def _keeps_its_size(self, thing: int, move: Span) -> bool:
+        """Background that a passing object uncovers seems to go along with it too, but it grows."""
+        rests = self._seen.objects[thing].rests
+        before = [rest for rest in rests if rest.span.start < move.start][-1:]
+        after = [rest for rest in rests if rest.span.stop > move.stop][:1]
+        sizes = [regions.area(rest.mask) for rest in before + after]
+        return max(sizes, default=0) <= 2 * min(sizes, default=0)
 
     def _add_steadying(self, hand: int, free: list[Span]) -> None:
         """A free hand holds what depth shows it touching, or else the nearest object that is worked on.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bench.core.intervals import clip, insert, intersect, total
 from bench.core.scene import Pair
 from bench.core.segment import Span
-from bench.vision.regions import Mask, area, centre, grown
+from bench.vision.regions import Mask, area, centre, grown, shrunk
 
 _GRID_PIXELS = 384 * 288
 _JITTER = 2
@@ -124,11 +124,16 @@ class _Place:
     def __init__(self, frame: int, mask: Mask, others: Mask) -> None:
         self.span, self.seen = Span(frame, frame + 1), mask.copy()
         self._allowed = grown(mask | others, _JITTER)
-        self._hidden = others.copy()
+        self._hidden, self._first_area = others.copy(), area(mask)
 
     def holds(self, frame: int, mask: Mask, occupied: Mask) -> bool:
         """Whether the object is still here. If so, this sighting is added."""
-        if area(mask & ~self._allowed) > _DEPARTED * max(area(mask), area(self.seen) / 2):
+        least = _DEPARTED * max(area(mask), area(self.seen) / 2)
+        has_grown = area(self.seen | mask) - self._first_area > least
+        # Into a place that was hidden, an object may move or be uncovered. If it moves, it leaves bare ground.
+        if area(mask & ~self._allowed) > least or (
+            has_grown and area(shrunk(self.seen & ~occupied, 1)) > least
+        ):
             return False
         self.span = Span(self.span.start, frame + 1)
         self.seen |= mask & self._allowed

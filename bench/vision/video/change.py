@@ -26,12 +26,12 @@ def smoothed(picture: Picture) -> Picture:
 
 def changed(first: Picture, second: Picture) -> Mask:
     """Any change, also of the light."""
-    return np.asarray(np.maximum.reduce(cv2.split(cv2.absdiff(first, second))) > _LEVELS)
+    return np.asarray(cv2.inRange(cv2.absdiff(first, second), (0, 0, 0), (_LEVELS,) * 3) == 0)
 
 
-def replaced(first: Picture, second: Picture) -> Mask:
-    """A change that no shadow explains, whether it comes or goes."""
-    different = changed(first, second)
+def replaced(first: Picture, second: Picture, where: Mask | None = None) -> Mask:
+    """A change that no shadow explains, whether it comes or goes: anywhere, or only `where` asked."""
+    different = changed(first, second) if where is None else changed(first, second) & where
     pixels = np.flatnonzero(different)
     one, other = (
         picture.reshape(-1, 3).take(pixels, axis=0) + np.float32(_DARK) for picture in (first, second)
@@ -45,9 +45,10 @@ def replaced(first: Picture, second: Picture) -> Mask:
     return different
 
 
-def likeness(first: Picture, second: Picture) -> float:
-    """How much two sets of pixels (n, 3) have in common: the overlap of their histograms, from 0 to 1."""
-    histograms = (
-        np.bincount((pixels // 64) @ [16, 4, 1], minlength=64) / len(pixels) for pixels in (first, second)
+def likeness(pixels: Picture, others: Picture) -> float:
+    """The share of `pixels` (n, 3) that have about the colour of one of the `others` (m, 3)."""
+    few, known = (each[:: len(each) // 100 + 1].astype(np.int16) for each in (pixels, others))
+    differences = np.abs(few[:, None] - known).max(axis=2)
+    return float(
+        np.mean(np.partition(differences, len(known) // 20, axis=1)[:, len(known) // 20] <= 2 * _LEVELS)
     )
-    return float(np.minimum(*histograms).sum())

@@ -4,10 +4,10 @@ SAM reads a point in three ways, from a part to a whole. A knife and a stack of 
 So the whole is taken, unless a part of it is later seen to have left the rest.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,10 +24,11 @@ from bench.vision.regions import (
     innermost,
     opened,
     overlap,
+    pieces,
     share,
     without_specks,
 )
-from bench.vision.video.change import Picture, changed, replaced
+from bench.vision.video.change import Picture, changed, likeness, replaced
 from bench.vision.video.views import View
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 LEAST_SHARE = 3e-4
 """The smallest object's share of the picture: 33 pixels at 384 x 288."""
 
+_LEAST_BLOB = 2e-3
 _LARGEST_SHARE = 0.25
 _LONGEST_BORDER = 1.3
 """What meets the picture's border for more than this many of its own sides is a table, a wall or a body."""
@@ -83,36 +85,78 @@ def prompted(view: View, prompt: Prompt) -> Candidate:
     return seen
 
 
-def candidates_in(view: View, where: Mask, most_prompts: int) -> list[Candidate]:
-    """What may be an object and reaches into `where`, the largest first. None is scenery or on a body."""
-    explained, bodies, candidates = view.taken(), view.taken(), []
-    for patch in _patches(view.picture, where):
-        if share(patch, explained) > 0.8 or share(patch, view.limbs.thing > _THIN) < 0.25:
-            continue
-        if (most_prompts := most_prompts - 1) < 0:
-            break
-        readings = view.networks.sam.at_points(view.close_look, [innermost(patch)])
-        clear = [Candidate.of(found) for found in readings if _is_clear(found)]
-        for candidate in clear:
-            if _is_object(candidate.mask, view):
-                candidates.append(candidate)
-            elif along_border(candidate.mask) and view.limbs.arm[candidate.mask].mean() > _BODY:
-                bodies |= candidate.mask
-        if sure := [candidate.mask for candidate in clear if candidate.quality >= _SURE]:
-            explained |= min(sure, key=area)
-    kept = [candidate for candidate in candidates if share(candidate.mask, bodies) < 0.5]
+def candidates_in(
+    view: View, where: Mask, known: Mask, most_prompts: int, gone: Mask | None = None
+) -> list[Candidate]:
+    """What may be an object and reaches into `where`, the largest first. None is scenery or `known`.
+
+    A patch within a larger object is passed over, unless it is `gone` later on.
+    """
+    search = _Search(view, known)
+    patches = (
+        patch for patch in _patches(view.picture, where) if share(patch, view.limbs.thing > _THIN) > 0.25
+    )
+    ranked = sorted(islice(patches, 4 * most_prompts), key=lambda patch: -_promise(patch, view, gone))
+    unexplained = (patch for patch in ranked if not search.explains(patch, gone))
+    for patch in islice(unexplained, most_prompts):
+        search.read(view.networks.sam.at_points(view.close_look, [innermost(patch)]))
+    # Colour can join an object to the table, and a point can be read badly. So what looks like an object and
+    # is in no candidate is tried again, in a box.
+    objectlike = pieces(view.limbs.thing > _BROAD, _LEAST_BLOB * where.size)
+    for blob in objectlike[:most_prompts]:
+        if (blob & where).any() and share(blob, grown(search.covered, 8)) < 0.7:
+            search.read([view.networks.sam.in_box(view.close_look, box_of(blob))])
+    kept = [candidate for candidate in search.candidates if share(candidate.mask, search.bodies) < 0.5]
     return sorted(kept, key=lambda candidate: -area(candidate.mask))
 
 
-def wholes(view: View, candidates: Sequence[Candidate]) -> list[Candidate]:
+def _promise(patch: Mask, view: View, gone: Mask | None) -> float:
+    """Large patches that look like objects are tried first, and above all those that are gone later."""
+    return float(
+        np.log(area(patch)) + 3 * view.limbs.thing[patch].mean() + (0 if gone is None else share(patch, gone))
+    )
+
+
+class _Search:
+    """What SAM's readings of one picture have shown so far."""
+
+    def __init__(self, view: View, known: Mask) -> None:
+        self._view = view
+        self.candidates: list[Candidate] = []
+        self.bodies, self.covered = known.copy(), known.copy()
+        self._sure: list[Mask] = []
+
+    def read(self, readings: Iterable["Found"]) -> None:
+        view, objects = self._view, []
+        for candidate in (Candidate.of(found) for found in readings if _is_clear(found)):
+            if _is_object(candidate.mask, view):
+                objects.append(candidate)
+                self.covered |= candidate.mask
+            elif along_border(candidate.mask) and view.limbs.arm[candidate.mask].mean() > _BODY:
+                self.bodies |= candidate.mask & (view.limbs.thing < view.limbs.arm + _THIN)
+        self.candidates += objects
+        self._sure += sorted(
+            (candidate.mask for candidate in objects if candidate.quality >= _SURE), key=area
+        )[:1]
+
+    def explains(self, patch: Mask, gone: Mask | None) -> bool:
+        """Whether the patch lies on a body, or in a sure object whose fate it shares."""
+        leaves = gone is not None and share(patch, gone) > 0.6
+        return share(patch, self.bodies) > 0.8 or any(
+            share(patch, mask) > 0.8 and not (leaves and gone is not None and share(mask, gone) < 0.5)
+            for mask in self._sure
+        )
+
+
+def wholes(view: View, candidates: Sequence[Candidate], known: Mask) -> list[Candidate]:
     """Each candidate that is no part or shadow of an earlier one. Of two, the smaller is in front."""
     chosen: list[Candidate] = []
-    before, taken = view.taken(), view.taken()
+    taken = known.copy()
     for candidate in candidates:
         own = without_specks(candidate.mask & ~taken)
         is_distinct = area(opened(own)) > max(area(opened(candidate.mask)), LEAST_SHARE * own.size) / 2
-        if is_distinct and not _is_shadow(own, taken & ~before, view.smooth):
-            own = without_specks(candidate.mask & ~before)
+        if is_distinct and not _is_shadow(own, taken & ~known, view.smooth):
+            own = without_specks(candidate.mask & ~known)
             chosen = [replace(other, mask=other.mask & ~own) for other in chosen]
             chosen.append(replace(candidate, mask=own))
             taken |= candidate.mask
@@ -141,43 +185,46 @@ def reads_as_one(view: View, first: Mask, second: Mask) -> bool:
 
 def first_objects(view: View, where: Mask, samples: Sequence[Picture], most_prompts: int) -> list[Candidate]:
     """The objects of the first frame. `samples` are later pictures, which tell a stack from one object."""
-    candidates = candidates_in(view, where, most_prompts)
+    candidates = candidates_in(view, where, view.taken(), most_prompts, replaced(view.smooth, samples[-1]))
 
-    @cache
-    def arms_in(index: int) -> Mask:
-        return view.networks.limbs(samples[index]).arm > 0.5
-
-    later = [
-        _Later(index, replaced(view.smooth, second) & ~changed(first, second), changed(view.smooth, second))
-        for index, (first, second) in enumerate(pairwise(samples), 1)
-    ]
+    later = _Later(view, samples)
     objects = []
-    for whole in wholes(view, candidates):
-        parts = (part for part in candidates if share(part.mask, grown(whole.mask, 1)) > 0.8)
-        leaving = next((part for part in parts if _leaves(part.mask, whole.mask, later, arms_in)), None)
-        if leaving:
-            objects.append(leaving)
-            whole = replace(whole, mask=without_specks(opened(whole.mask & ~leaving.mask)))
+    for whole in wholes(view, candidates, view.taken()):
+        for part in candidates:
+            if share(part.mask, grown(whole.mask, 1)) > 0.8 and later.shows_leaving(part.mask, whole.mask):
+                objects.append(part)
+                whole = replace(whole, mask=without_specks(opened(whole.mask & ~part.mask)))
         objects.append(whole)
     return objects
 
 
-@dataclass(frozen=True, eq=False)
 class _Later:
-    """A sample against the first picture: where something else has come to rest, and any change at all."""
+    """What later pictures show of the things in the first."""
 
-    index: int
-    settled: Mask
-    changed: Mask
+    def __init__(self, view: View, samples: Sequence[Picture]) -> None:
+        self._first, self._samples = view.smooth, samples[1:]
+        self._changed = [changed(view.smooth, sample) for sample in self._samples]
+        self._settled = [
+            replaced(view.smooth, now, ~changed(before, now)) for before, now in pairwise(samples)
+        ]
+        self._arms = cache(lambda index: view.networks.limbs(self._samples[index]).arm > 0.5)
 
-
-def _leaves(part: Mask, whole: Mask, later: Sequence[_Later], arms_in: Callable[[int], Mask]) -> bool:
-    """Whether the part is gone at some time, and not just under an arm, while the rest is as it was."""
-    rest = opened(whole & ~grown(part, 1))
-    if min(area(part), area(rest)) < max(0.04 * area(whole), LEAST_SHARE * whole.size):
-        return False
-    times = [t.index for t in later if share(part, t.settled) > 0.6 and share(rest, t.changed) < 0.3]
-    return any(share(part, arms_in(index)) < 0.3 for index in times[-1:] + times[len(times) // 2 :][:1])
+    def shows_leaving(self, part: Mask, whole: Mask) -> bool:
+        """Whether the part is gone at some time, and not just covered, while the rest is as it was."""
+        rest = opened(whole & ~grown(part, 1))
+        if min(area(part), area(rest)) < max(0.04 * area(whole), LEAST_SHARE * whole.size):
+            return False
+        behind = self._first[grown(part, 10) & ~grown(part, 2)]
+        times = [
+            index
+            for index, sample in enumerate(self._samples)
+            if share(part, self._settled[index]) > 0.5
+            and share(rest, self._changed[index]) < 0.35
+            and likeness(sample[part], behind) > likeness(self._first[part], behind)
+        ]
+        return any(
+            share(part, self._arms(index)) < 0.3 for index in times[-1:] + times[len(times) // 2 :][:1]
+        )
 
 
 def _is_scenery(mask: Mask) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.vision.regions import Box, Mask, area, box_of
-from bench.vision.video.change import Picture
+from bench.vision.video.change import Picture, likeness
 from bench.vision.video.views import View
 
 if TYPE_CHECKING:
@@ -56,6 +56,10 @@ class Followed:
         """SAM's mask of it in and around `where`."""
         found = view.networks.sam.follow(view.encoded, [self.anchor, *self.recent], _around(where))
         return found if found and area(found.mask) > 0 else None
+
+    def looks_like(self, view: View, mask: Mask) -> bool:
+        """Whether the mask has any of the colours that it had. A turn may bring many new ones."""
+        return likeness(view.smooth[mask], self.template[self.extent]) > 0.2
 
     def learn(self, view: View, mask: Mask, pointer: "Tensor") -> None:
         """Remember a new look and place."""

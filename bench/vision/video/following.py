@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.vision.regions import Mask, area, grown, is_bridged, opened, pieces, share, without_specks
-from bench.vision.video.change import changed, likeness, replaced
+from bench.vision.video.change import changed, replaced
 from bench.vision.video.followed import Followed
 from bench.vision.video.hands import is_arm
 from bench.vision.video.views import View
@@ -75,11 +75,12 @@ class Step:
         for piece in pieces(found.mask & ~opened(foreign, 2)):
             if area(piece & others) > area(piece & grown(hand.extent, 4)):
                 foreign |= piece
-        return found.within(~opened(foreign))
+        own = found.mask & ~opened(foreign)
+        return found.within(self._own_part(hand, own) if own.any() else own)
 
     def _follow_thing(self, thing: Followed) -> None:
         view = self._view
-        if thing.is_lost and share(thing.extent, changed(thing.template, view.smooth) | view.taken()) < 0.3:
+        if thing.is_lost and share(thing.extent, changed(thing.template, view.smooth) | view.taken()) < 0.15:
             thing.is_lost = False  # Something that is not tracked had covered it.
         if thing.is_lost:
             hands = view.taken([hand.id for hand in self._hands])
@@ -91,7 +92,7 @@ class Step:
             self._look_again(thing, found)
         elif not self._take_if_sound(thing, found):
             shown = thing.extent & ~grown(view.taken(), 2)
-            is_gone = share(shown, changed(thing.template, view.smooth)) > 0.5
+            is_gone = share(shown, changed(thing.template, view.smooth)) > 0.3
             thing.is_lost = is_gone and area(shown) > 0.3 * area(thing.extent)
             if not is_gone:
                 self._rest(thing)
@@ -109,8 +110,8 @@ class Step:
         shown = thing.extent & clear
         least = _STIRRED * max(area(shown), area(thing.extent) / 2)
         return (
-            area(grown(shown, 3) & clear & replaced(thing.template, view.smooth)) < least
-            and area(shown & changed(thing.template, view.smooth)) < 3 * least
+            area(replaced(thing.template, view.smooth, grown(shown, 3) & clear)) < least
+            and area(shown & changed(thing.template, view.smooth)) < 2 * least
             and area(thing.unknown & clear & grown(shown, 6)) < 2 * least
         )
 
@@ -119,7 +120,8 @@ class Step:
         clear, mask = ~self._view.taken(), found.mask
         gained, vacated = mask & ~grown(thing.extent | thing.unknown, 1), thing.extent & ~grown(mask, 1)
         moved = (gained | vacated) & clear & changed(thing.template, self._view.smooth)
-        turned = share(thing.extent & mask & clear, replaced(thing.template, self._view.smooth))
+        common = thing.extent & mask & clear
+        turned = share(common, replaced(thing.template, self._view.smooth, common))
         return area(moved) < _STIRRED * area(thing.extent & clear) and turned < 0.3
 
     def _look_again(self, thing: Followed, found: "Found") -> None:
@@ -127,7 +129,7 @@ class Step:
         view = self._view
         covered = grown(view.taken(), 1)
         thing.extent = without_specks(thing.extent | (found.mask & grown(thing.unknown, 2) & ~covered))
-        foreign = opened(replaced(thing.template, view.smooth) & ~thing.unknown, 2)
+        foreign = opened(replaced(thing.template, view.smooth, thing.extent & ~thing.unknown), 2)
         thing.adopt(view, ~covered & ~foreign)
         thing.unknown = thing.unknown & covered
         self._rest(thing)
@@ -136,7 +138,7 @@ class Step:
         """Show the thing where it was, but for where something else is."""
         view = self._view
         shown = thing.extent & ~view.taken()
-        shown &= ~opened(replaced(thing.template, view.smooth) & shown)
+        shown &= ~opened(replaced(thing.template, view.smooth, shown))
         if area(opened(shown)) >= _GLIMPSE * area(opened(thing.extent)):
             self._place(thing, shown, certainty=1)
 
@@ -151,7 +153,7 @@ class Step:
             return False
         # SAM easily takes a sleeve or a shadow for an object that they hide, so a departure is checked.
         if thing.moved_at != self._earlier.frame and area(gained) > 0.3 * area(mask):
-            is_unlike = likeness(thing.template[thing.extent], self._view.smooth[mask]) < 0.15
+            is_unlike = not thing.looks_like(self._view, mask)
             if is_unlike or is_arm(self._view, mask):
                 return False
         return self._claim(thing, found.within(mask))
@@ -165,7 +167,10 @@ class Step:
         main = max(
             parts, key=lambda part: area(part & near) * (0.2 + share(part, self._motion)) + area(part) / 100
         )
-        cover, widest = grown(self._view.taken(), 2), 1.5 * thing.size**0.5
+        cover = grown(
+            self._earlier.taken([one.id for one in self._things]) if thing.is_hand else self._view.taken(), 2
+        )
+        widest = 1.5 * thing.size**0.5
         joined = (part for part in parts if is_bridged(main, part, cover, widest))
         return np.asarray(np.logical_or.reduce([main, *joined]))
 

@@ -13,8 +13,10 @@ _ARM, _HAND, _PEAK = 0.65, 0.6, 0.85
 """The scores that a hand's pixels reach, and that some of them reach."""
 
 _LEAST_SHARE = 1.2e-3
-_LIMB = 0.55
+_LIMB = 0.7
 """The arm score that parts arms from bodies."""
+
+_BODY = 0.5
 
 
 def hand_pixels(view: View) -> Mask:
@@ -83,14 +85,21 @@ def _hand_at(view: View, spot: _Spot, others: Sequence[_Spot]) -> Candidate | No
     readings = sam.at_points(view.close_look, [point])
     if spot.wrist is not None:
         readings += sam.at_points(view.close_look, [point, innermost(spot.wrist)])
-    candidates = [Candidate.of(found) for found in readings if share(spot.hand, found.mask) > 0.4]
+    limbs = grown(view.limbs.arm > _BODY, 4)
+    candidates = [
+        Candidate(
+            max(pieces(opened(mask)), key=lambda piece: area(piece & spot.hand)), found.pointer, found.quality
+        )
+        for found in readings
+        if share(spot.hand, opened(mask := found.mask & limbs)) > 0.4
+    ]
 
     def worth(candidate: Candidate) -> float:
         foreign = sum(area(candidate.mask & other.hand) for other in others)
         return float((view.limbs.arm[candidate.mask] - _LIMB).sum()) - 2 * foreign
 
     best = max(candidates, key=worth, default=None)
-    return best if best and worth(best) > 0 else None
+    return best if best and is_limb(view, best.mask) else None
 
 
 def distance(first: Mask, second: Mask) -> float:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.vision.regions import area
-from bench.vision.video.change import Picture, replaced, smoothed
+from bench.vision.video.change import Picture, replaced
 
-_CORNERS, _SPACING = 300, 10
+_CORNERS, _SPACING = 150, 14
 _STILL, _FITS = 0.6, 1.0
 """The errors in pixels up to which a corner has not moved, and has moved with the camera."""
 
-_LEAST_WITNESSES = 25
+_LEAST_WITNESSES = 20
 _FARTHEST = 0.25
 """How far the view may turn, as a share of its width or height."""
 
@@ -90,7 +90,7 @@ class Steadier:
         steady = steadied(picture, matrix, self._first)
         square = np.array([[[0, 0], [1, 0], [0, 1], [1, 1]]], np.float64)
         has_turned = np.abs(cv2.perspectiveTransform(square, matrix) - square).max() > _FARTHEST
-        other = replaced(smoothed(self._first), smoothed(steady))
+        other = replaced(*(np.ascontiguousarray(image[::4, ::4]) for image in (self._first, steady)))
         if has_turned or area(other) > _OTHER_SCENE * other.size:
             raise BenchError(
                 f"At frame {len(self._matrices)} the camera has moved too far from its first view, or the "
@@ -104,14 +104,20 @@ class Steadier:
         """No motion, unless clearly more corners all over the picture agree on one."""
         guess = cv2.perspectiveTransform(self._corners, self._latest)
         found, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            self._grey, grey, self._corners, guess, winSize=(15, 15), flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+            self._grey,
+            grey,
+            self._corners,
+            guess,
+            winSize=(15, 15),
+            maxLevel=2,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         before, after = self._corners[is_found == 1], found[is_found == 1]
         n_still = area(np.linalg.norm(after - before, axis=1) < _STILL)
         if n_still > len(self._corners) / 3:
             return np.eye(3)
         if len(before) >= _LEAST_WITNESSES:
-            matrix, fits = cv2.findHomography(before, after, cv2.RANSAC, _FITS)
+            matrix, fits = cv2.findHomography(before, after, cv2.RANSAC, _FITS, maxIters=200)
             witnesses = before[fits.ravel() == 1] if matrix is not None else before[:0]
             is_agreed = len(witnesses) >= max(_LEAST_WITNESSES, 2 * n_still)
             if is_agreed and (np.ptp(witnesses, axis=0) > np.array(grey.shape[::-1]) / 2).all():

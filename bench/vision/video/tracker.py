@@ -18,7 +18,7 @@ from bench.vision.video.discovery import (
     prompted,
     wholes,
 )
-from bench.vision.video.followed import Followed
+from bench.vision.video.followed import NEVER, Followed
 from bench.vision.video.following import Step
 from bench.vision.video.hands import distance, hand_pixels, is_limb, sleeve_of, untracked_hands
 from bench.vision.video.survey import Survey
@@ -30,7 +30,7 @@ _LOOK_S = 0.6
 _HINDSIGHT_S = 8.0
 """How far back something new is followed, and how long a lost object is looked for in the hands."""
 
-_FIRST_PROMPTS, _LATER_PROMPTS = 100, 12
+_FIRST_PROMPTS, _LATER_PROMPTS = 48, 6
 _SAME_HAND = 0.3
 """Within this share of the diagonal, a hand that turns up is one that was lost."""
 
@@ -135,22 +135,23 @@ class Tracker:
         """Examine the places that something has passed, and that have come to rest looking different."""
         busy = changed(self._views[-2].smooth, view.smooth) | (view.limbs.arm > 0.6)
         quiet = ~grown(opened(busy), 2 if is_last else 6)
-        different = replaced(self._examined, view.smooth) | self._unseen
-        new = different & quiet & grown(self._trail, 12) & ~grown(view.taken(), 3) & (view.limbs.thing > 0.3)
+        known = self._claimed(view, 0)
+        different = replaced(self._examined, view.smooth) | (self._unseen & ~view.taken())
+        new = different & quiet & grown(self._trail, 12) & ~grown(known, 3) & (view.limbs.thing > 0.3)
         places = pieces(opened(new), 1.5 * LEAST_SHARE * new.size)
         if places := [place for place in places if view.limbs.thing[place].max() > 0.6]:
             where = np.logical_or.reduce(places)
             candidates = [
                 candidate
-                for candidate in candidates_in(view, where, _LATER_PROMPTS)
-                if share(candidate.mask, different) > 0.5 and share(candidate.mask, view.taken()) < 0.25
+                for candidate in candidates_in(view, where, known, _LATER_PROMPTS)
+                if share(candidate.mask, different) > 0.5 and share(candidate.mask, known) < 0.25
             ]
-            for candidate in wholes(view, candidates):
+            for candidate in wholes(view, candidates, known):
                 self._trace_back(self._start(view, candidate, is_hand=False))
             where = grown(where, 6)
             self._examined[where], self._unseen[where] = view.smooth[where], False
             for thing in self.tracked:
-                thing.adopt(view, where & ~view.taken())
+                thing.adopt(view, where & ~view.taken(view.masks.keys() - {thing.id}))
 
     def _start(self, view: View, seen: Candidate, is_hand: bool, known: Followed | None = None) -> Followed:
         """Track something from now on, in place of `known` if that is given."""
@@ -175,6 +176,8 @@ class Tracker:
                 if not found or area(found.mask) > 4 * one.size:
                     return
                 mask = without_specks(found.mask)
+                if not (one.is_hand or one.looks_like(view, mask)):
+                    return
                 if not one.is_hand and overlap(mask, past.extent) < 0.5:
                     one.moved_at = max(one.moved_at, view.frame)
                 past.learn(view, mask, found.pointer)
@@ -185,9 +188,17 @@ class Tracker:
                     one.name = one.name or other.name
                     self.tracked.remove(other)
                     return
-            if share(mask, view.taken()) > 0.6:
+            taken = self._claimed(view, 3 * one.size)
+            if share(mask, taken) > 0.6:
                 return
-            view.give(one.id, mask & ~view.taken() if not one.is_hand else mask)
+            view.give(one.id, mask if one.is_hand else mask & ~taken)
+
+    def _claimed(self, view: View, size: int) -> Mask:
+        """The tracked pixels, less those of larger objects that never moved, on which another may lie."""
+        grounds = {
+            one.id for one in self.tracked if not one.is_hand and one.moved_at == NEVER and one.size > size
+        }
+        return view.taken(view.masks.keys() - grounds)
 
     def _rename(self, one: Followed, node: int) -> None:
         for view in self._views:
