@@ -90,10 +90,15 @@ def distance_to(mask: Mask) -> NDArray[np.float32]:
 
 
 def stands_on(upper: Mask, lower: Mask) -> bool:
-    """Whether the lowest part of one is within the other's outline, unlike that of a thing behind it."""
-    foot = upper.copy()
+    """Whether the foot of one reaches into the other's outline, and is otherwise just above it.
+
+    The foot of what is behind the other does not reach in, and that of what is before it is below it.
+    """
+    foot, outline = upper.copy(), hull(lower)
     foot[: int(np.quantile(np.nonzero(foot)[0], 0.85))] = False
-    return share(foot, hull(lower)) > 0.5
+    upwards = np.ones((len(lower) // 24 + 1, 1), np.uint8)
+    raised = np.asarray(cv2.dilate(outline.view(np.uint8), upwards, anchor=(0, 0))).view(np.bool_)
+    return share(foot, outline) > 0.2 and share(foot, raised) > 0.5
 
 
 def is_bridged(first: Mask, second: Mask, cover: Mask, widest: float) -> bool:

@@ -35,7 +35,7 @@ def grasps_in(seen: Sightings, hands: Collection[int]) -> list[Grasp]:
 
     def weight(grasp: Grasp) -> float:
         at_it = total(clip(seen.neighbours[grasp.hand][grasp.thing], grasp.span))
-        return seen.travel(grasp.thing, grasp.span) * at_it
+        return seen.travel(grasp.thing, grasp.span) * at_it * seen.objects[grasp.thing].width
 
     kept: list[Grasp] = []
     for grasp in sorted(found, key=weight, reverse=True):

@@ -131,12 +131,14 @@ class _Reading:
         return bool(np.linalg.norm(last - first) < _DRIFT * span.length / self._seen.fps)
 
     def _settled(self, thing: int) -> list[Rest]:
-        """The rests for some of which no hand holds the object."""
-        rests, end = self._seen.objects[thing].rests, self._seen.n_frames
+        """The rests that do not lie within a grasp."""
+        rests = self._seen.objects[thing].rests
         if rests and not self._held[thing]:  # What nobody holds stays where it is, though its mask may stray.
             bits = np.bitwise_or.reduce([rest.packed for rest in rests])
             return [Rest(intervals.hull(rest.span for rest in rests), bits, rests[0].shape)]
-        return [rest for rest in rests if share(self._held[thing], rest.span) < 1 or rest.span.stop == end]
+        margin = self._seen.frames(FLICKER_S)
+        carried = [Span(start + margin if start else 0, stop - margin) for start, stop in self._held[thing]]
+        return [rest for rest in rests if share(carried, rest.span) < 1]
 
     def _add_support(self, upper: int, lower: int) -> None:
         """An object that is put down or taken touches the one within whose outline it stands."""

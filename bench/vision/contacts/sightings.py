@@ -1,5 +1,6 @@
 """What the label maps of a still camera show of each object: when it is seen, rests and meets another."""
 
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -52,6 +53,12 @@ class Sighted:
     seen: list[Span] = field(default_factory=list)
     rests: list[Rest] = field(default_factory=list)
     rows: "array[float]" = field(default_factory=lambda: array("d"))
+    pixels: int = 0
+
+    @property
+    def width(self) -> float:
+        """The side of a square of its mean area."""
+        return math.sqrt(self.pixels / len(self.table))
 
     @cached_property
     def table(self) -> NDArray[np.float64]:
@@ -155,7 +162,7 @@ def sightings_in(
     def leave(node: int, is_last: bool = False) -> None:
         place = places.pop(node)
         is_cut_off = place.span.start == 0 or (is_last and place.span.stop > frame)
-        if place.span.length >= REST_S * fps * (0.5 if is_cut_off else 1):
+        if place.span.length >= REST_S * fps * (0.3 if is_cut_off else 1):
             objects[node].rests.append(Rest(place.span, np.packbits(place.seen), shape))
 
     for frame, full in enumerate(masks):
@@ -167,6 +174,7 @@ def sightings_in(
             mask = labels == node
             middle = centre(mask)
             objects[node].rows.extend([frame, *middle, *(_far_end(mask) if node in hands else middle)])
+            objects[node].pixels += area(mask)
             insert(objects[node].seen, now)
             for other in np.unique(labels[grown(mask, reach) & occupied & ~mask]).tolist():
                 if node < other:

@@ -4,7 +4,7 @@ SAM reads a point in three ways, from a part to a whole. A knife and a stack of 
 So the whole is taken, unless a part of it is later seen to have left the rest.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, pairwise

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +30,8 @@ class Followed:
     extent    its pixels when it was last seen, with those that were covered since it came to rest
     template  the smoothed picture of that time
     unknown   nearby pixels that something else covered then, under which it may go on
-    size      its area when it was first seen
+    home      its pixels when it was first seen
+    seen_at   the frame at which it was last seen
     moved_at  the frame at which it last moved. What moved later lies in front
     is_lost   whether it has left its place, and was not found again
     """
@@ -40,7 +42,8 @@ class Followed:
     extent: Mask
     template: Picture
     unknown: Mask
-    size: int
+    home: Mask
+    seen_at: int
     moved_at: int = NEVER
     is_lost: bool = False
     name: str = ""
@@ -48,9 +51,12 @@ class Followed:
 
     @classmethod
     def seen_in(cls, view: View, node: int, is_hand: bool, mask: Mask, pointer: "Tensor") -> "Followed":
-        return cls(
-            node, is_hand, _memory(view, mask, pointer), mask, view.smooth, np.zeros_like(mask), area(mask)
-        )
+        anchor = _memory(view, mask, pointer)
+        return cls(node, is_hand, anchor, mask, view.smooth, np.zeros_like(mask), mask, view.frame)
+
+    @cached_property
+    def size(self) -> int:
+        return area(self.home)
 
     def look_for(self, view: View, where: Mask) -> "Found | None":
         """SAM's mask of it in and around `where`."""

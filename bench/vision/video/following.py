@@ -30,12 +30,15 @@ _GROWTH = 4
 class Step:
     """Fills `view.masks`. Hands go first, then the objects from the front to the back."""
 
-    def __init__(self, earlier: View, view: View, tracked: Sequence[Followed], searches_from: int) -> None:
-        """A lost object is looked for at the hands if it last moved at `searches_from` or later."""
+    def __init__(
+        self, first: View, earlier: View, view: View, tracked: Sequence[Followed], searches_from: int
+    ) -> None:
+        """A lost object is looked for at the hands if it was last seen at `searches_from` or later."""
         self._earlier, self._view, self._searches_from = earlier, view, searches_from
+        self._unlike_first = changed(first.smooth, view.smooth)
         self._hands = [one for one in tracked if one.is_hand]
         things = (one for one in tracked if not one.is_hand)
-        self._things = sorted(things, key=lambda thing: (-thing.moved_at, area(thing.extent)))
+        self._things = sorted(things, key=lambda thing: (thing.is_lost, -thing.moved_at, area(thing.extent)))
         self._motion = opened(changed(earlier.smooth, view.smooth))
         self._diagonal = float(np.hypot(*view.shape))
         self._certainty = np.zeros(view.shape, np.float32)
@@ -58,6 +61,9 @@ class Step:
                 one.unknown = grown(one.extent, self._pixels(2 * _REACH)) & view.taken() & ~one.extent
             else:
                 one.is_lost = True
+        for thing in self._things:
+            if thing.id in view.masks:
+                thing.seen_at = view.frame
 
     def _follow_hand(self, hand: Followed) -> None:
         if hand.is_lost:
@@ -84,8 +90,10 @@ class Step:
             thing.is_lost = False  # Something that is not tracked had covered it.
         if thing.is_lost:
             hands = view.taken([hand.id for hand in self._hands])
-            if thing.moved_at >= self._searches_from and (hands & self._motion).any():
-                self._take_if_sound(thing, thing.look_for(view, hands))
+            if thing.seen_at >= self._searches_from and (hands & self._motion).any():
+                found = thing.look_for(view, hands)
+                if found and share(found.mask, view.taken() & ~hands) < 0.5:
+                    self._take_if_sound(thing, found)
         elif not self._is_stirred(thing):
             self._rest(thing)
         elif (found := thing.look_for(view, self._search_area(thing.extent))) and self._stays(thing, found):
@@ -148,7 +156,10 @@ class Step:
             return False
         mask = self._own_part(thing, found.mask)
         gained = mask & ~grown(thing.extent, 2)
-        lay_still = area(gained) > 0.3 * area(mask) and share(gained, self._motion) < 0.25
+        lay_still = area(gained) > 0.3 * area(mask) and (
+            share(gained, self._motion) < 0.25
+            or share(gained, self._unlike_first | grown(thing.home, 4)) < 0.3
+        )
         if lay_still or area(mask) > _GROWTH * max(area(thing.extent), thing.size):
             return False
         # SAM easily takes a sleeve or a shadow for an object that they hide, so a departure is checked.

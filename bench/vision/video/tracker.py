@@ -51,7 +51,8 @@ class Tracker:
         """Track the objects into a new view, with its prompts. Returns the views that are finished."""
         self._views.append(view)
         if len(self._views) > 1:
-            step = Step(self._views[-2], view, self.tracked, view.frame - round(_HINDSIGHT_S * self._fps / 2))
+            searches_from = view.frame - round(_HINDSIGHT_S * self._fps / 2)
+            step = Step(self.first, self._views[-2], view, self.tracked, searches_from)
             step.run()
             self._trail |= step.swept
         for prompt in prompts:
@@ -124,9 +125,11 @@ class Tracker:
     def _missing_hand(self, view: View, mask: Mask) -> Followed | None:
         """The tracked hand that a new one is: one of which only the arm is left, or the nearest lost one."""
         hands = [one for one in self.tracked if one.is_hand]
+        fingers = hand_pixels(view)
         for hand in hands:
-            shown = view.masks.get(hand.id)
-            if shown is not None and (grown(mask, 3) & shown).any() and share(shown, hand_pixels(view)) < 0.1:
+            shown = view.taken([hand.id])
+            has_other_fingers = area(shown & fingers & ~grown(mask, 6)) > 0.3 * area(mask & fingers)
+            if (grown(mask, 3) & shown).any() and not has_other_fingers:
                 return hand
         lost = min((h for h in hands if h.is_lost), key=lambda h: distance(h.extent, mask), default=None)
         return lost if lost and (len(hands) > 1 or distance(lost.extent, mask) < _SAME_HAND) else None
