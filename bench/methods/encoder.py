@@ -52,6 +52,7 @@ class Encoder(LearnedPart):
         "words": "bench.methods.bof.bag:BagOfWords",
         "fisher": "bench.methods.bof.bag:FisherVectors",
         "max-n": "bench.methods.superpixel.encoder:MaxN",
+        "soft-max-n": "bench.methods.superpixel.enriched.encoder:SoftMaxN",
     }
     supervised: ClassVar[bool] = False
 

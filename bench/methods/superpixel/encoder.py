@@ -15,7 +15,7 @@ from bench.methods.method import Arrays, Floats, NothingToLearnError, Training
 from bench.methods.superpixel.mining import Mined, MiningSettings, mine
 from bench.methods.superpixel.pooling import Vocabulary
 from bench.methods.superpixel.sampling import sample_pool
-from bench.methods.superpixel.similarity import Weights
+from bench.methods.superpixel.similarity import Bins, Weights
 from bench.methods.superpixel.tuning import TUNING_WINDOWS, tune_weights
 from bench.methods.windows import LabelledSpans
 from bench.methods.windows.composed import ComposedMethod
@@ -31,6 +31,7 @@ class MaxN(Encoder, Checked):
 
     prefix: ClassVar[str] = ""
     supervised: ClassVar[bool] = True
+    bins: ClassVar[Bins] = Vocabulary.bins
 
     mining: MiningSettings = field(default_factory=MiningSettings)
     weights: tuple[NonNegative, ...] = ()
@@ -38,14 +39,21 @@ class MaxN(Encoder, Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.weights and (len(self.weights) != 3 or not any(self.weights)):
+        if self.weights and (len(self.weights) != len(self.bins) or not any(self.weights)):
             raise BenchError(
-                f"weights must be three numbers (colour, motion, texture), not all 0: {list(self.weights)}"
+                f"weights must be {len(self.bins)} numbers ({', '.join(self.bins)}), not all 0: "
+                f"{list(self.weights)}"
             )
 
     def fit(self, training: Training, method: ComposedMethod) -> None:
-        if not {"frames", "descriptors"} <= set(training.examples[0].features.arrays):
-            raise BenchError("encoding=max-n needs superpixel groups. Choose another encoding or method.")
+        arrays = training.examples[0].features.arrays
+        if not {"frames", "descriptors"} <= set(arrays) or arrays["descriptors"].shape[1] != sum(
+            self.bins.values()
+        ):
+            raise BenchError(
+                f"encoding={self.choice} needs superpixel groups with histograms of {', '.join(self.bins)}. "
+                "Choose another encoding or method."
+            )
         random = np.random.default_rng(training.seed)
         windows = method.training_spans(training, self.mining.sampled_windows * len(method.classes))
         pool = sample_pool(windows, self.mining.sampled_groups, random)
@@ -55,12 +63,20 @@ class MaxN(Encoder, Checked):
                 "without depth, moves. Look at `bench extract --features superpixel VIDEO --preview out.mp4`"
             )
         few = _thinned(method.training_spans(training, TUNING_WINDOWS), random)
-        weights = (
-            _shares(self.weights) if self.weights else tune_weights(few, self.mining, self.top_n, random)
-        )
-        self.vocabulary = Vocabulary(mine(pool, weights, self.mining), weights, self.top_n)
-        self.usual = self.vocabulary.pooled_training(few).mean(axis=0)
+        weights = self._chosen_weights(few, random)
         self.segmenting = training.task == "segment"
+        self.vocabulary = self._vocabulary(
+            mine(pool, weights, self.mining, self.bins), weights, method.window
+        )
+        self.usual = self.vocabulary.pooled_training(few).mean(axis=0)
+
+    def _chosen_weights(self, labelled: Sequence[LabelledSpans], random: np.random.Generator) -> Weights:
+        return (
+            shares(self.weights) if self.weights else tune_weights(labelled, self.mining, self.top_n, random)
+        )
+
+    def _vocabulary(self, mined: Mined, weights: Weights, window_frames: int) -> Vocabulary:
+        return Vocabulary(mined, weights, self.top_n)
 
     def encode(self, rows: Rows, spans: Sequence[Span]) -> Iterator[Floats]:
         return self.vocabulary.pooled(rows.features, spans)
@@ -78,14 +94,14 @@ class MaxN(Encoder, Checked):
 
     def restore(self, state: Arrays) -> None:
         mined = Mined(*(state[f"mined_{name}"] for name in Mined._fields))
-        colour, motion, texture = state["weights"].tolist()
+        weights = tuple(state["weights"].tolist())
         self.usual, self.segmenting = state["usual"], bool(state["segmenting"])
-        self.vocabulary = Vocabulary(mined, (colour, motion, texture), len(self.usual) // len(mined.classes))
+        self.vocabulary = Vocabulary(mined, weights, len(self.usual) // len(mined.classes))
 
 
-def _shares(weights: Sequence[float]) -> Weights:
-    colour, motion, texture = (weight / sum(weights) for weight in weights)
-    return colour, motion, texture
+def shares(weights: Sequence[float]) -> Weights:
+    """`weights`, scaled to a sum of 1."""
+    return tuple(weight / sum(weights) for weight in weights)
 
 
 def _thinned(labelled: Sequence[LabelledSpans], random: np.random.Generator) -> list[LabelledSpans]:

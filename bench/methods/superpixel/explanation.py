@@ -49,9 +49,7 @@ def write_explanations(
     vocabulary, mined = encoder.vocabulary, encoder.vocabulary.mined
     names, ranks = _names_and_ranks(method, encoder)
     origins = origins_of(vocabulary, train)
-    _write(
-        folder / "weights.csv", [dict(zip(("colour", "motion", "texture"), vocabulary.weights, strict=True))]
-    )
+    _write(folder / "weights.csv", [dict(zip(vocabulary.bins, vocabulary.weights, strict=True))])
     _write(folder / "foreground.csv", map(_foreground, (*train, *test)))
     table = [
         {"class": names[index], "rank": ranks[index], "discriminability": mined.discriminability[index]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,12 +15,14 @@ from bench.methods.encoder import Encoder, Rows
 from bench.methods.exhibits import Exhibit
 from bench.methods.method import Arrays, Features, Question, Shown, Training
 from bench.methods.superpixel.encoder import MaxN
-from bench.methods.superpixel.extraction import extract_groups, preview_groups
+from bench.methods.superpixel.extraction import extract_groups, frames_of, preview_groups
 from bench.methods.superpixel.pooling import Timeline
+from bench.methods.superpixel.similarity import Bins
 from bench.methods.windows.composed import ComposedMethod
 from bench.vision.groups.grouping import GroupSettings
-from bench.vision.groups.histograms import COLOUR, MOTION, TEXTURE, UNIT
-from bench.vision.rgbd.frontend import FrontEndSettings
+from bench.vision.groups.histograms import BINS, HISTOGRAM_BINS, UNIT, PaperDescriber
+from bench.vision.rgbd.flow import ArrivingFlow
+from bench.vision.rgbd.frontend import FrontEndSettings, SuperpixelFrame
 
 _PAPER_WINDOW_FRAMES, _PAPER_FPS = 155, 30
 _BYTES_PER_FRAME = 2000
@@ -30,6 +33,7 @@ class SuperpixelMining(ComposedMethod):
     """Superpixel groups, by default with the paper's mining, Max-N pooling and SVMs."""
 
     needs: ClassVar[tuple[tuple[StreamName, ...], ...]] = (("colour", "depth"), ("colour",))
+    bins: ClassVar[Bins] = HISTOGRAM_BINS
 
     encoding: Encoder = field(default_factory=MaxN)
     front_end: FrontEndSettings = field(default_factory=FrontEndSettings)
@@ -43,12 +47,20 @@ class SuperpixelMining(ComposedMethod):
         return recording.n_frames * _BYTES_PER_FRAME
 
     def extract(self, recording: Recording) -> Iterator[Arrays]:
-        return extract_groups(recording, self.front_end, self.groups)
+        return extract_groups(
+            self._frames(recording), self.groups, PaperDescriber(self.groups.still_speed), BINS
+        )
+
+    def _frames(self, recording: Recording) -> Iterator[SuperpixelFrame]:
+        return frames_of(recording, self.front_end, ArrivingFlow)
 
     def rows(self, features: Features) -> Rows:
         timeline = Timeline(features)
         values = timeline.descriptors / np.float32(UNIT)
-        columns = {"colour": COLOUR, "motion": MOTION, "texture": TEXTURE}
+        stops = accumulate(self.bins.values())
+        columns = {
+            name: slice(stop - self.bins[name], stop) for name, stop in zip(self.bins, stops, strict=True)
+        }
         return Rows(features, values, columns, lambda *span: values[timeline.rows_in(Span(*span))])
 
     def why_no_rows(self, features: Features) -> str:
@@ -71,4 +83,4 @@ class SuperpixelMining(ComposedMethod):
         return group_exhibits(self, train, questions)
 
     def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
-        return preview_groups(shown.recording, shown.segments, self.front_end, self.groups)
+        return preview_groups(self._frames(shown.recording), shown.segments, self.groups)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bench.core.jit import kernel
 from bench.core.settings import Checked, PositiveInt
-from bench.methods.superpixel.similarity import LANES, Gallery, Weights, group_similarity, weighted
-from bench.vision.groups.histograms import UNIT
+from bench.methods.superpixel.similarity import LANES, Bins, Gallery, Weights, group_similarity, weighted
+from bench.vision.groups.histograms import HISTOGRAM_BINS, UNIT
 
 _BLOCK_PAIRS = 400_000
 _CANDIDATES = 512
@@ -64,9 +64,9 @@ class Mined(NamedTuple):
     ceiling: NDArray[np.float32]
 
 
-def mine(pool: Pool, weights: Weights, settings: MiningSettings) -> Mined:
+def mine(pool: Pool, weights: Weights, settings: MiningSettings, bins: Bins = HISTOGRAM_BINS) -> Mined:
     """Each class's best groups. Equal scores keep the pool's order."""
-    groups = weighted(pool.descriptors, weights)
+    groups = weighted(pool.descriptors, weights, bins)
     scores = score_groups(groups, pool.classes, pool.subjects, settings.neighbours)
     total = mining_score(scores) if settings.score == "both" else scores.discriminability
     ranked = np.argsort(-total, kind="stable")

@@ -1,8 +1,9 @@
 """Max-N pooling: a window is described by how well its groups match each mined group."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,9 @@ from bench.core.jit import kernel
 from bench.core.segment import Span
 from bench.methods.method import Features
 from bench.methods.superpixel.mining import Mined
-from bench.methods.superpixel.similarity import Gallery, Weights, group_similarity, weighted
+from bench.methods.superpixel.similarity import Bins, Gallery, Weights, group_similarity, weighted
 from bench.methods.windows import LabelledSpans
-from bench.vision.groups.histograms import UNIT
+from bench.vision.groups.histograms import HISTOGRAM_BINS, UNIT
 
 _BLOCK_GROUPS = 256
 _CACHED_BLOCKS = 64
@@ -27,42 +28,64 @@ class Timeline:
         middles = (start + stop - 1) // 2
         self.descriptors = np.asarray(features.arrays["descriptors"])
         self.rows = np.argsort(middles, kind="stable")
-        self._middles = middles[self.rows]
+        self.middles = middles[self.rows]
 
     def places(self, span: Span) -> tuple[int, int]:
         """The stretch of `rows` that `span` holds."""
-        low, high = self._middles.searchsorted(np.array(span, self._middles.dtype)).tolist()
+        low, high = self.middles.searchsorted(np.array(span, self.middles.dtype)).tolist()
         return low, high
 
     def rows_in(self, span: Span) -> NDArray[np.intp]:
         return self.rows[slice(*self.places(span))]
 
 
+class Matches:
+    """How well a timeline's groups match the mined ones. It is computed for a block of groups at a time.
+
+    `match` gives (groups, at least `n_mined`) values up to UNIT for descriptors (groups, bins).
+    """
+
+    def __init__(
+        self, timeline: Timeline, n_mined: int, match: Callable[[NDArray[np.uint16]], NDArray[np.uint16]]
+    ) -> None:
+        @lru_cache(_CACHED_BLOCKS)
+        def block(first: int) -> NDArray[np.uint16]:
+            return match(timeline.descriptors[timeline.rows[first : first + _BLOCK_GROUPS]])
+
+        self._block, self._n_mined = block, n_mined
+
+    def highest(self, low: int, weights: NDArray[np.float32], top_n: int) -> NDArray[np.float32]:
+        """Max-N pooling of the groups from place `low` on, whose matches are multiplied by `weights`.
+
+        The result is (top_n, mined), from 1 down to 0 in each column, and padded with 0.
+        """
+        best, high = np.zeros((top_n, self._n_mined), np.uint16), low + len(weights)
+        for first in range(low - low % _BLOCK_GROUPS, high, _BLOCK_GROUPS):
+            start = max(low, first)
+            _keep_highest(self._block(first)[start - first : high - first], weights[start - low :], best)
+        return best * np.float32(1 / UNIT)
+
+
 def max_n_pooled(
     timeline: Timeline, spans: Iterable[Span], mined: Gallery, weights: Weights, top_n: int
 ) -> Iterator[NDArray[np.float32]]:
     """For each span, (top_n, mined) flattened: the highest similarities, in falling order, padded with 0."""
-
-    @lru_cache(_CACHED_BLOCKS)
-    def block(first: int) -> NDArray[np.uint16]:
-        rows = timeline.rows[first : first + _BLOCK_GROUPS]
-        return group_similarity(weighted(timeline.descriptors[rows], weights), mined)
-
+    matches = Matches(timeline, mined.size, lambda groups: group_similarity(weighted(groups, weights), mined))
     for span in spans:
         low, high = timeline.places(span)
-        best = np.zeros((top_n, mined.size), np.uint16)
-        for first in range(low - low % _BLOCK_GROUPS, high, _BLOCK_GROUPS):
-            _keep_highest(block(first)[max(low - first, 0) : high - first], best)
-        yield best.ravel() * np.float32(1 / UNIT)
+        yield matches.highest(low, np.ones(high - low, np.float32), top_n).ravel()
 
 
 @kernel()
-def _keep_highest(similarities: NDArray[np.uint16], best: NDArray[np.uint16]) -> None:
-    """Insert each row into `best`, whose columns are kept in falling order."""
+def _keep_highest(
+    matches: NDArray[np.uint16], weights: NDArray[np.float32], best: NDArray[np.uint16]
+) -> None:
+    """Insert each row, times its weight, into `best`, whose columns are kept in falling order."""
     falling = np.empty(best.shape[1], np.uint16)
-    for index in range(len(similarities)):
+    for index in range(len(matches)):
+        weight = np.uint32(weights[index] * 2**16)
         for column in range(len(falling)):
-            falling[column] = similarities[index, column]
+            falling[column] = np.uint32(matches[index, column] * weight) >> 16
         for rank in range(len(best)):
             for column in range(len(falling)):
                 held, new = best[rank, column], falling[column]
@@ -73,13 +96,18 @@ def _keep_highest(similarities: NDArray[np.uint16], best: NDArray[np.uint16]) ->
 class Vocabulary:
     """The mined groups, the weights of Eq. 1 and the N of Max-N pooling."""
 
+    bins: ClassVar[Bins] = HISTOGRAM_BINS
+
     mined: Mined
     weights: Weights
     top_n: int
 
     @cached_property
     def _gallery(self) -> Gallery:
-        return Gallery(weighted(self.mined.descriptors, self.weights))
+        return Gallery(self._weighted(self.mined.descriptors))
+
+    def _weighted(self, descriptors: NDArray[np.uint16]) -> NDArray[np.uint16]:
+        return weighted(descriptors, self.weights, self.bins)
 
     def pooled(self, features: Features, spans: Iterable[Span]) -> Iterator[NDArray[np.float32]]:
         """Max-N pooling, with no similarity above the mined group's ceiling.
@@ -97,5 +125,5 @@ class Vocabulary:
 
     def similarity(self, descriptors: NDArray[np.uint16], chosen: NDArray[np.intp]) -> NDArray[np.float64]:
         """(descriptors, chosen): Eq. 1 between groups and some of the mined ones."""
-        gallery = Gallery(weighted(self.mined.descriptors[chosen], self.weights))
-        return gallery.similarity(weighted(descriptors, self.weights)) / np.float64(UNIT)
+        gallery = Gallery(self._weighted(self.mined.descriptors[chosen]))
+        return gallery.similarity(self._weighted(descriptors)) / np.float64(UNIT)

@@ -1,9 +1,10 @@
 """Eq. 1, the similarity of two groups.
 
-With each histogram scaled by its weight beforehand, the three intersections are one sum of minima.
+With each histogram scaled by its weight beforehand, the intersections are one sum of minima.
 It is taken in 16-bit integers, of which a processor handles 16 or 32 at a time.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,27 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from bench.core.jit import kernel
-from bench.vision.groups.histograms import BINS, COLOUR, MOTION, TEXTURE
+from bench.vision.groups.histograms import HISTOGRAM_BINS
 
-Weights = tuple[float, float, float]
-"""Of colour, motion and texture. They sum to 1."""
+Weights = tuple[float, ...]
+"""Of a descriptor's histograms, which in the paper are colour, motion and texture. They sum to 1."""
+Bins = Mapping[str, int]
+"""The names and sizes of a descriptor's histograms."""
 
 LANES = 64
 _ROWS = 3
 _ROWS_IN_CACHE = 96
 
 
-def weighted(descriptors: NDArray[np.uint16], weights: Weights) -> NDArray[np.uint16]:
-    """Descriptors (n, BINS) scaled so that Eq. 1 is the sum of their minima, over UNIT."""
-    scale = np.empty(BINS, np.float32)
-    scale[COLOUR], scale[MOTION], scale[TEXTURE] = weights
-    scaled = np.empty(descriptors.shape, np.uint16)
-    return np.multiply(descriptors, scale, out=scaled, casting="unsafe")
+def weighted(
+    descriptors: NDArray[np.uint16], weights: Weights, bins: Bins = HISTOGRAM_BINS
+) -> NDArray[np.uint16]:
+    """Descriptors scaled so that Eq. 1 is the sum of their minima, over UNIT. Bins of weight 0 are cut."""
+    scale = np.repeat(np.array(weights, np.float32), list(bins.values()))
+    scaled = np.empty((len(descriptors), np.count_nonzero(scale)), np.uint16)
+    return np.multiply(
+        descriptors.compress(scale > 0, axis=1), scale[scale > 0], out=scaled, casting="unsafe"
+    )
 
 
 class Gallery:
@@ -38,7 +44,7 @@ class Gallery:
     def __init__(self, groups: NDArray[np.uint16]) -> None:
         self.size = len(groups)
         padded = np.pad(groups, ((0, -len(groups) % LANES), (0, 0)))
-        self.tiles = np.ascontiguousarray(padded.reshape(-1, LANES, BINS).transpose(0, 2, 1))
+        self.tiles = np.ascontiguousarray(padded.reshape(-1, LANES, groups.shape[1]).transpose(0, 2, 1))
 
     def similarity(self, groups: NDArray[np.uint16]) -> NDArray[np.uint16]:
         """(len(groups), size): `group_similarity` without its padding."""
@@ -46,11 +52,11 @@ class Gallery:
 
 
 def group_similarity(groups: NDArray[np.uint16], gallery: Gallery) -> NDArray[np.uint16]:
-    """Eq. 1 times UNIT, between `weighted` descriptors (n, BINS) and those of `gallery`.
+    """Eq. 1 times UNIT, between `weighted` descriptors (n, bins) and those of `gallery`.
 
     The result is (n, gallery.size), followed by columns of zeros up to a multiple of LANES.
     """
-    rows = np.zeros((len(groups) + -len(groups) % _ROWS, BINS), np.uint16)
+    rows = np.zeros((len(groups) + -len(groups) % _ROWS, groups.shape[1]), np.uint16)
     rows[: len(groups)] = groups
     result = np.empty((len(rows), len(gallery.tiles) * LANES), np.uint16)
     _sums_of_minima(rows, gallery.tiles, result)
@@ -83,7 +89,8 @@ def _block(_context: Any, rows: Any, row: Any, tiles: Any, tile: Any, result: An
 
         places = [builder.add(values[1], number(offset)) for offset in range(_ROWS)]
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in places]
-        with cgutils.for_range(builder, number(BINS)) as loop:
+        shape = context.make_array(signature.args[0])(context, builder, values[0]).shape
+        with cgutils.for_range(builder, builder.extract_value(shape, 1)) as loop:
             start = address(2, values[3], loop.index, number(0))
             theirs = builder.load(builder.bitcast(start, vector.as_pointer()), align=2)
             for place, total in zip(places, sums, strict=True):

@@ -6,7 +6,7 @@ group that flow into one close a loop; two of different groups that do so fuse t
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,8 +64,8 @@ class Pose:
 class Group:
     """Frames `start` to `stop - 1`. `lineage` is inherited by the groups that follow an aged one.
 
-    `sums` adds up its superpixels' histograms and `volume` their shares of the image. `area` is its size
-    in the latest frame, and `pose` is where it was largest.
+    `sums` adds up its superpixels' histograms and `volume` their shares of the image. `by_frame` holds each
+    frame's part of `sums`. `area` is its size in the latest frame, and `pose` is where it was largest.
     """
 
     lineage: int
@@ -73,6 +73,7 @@ class Group:
     stop: int
     sums: NDArray[np.float64]
     colour: NDArray[np.float64]
+    by_frame: dict[int, NDArray[np.float64]] = field(default_factory=dict)
     area: float = 0.0
     volume: float = 0.0
     bifurcations: int = 0
@@ -88,6 +89,8 @@ class Group:
         other.fused_into = self
         self.start = min(self.start, other.start)
         self.sums += other.sums
+        for frame, sums in other.by_frame.items():
+            self.by_frame[frame] = self.by_frame.get(frame, 0) + sums
         self.volume += other.volume
         self.bifurcations += other.bifurcations
         self.loops += other.loops
@@ -190,6 +193,7 @@ class Grouper:
         for place, group in enumerate(self.groups):
             group.stop, group.area = self._frame + 1, areas[place]
             group.sums += sums[place]
+            group.by_frame[self._frame] = sums[place]
             group.volume += group.area / frame.labels.size * (1 if frame.geometry else _MOVING_WORTH)
             if not group.pose or group.area > group.pose.area:
                 group.pose = Pose(self._frame, group.area, frame.labels, self.group_of == place)

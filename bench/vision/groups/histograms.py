@@ -1,12 +1,15 @@
 """The colour, flow and gradient histograms that describe superpixels and their groups."""
 
 import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.jit import kernel
+from bench.vision.groups.grouping import Group
 from bench.vision.rgbd.frontend import SuperpixelFrame
 
 CHANNEL_BINS = 25
@@ -15,6 +18,8 @@ COLOUR = slice(0, 3 * CHANNEL_BINS)
 MOTION = slice(COLOUR.stop, COLOUR.stop + ANGLE_BINS)
 TEXTURE = slice(MOTION.stop, MOTION.stop + ANGLE_BINS)
 BINS = TEXTURE.stop
+HISTOGRAM_BINS = {"colour": 3 * CHANNEL_BINS, "motion": ANGLE_BINS, "texture": ANGLE_BINS}
+"""The size of each histogram, in the order in which a descriptor holds them."""
 UNIT = 65535
 """What each of a descriptor's three histograms sums to, but for rounding down."""
 
@@ -35,6 +40,19 @@ def descriptor(sums: NDArray[np.floating], still_speed: float) -> NDArray[np.uin
     parts = sums[COLOUR], sums[MOTION] + pixels * still_speed / ANGLE_BINS, sums[TEXTURE]
     floored = [part.astype(np.float64) + 1e-12 for part in parts]
     return np.concatenate([part * (UNIT / part.sum()) for part in floored]).astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class PaperDescriber:
+    """Describes each group by its own pixels, as soon as it has ended."""
+
+    still_speed: float
+
+    def measure(self, frame: SuperpixelFrame) -> NDArray[np.float32]:
+        return superpixel_histograms(frame)
+
+    def described(self, ended: Iterable[Group], is_last: bool) -> Iterator[tuple[Group, NDArray[np.uint16]]]:
+        return ((group, descriptor(group.sums, self.still_speed)) for group in ended)
 
 
 @kernel(fastmath=True, inline="always")

@@ -4,7 +4,7 @@ for frame in superpixel_frames(recording.colour(), recording.depth(), recording.
     objects = frame.foreground[frame.labels]
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Annotated
@@ -33,6 +33,9 @@ _MOST_ASPECT = 3  # OpenCV's SEEDS crashes on images that are only a few superpi
 _REFIT_FRAMES = 10
 _SAME_COLOUR = 12.0
 _LEAST_CHANGE = 3.0
+
+FlowFactory = Callable[[int, int], Callable[[NDArray[np.uint8]], NDArray[np.float32]]]
+"""Makes, for a width and a height, what gives each grey frame its flow, as `ArrivingFlow` does."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class SuperpixelFrame:
 
     flow         (height, width, 2): the step in pixels that brought each pixel here
     area         in pixels; a superpixel may be empty
+    centre       (n, 2) mean x and y
     lab          (n, 3) mean colour in CIELAB
     motion       (n, 2) mean flow
     neighbours   adjacent superpixels, the smaller first, and their border's length
@@ -93,6 +97,7 @@ class SuperpixelFrame:
     flow: NDArray[np.float32]
     labels: NDArray[np.int32]
     area: NDArray[np.float32]
+    centre: NDArray[np.float32]
     lab: NDArray[np.float32]
     motion: NDArray[np.float32]
     neighbours: Pairs
@@ -106,24 +111,30 @@ def superpixel_frames(
     depth_m: Iterable[NDArray[np.float32]] | None = None,
     intrinsics: Intrinsics | None = None,
     settings: FrontEndSettings = FrontEndSettings(),
+    flow: FlowFactory = ArrivingFlow,
 ) -> Iterator[SuperpixelFrame]:
     """Describe RGB frames one at a time. Until a work surface is found, moving regions are the foreground."""
     front_end = None
     for image, depth in zip(colour, repeat(None) if depth_m is None else depth_m, strict=depth_m is not None):
-        front_end = front_end or _FrontEnd(image.shape[1], image.shape[0], intrinsics, settings)
+        front_end = front_end or _FrontEnd(image.shape[1], image.shape[0], intrinsics, settings, flow)
         yield front_end.step(image, depth)
 
 
 class _FrontEnd:
     def __init__(
-        self, width: int, height: int, camera: Intrinsics | None, settings: FrontEndSettings
+        self,
+        width: int,
+        height: int,
+        camera: Intrinsics | None,
+        settings: FrontEndSettings,
+        flow: FlowFactory,
     ) -> None:
         width, height = min(width, _MOST_ASPECT * height), min(height, _MOST_ASPECT * width)
         scale = min((settings.max_pixels / (width * height)) ** 0.5, 1.0)
         self._size = max(round(width * scale), _LEAST_SIDE), max(round(height * scale), _LEAST_SIDE)
         self._intrinsics, self._settings = camera, settings
         self._seeds = Seeds(*self._size, settings.superpixels, settings.iterations)
-        self._flow = ArrivingFlow(*self._size)
+        self._flow = flow(*self._size)
         self._earlier: SuperpixelFrame | None = None
         self._surface: WorkSurface | None = None
         self._registration: Registration | None = None
@@ -148,7 +159,7 @@ class _FrontEnd:
         geometry = None if depth_m is None else self._geometry(colour, depth_m, labels, centre, lab, adjacent)
         foreground = geometry.raised if geometry else self._moving(area, lab, motion, means[:, 7], overlap)
         self._earlier = SuperpixelFrame(
-            colour, grey, flow, labels, area, lab, motion, adjacent, overlap, foreground, geometry
+            colour, grey, flow, labels, area, centre, lab, motion, adjacent, overlap, foreground, geometry
         )
         return self._earlier
 
