@@ -44,8 +44,8 @@ def seconds(work, repeats=3):
     return np.diff(clock).min()
 
 
-def time_extraction(title, recording, from_files):
-    method = make_method("superpixel")
+def time_extraction(preset, title, recording, from_files):
+    method, title = make_method(preset), f"{preset}, {title}"
     colour, depth = list(recording.colour()), list(recording.depth())
     decoded = replace(recording, colour=Stream(lambda: iter(colour)), depth=Stream(lambda: iter(depth)))
     cases = {"with depth": decoded, "without depth": replace(decoded, depth=None)}
@@ -57,11 +57,11 @@ def time_extraction(title, recording, from_files):
         print(f"{title}, {case}: {cost:.1f} ms a frame, {cost / unit:.2f} yardsticks")
 
 
-def extraction():
+def extraction(preset="superpixel"):
     simulated = open_dataset("tabletop", {"width": "640"}).recordings["Cutting_s1_01"]
-    time_extraction("tabletop at 640x480 (simulated)", simulated, from_files=False)
+    time_extraction(preset, "tabletop at 640x480 (simulated)", simulated, from_files=False)
     if (folder := data_root() / "rgbd-push").exists():
-        time_extraction("rgbd-push at 640x480 (real)", open_recording(folder), from_files=True)
+        time_extraction(preset, "rgbd-push at 640x480 (real)", open_recording(folder), from_files=True)
 
 
 def similarity():

@@ -16,6 +16,7 @@ from bench.vision.groups.surroundings import CELLS, CHANNELS, Surroundings
 from bench.vision.rgbd.frontend import SuperpixelFrame
 
 _AREA, _X, _Y, _HEIGHT = range(COLOUR.stop, COLOUR.stop + 4)
+_BATCH_GROUPS = 32
 _HEIGHT_BINS, _HEIGHT_STEP = 10, 0.03
 _CLIMB_BINS, _CLIMB_STEP = 7, 0.012
 
@@ -43,6 +44,7 @@ class EnrichedDescriber:
         self._cell_sides = settings.side * np.array([0.5, 1, 2])
         self._recent: dict[int, Surroundings] = {}
         self._waiting: list[Group] = []
+        self._batch: list[tuple[Group, _Sums, _Sums]] = []
         self._n_frames = 0
 
     def measure(self, frame: SuperpixelFrame) -> NDArray[np.float32]:
@@ -57,17 +59,18 @@ class EnrichedDescriber:
         return np.hstack([superpixel_histograms(frame)[:, COLOUR], moments], dtype=np.float32)
 
     def described(self, ended: Iterable[Group], is_last: bool) -> Iterator[tuple[Group, NDArray[np.uint16]]]:
-        """Take the groups that have `ended`, and give those that can be described by now."""
+        """Take the groups that have `ended`, and describe those that are ready, a batch at a time."""
         groups, self._waiting = [*self._waiting, *ended], []
         for group in groups:
             if not is_last and _middle(group) + self._settings.frames > self._n_frames:
                 self._waiting.append(group)
-                continue
-            cells = self._cells(group)
-            moving, pixels = cells[:, 1, :, [channels.MOVING, channels.PIXELS]].sum(axis=(1, 2))
-            if moving >= self._settings.least_moving * pixels:
-                parts = _histograms(cells, _halves(group)).values()
-                yield group, (np.concatenate(list(parts)) * UNIT).astype(np.uint16)
+            elif _moving_share(cells := self._cells(group)) >= self._settings.least_moving:
+                self._batch.append((group, cells, _halves(group)))
+        if len(self._batch) < (1 if is_last else _BATCH_GROUPS):
+            return iter(())
+        (ready, all_cells, halves), self._batch = zip(*self._batch, strict=True), []
+        histograms = _histograms(np.array(all_cells), np.array(halves))
+        return zip(ready, (np.hstack(list(histograms.values())) * UNIT).astype(np.uint16), strict=True)
 
     def _cells(self, group: Group) -> NDArray[np.float32]:
         """(2, scales, cells, CHANNELS): sums before and after the middle, in grids that follow the group.
@@ -95,31 +98,36 @@ def _halves(group: Group) -> NDArray[np.float64]:
     return np.array([rows[:half].sum(axis=0), rows[-half:].sum(axis=0)])
 
 
+def _moving_share(cells: _Sums) -> float:
+    """How much of a group's middle-sized grid moves."""
+    return float(cells[:, 1, :, channels.MOVING].sum() / max(cells[:, 1, :, channels.PIXELS].sum(), 1))
+
+
 def _histograms(cells: _Sums, halves: _Sums) -> dict[str, _Sums]:
-    """The descriptor's histograms, each of which sums to 1.
+    """Histograms (groups, bins) whose rows sum to 1, from the `_cells` and the `_halves` of some groups.
 
     Motion leaves out the largest grid, which holds the whole scene more than the action.
     """
-    cells = cells / np.maximum(cells[..., channels.PIXELS].mean(axis=2), 1)[..., None, None]
-    small, middle, large = cells[:, 0].mean(axis=0), cells[:, 1], cells[:, 2].mean(axis=0)
+    cells = cells / np.maximum(cells[..., channels.PIXELS].mean(axis=-1), 1)[..., None, None]
+    small, middle, large = cells.mean(axis=1).swapaxes(0, 1)
 
     def motion(kind: slice, floor: float) -> _Sums:
-        before_and_after = _layout(middle[..., kind], floor)
-        return np.concatenate([before_and_after * 0.75, _layout(small[..., kind], floor) * 0.25])
+        before_and_after = _layout(cells[:, :, 1, :, kind], floor)
+        return np.hstack([before_and_after * 0.75, _layout(small[..., kind], floor) * 0.25])
 
     def depth(kind: slice, floor: float) -> _Sums:
-        return _joined(*(_layout(grid[..., kind], floor) for grid in (small, middle.mean(axis=0), large)))
+        return _joined(*(_layout(grid[..., kind], floor) for grid in (small, middle, large)))
 
-    heights = halves[:, _HEIGHT] / halves[:, _AREA]
-    climb = (heights[1] - heights[0]) / _CLIMB_STEP + _CLIMB_BINS // 2
+    heights = halves[..., _HEIGHT] / halves[..., _AREA]
+    climb = np.diff(heights) / _CLIMB_STEP + _CLIMB_BINS // 2
     return {
-        "colour": _joined(halves[:, COLOUR].sum(axis=0) + 1e-9),
+        "colour": _joined(halves[..., COLOUR].sum(axis=1) + 1e-9),
         "texture": motion(channels.TEXTURE, 0.4),
         "motion": motion(channels.FLOW, 1 / 300),
         "boundaries": _joined(motion(channels.BOUNDARIES_X, 0.12), motion(channels.BOUNDARIES_Y, 0.12)),
         "height": _joined(
             _blurred(heights / _HEIGHT_STEP, _HEIGHT_BINS),
-            _blurred(np.array([climb]), _CLIMB_BINS),
+            _blurred(climb, _CLIMB_BINS),
             depth(channels.RISE, 0.0006),
         ),
         "neighbours": _joined(
@@ -131,29 +139,26 @@ def _histograms(cells: _Sums, halves: _Sums) -> dict[str, _Sums]:
 
 
 def _layout(means: _Sums, floor: float) -> _Sums:
-    """One histogram over all the cells and bins of `means`, which are for each pixel.
+    """For each group, one histogram over all the cells and bins of `means`, which are means over pixels.
 
     Each cell gets `floor`, spread over its bins, so that noise in an empty grid is not scaled up into a
     pattern. The root keeps the fastest cell from deciding alone.
     """
-    roots = np.sqrt(means.ravel() + floor / means.shape[-1])
-    return np.asarray(roots / roots.sum())
+    return _joined(np.sqrt(means.reshape(len(means), -1) + floor / means.shape[-1]))
 
 
 def _blurred(positions: _Sums, n_bins: int) -> _Sums:
-    """A histogram for each of `positions`, which spills into the neighbouring bins."""
-    distances = np.abs(np.clip(positions, 0, n_bins - 1)[:, None] - np.arange(n_bins))
-    return np.asarray(np.maximum(2 - distances, 0).ravel())
+    """For each group, a histogram for each of its `positions`, which spills into the neighbouring bins."""
+    distances = np.abs(np.clip(positions, 0, n_bins - 1)[..., None] - np.arange(n_bins))
+    return np.asarray(np.maximum(2 - distances, 0).reshape(len(positions), -1))
 
 
 def _joined(*parts: _Sums) -> _Sums:
-    """One histogram, in which each part has the same mass."""
-    return np.concatenate([part / (part.sum() * len(parts)) for part in parts])
+    """For each group, one histogram that sums to 1, and in which each part has the same mass."""
+    return np.hstack([part / (part.sum(axis=1, keepdims=True) * len(parts)) for part in parts])
 
 
-HISTOGRAM_BINS = {
-    name: len(values)
-    for name, values in _histograms(np.ones((2, 3, CELLS**2, CHANNELS)), np.ones((2, _HEIGHT + 1))).items()
-}
+_EXAMPLE = _histograms(np.ones((1, 2, 3, CELLS**2, CHANNELS)), np.ones((1, 2, _HEIGHT + 1)))
+HISTOGRAM_BINS = {name: values.shape[1] for name, values in _EXAMPLE.items()}
 """The size of each histogram, in the order in which a descriptor holds them."""
 NEEDING_DEPTH = ("height", "neighbours")
