@@ -44,7 +44,11 @@ class Rows:
 class Encoder(LearnedPart):
     """Turns each span into one vector. A subclass is a dataclass, chosen with `--set encoding=file.py:Class`.
 
-    Set `supervised` if `fit` looks at labels. The decoder is then calibrated with encoders fitted anew.
+    Attributes
+    ----------
+    memorises : bool
+        Whether the recordings that `fit` saw may be encoded unlike new ones, as with a codebook or with mined
+        groups. The decoder is then calibrated with encoders that are fitted anew on each inner fold.
     """
 
     shipped: ClassVar[Mapping[str, str]] = {
@@ -54,7 +58,10 @@ class Encoder(LearnedPart):
         "max-n": "bench.methods.superpixel.encoder:MaxN",
         "soft-max-n": "bench.methods.superpixel.enriched.encoder:SoftMaxN",
     }
-    supervised: ClassVar[bool] = False
+
+    @property
+    def memorises(self) -> bool:
+        return True
 
     @abstractmethod
     def fit(self, training: Training, method: "ComposedMethod") -> None:
@@ -68,6 +75,10 @@ class Encoder(LearnedPart):
 @dataclass
 class Mean(Encoder):
     """The mean of a span's rows, in units of each value's deviation in training; zero without rows."""
+
+    @property
+    def memorises(self) -> bool:
+        return type(self).fit is not Mean.fit  # A subclass may learn more than the deviations.
 
     def fit(self, training: Training, method: "ComposedMethod") -> None:
         step = sum(len(method.rows(example.features).values) for example in training.examples) // _SAMPLE_ROWS

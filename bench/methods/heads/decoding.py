@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ _MAX_STEPS = 600
 _PRIOR_LOG_DEVIATION = 0.5
 _PRIOR_SEGMENTS = 3.0
 _EVIDENCE_PER_SEGMENT = (2.0, 4.0, 8.0, 16.0, 32.0)
+_SHARE_DISCOUNT = 0.5
+_SEGMENT_CREDIT = 3.0
+_LEAST_MERIT_GAINED = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,18 @@ class Decoder:
         emissions = sums * (self.gain * self.evidence / self.step_frames)
         path = best_path(emissions, self.first, self.transitions, self.durations, self.tail)
         return np.repeat(path, self.step_frames)[: len(margins)]
+
+    def for_weak_scores(self, log_shares: NDArray[np.float64]) -> "Decoder":
+        """This decoder without two biases that turn weak scores into one segment of the commonest class.
+
+        The margins favour common classes, and the order and durations do so a second time. So the posteriors
+        are divided by a power of the classes' shares, as in hybrid hidden Markov models. Also, a segment's
+        probability is spread over many nearly equal lengths, of which the best path collects only one. So
+        each segment gets a credit. Both go into the durations, since they depend on class and length alone.
+        """
+        per_step = -_SHARE_DISCOUNT * self.evidence * log_shares
+        durations = self.durations + np.outer(per_step, np.arange(1, self.durations.shape[1] + 1))
+        return replace(self, durations=durations + _SEGMENT_CREDIT, tail=self.tail + per_step)
 
     def state(self) -> Arrays:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -94,11 +109,34 @@ def learn_decoder(
             for held in set(folds)
         }
         judges = [without[fold] for fold in folds]
-    evidence = max(
-        (weight * step / typical for weight in _EVIDENCE_PER_SEGMENT),
-        key=lambda evidence: _merit([replace(judge, evidence=evidence) for judge in judges], held_out),
+    log_shares = _log_shares(held_out, gain)
+
+    def adjusted(plain: Decoder, evidence: float, weak: bool) -> Decoder:
+        weighed = replace(plain, evidence=evidence)
+        return weighed.for_weak_scores(log_shares) if weak else weighed
+
+    def worth(choice: tuple[float, bool]) -> float:
+        """The plain decoder is kept unless the other is clearly better."""
+        evidence, weak = choice
+        variants = {judge: adjusted(judge, evidence, weak) for judge in set(judges)}
+        merit = _merit([variants[judge] for judge in judges], held_out)
+        return merit - _LEAST_MERIT_GAINED if weak else merit
+
+    evidences = [weight * step / typical for weight in _EVIDENCE_PER_SEGMENT]
+    return adjusted(decoder, *max(product(evidences, (False, True)), key=worth))
+
+
+def _log_shares(held_out: HeldOut, gain: float) -> NDArray[np.float64]:
+    """The log of each class's mean posterior, but no lower than that of a hundredth of an even share.
+
+    Otherwise a class that the head never answers would win by being rare.
+    """
+    from scipy.special import softmax
+
+    shares = softmax(gain * np.concatenate([margins for _, margins in held_out]), axis=1).mean(
+        axis=0, dtype=np.float64
     )
-    return replace(decoder, evidence=evidence)
+    return np.asarray(np.log(np.maximum(shares, 0.01 / len(shares))))
 
 
 def calibrate(held_out: HeldOut) -> float:

@@ -30,7 +30,6 @@ class MaxN(Encoder, Checked):
     """
 
     prefix: ClassVar[str] = ""
-    supervised: ClassVar[bool] = True
     bins: ClassVar[Bins] = Vocabulary.bins
 
     mining: MiningSettings = field(default_factory=MiningSettings)

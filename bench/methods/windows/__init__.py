@@ -78,9 +78,9 @@ class WindowMethod(Method):
         check_limits(self, WindowMethod)  # The fields of a user's subclass are its own affair.
 
     @property
-    def supervised_encoder(self) -> bool:
-        """Whether `fit_encoder` looks at labels."""
-        return False
+    def encoder_memorises(self) -> bool:
+        """Whether the recordings that `fit_encoder` saw may be encoded unlike new ones."""
+        return True
 
     @abstractmethod
     def fit_encoder(self, training: Training) -> None:

@@ -31,7 +31,7 @@ def calibrated_decoder(method: "WindowMethod", training: Training) -> Decoder:
     truth = {
         example: frame_classes(example, method.classes, method.background) for example in training.examples
     }
-    refit = method.supervised_encoder or not method.head.held_out
+    refit = method.encoder_memorises or not method.head.held_out
     held_out = list(_from_refitted_methods(method, training, truth)) if refit else []
     if refit and not held_out:
         _log.warning(
@@ -57,7 +57,11 @@ def _from_the_heads_folds(method: "WindowMethod", training: Training, truth: _Tr
 
 
 def _from_refitted_methods(method: "WindowMethod", training: Training, truth: _Truth) -> _HeldOut:
-    """The encoder is fitted anew too: groups mined from a subject make that subject's scores too good."""
+    """The encoder is fitted anew too, since it treats a subject whom it has seen unlike a new one.
+
+    Groups mined from a subject make that subject's scores too good. Fisher vectors make them too bad: they
+    are deviations that cancel over the mixture's training data, so one subject's oppose the others'.
+    """
     n_frames = 0
     for subjects in [fold.subjects for fold in method.head.held_out] or _subject_folds(method, truth):
         parts = {name: part.tuned() for name, part in parts_of(method).items()}

@@ -32,8 +32,8 @@ class ComposedMethod(WindowMethod):
         return "the extractor finds nothing"
 
     @property
-    def supervised_encoder(self) -> bool:
-        return self.encoding.supervised
+    def encoder_memorises(self) -> bool:
+        return self.encoding.memorises
 
     def fit_encoder(self, training: Training) -> None:
         widths = {self.rows(example.features).values.shape[1] for example in training.examples}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import groupby, product
 
 import numpy as np
@@ -75,3 +76,23 @@ def test_an_order_that_other_folds_lack_gives_the_margins_more_weight():
     assert (
         learn_decoder(truth, held_out, 3, folds=[0, 1]).evidence > learn_decoder(truth, held_out, 3).evidence
     )
+
+
+def test_weak_scores_that_lean_to_the_commonest_class_are_not_decoded_into_it():
+    truth = np.repeat([0, 1, 0, 2, 0, 3, 0, 4] * 2, [30, 40] * 8)
+
+    def weak(seed):
+        noise = np.random.default_rng(seed).normal(size=(len(truth) // 10, 5)).repeat(10, axis=0)
+        return (0.1 * (np.eye(5)[truth] + 0.6 * noise) + [0.2, 0, 0, 0, 0]).astype(np.float32)
+
+    decoder = learn_decoder([truth] * 2, [(truth, weak(seed)) for seed in range(2)], 5)
+    assert (weak(2).argmax(axis=1) == truth).mean() < 0.5
+    assert (decoder.decode(weak(2)) == truth).mean() > 0.6
+
+
+def test_the_correction_for_weak_scores_is_a_bias_on_the_margins_and_a_credit_for_each_segment(decoder):
+    log_shares, truth = np.log([0.7, 0.2, 0.1]), np.repeat([0, 1, 2, 0], [90, 700, 130, 120])
+    margins = noisy(truth, 2) / 8
+    credited = replace(decoder, transitions=decoder.transitions + 3)
+    expected = credited.decode(margins - 0.5 * log_shares / decoder.gain)
+    assert decoder.for_weak_scores(log_shares).decode(margins).tolist() == expected.tolist()

@@ -324,6 +324,23 @@ def test_the_decoder_does_not_depend_on_the_scale_of_a_heads_scores():
     assert [label for _, label in found[0]] == [action.label for action in ACTIONS]
 
 
+@pytest.mark.parametrize(("encoding", "n_fits"), [("mean", 1), ("words", 4), (Maximum, 4)])
+def test_an_encoder_that_may_memorise_subjects_is_fitted_anew_for_the_decoder(encoding, n_fits, monkeypatch):
+    method = make_method(
+        "features-svm", {"encoding": encoding} | ({"words": 8} if encoding == "words" else {})
+    )
+    fit_encoder, subjects = type(method).fit_encoder, []
+
+    def noting(self, training):
+        subjects.append({example.subject for example in training.examples})
+        fit_encoder(self, training)
+
+    monkeypatch.setattr(type(method), "fit_encoder", noting)
+    method.fit(Training(takes(), "segment"))
+    assert len(subjects) == n_fits
+    assert all(inner < subjects[0] for inner in subjects[1:])
+
+
 def test_a_failure_on_an_inner_fold_is_reported():
     method = make_method("features-svm", {"head": Scaled(least_subjects=4)})
     with pytest.raises(BenchError, match=r"calibrate the decoder.*fitted without .*too few subjects"):
