@@ -137,7 +137,7 @@ class _Place:
         """Whether the object is still here. If so, this sighting is added."""
         least = _DEPARTED * max(area(mask), area(self.seen) / 2)
         has_grown = area(self.seen | mask) - self._first_area > least
-        # Into a place that was hidden, an object may move or be uncovered. If it moves, it leaves bare ground.
+        # An object also grows into hidden places by being uncovered, but then it leaves no bare ground.
         if area(mask & ~self._allowed) > least or (
             has_grown and area(shrunk(self.seen & ~occupied, 1)) > least
         ):

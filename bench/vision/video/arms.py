@@ -1,10 +1,9 @@
-"""Where a picture shows arms and hands: two linear probes on the patch features of DINOv2.
+"""Where a picture shows arms, hands and objects: three linear probes on the patch features of DINOv2.
 
 The probes in arm_probes.json were fitted on simulated scenes alone, by tests/benchmarks/arm_probes.py.
 """
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -15,24 +14,13 @@ from transformers import Dinov2Model
 
 from bench.core.errors import BenchError
 from bench.core.learned import Device
+from bench.vision.video.limbs import Limbs
 from bench.vision.video.networks import as_input, loaded
 
 PROBES = Path(__file__).with_name("arm_probes.json")
 
 _NAMES = ("arm", "hand", "thing")
 _PATCHES = 24 * 18
-
-
-@dataclass(frozen=True, eq=False)
-class Limbs:
-    """Scores (height, width) of about 1 on an arm with its hand, and on the hand alone. Elsewhere, about 0.
-
-    Clothes and bodies score about half as much as arms.
-    """
-
-    arm: NDArray[np.float32]
-    hand: NDArray[np.float32]
-    thing: NDArray[np.float32]
 
 
 class PatchFeatures:

@@ -49,7 +49,7 @@ _SURE = 0.7
 _BODY = 0.3
 """The mean arm score from which scenery is a body."""
 
-_THIN, _BROAD, _BROAD_SHARE = 0.3, 0.45, 0.02
+THIN, _BROAD, _BROAD_SHARE = 0.3, 0.45, 0.02
 """The least mean object score of a small thing, which fills no patch, and of one of this share or more."""
 
 
@@ -94,7 +94,7 @@ def candidates_in(
     """
     search = _Search(view, known)
     patches = (
-        patch for patch in _patches(view.picture, where) if share(patch, view.limbs.thing > _THIN) > 0.25
+        patch for patch in _patches(view.picture, where) if share(patch, view.limbs.thing > THIN) > 0.25
     )
     ranked = sorted(islice(patches, 4 * most_prompts), key=lambda patch: -_promise(patch, view, gone))
     unexplained = (patch for patch in ranked if not search.explains(patch, gone))
@@ -133,7 +133,7 @@ class _Search:
                 objects.append(candidate)
                 self.covered |= candidate.mask
             elif along_border(candidate.mask) and view.limbs.arm[candidate.mask].mean() > _BODY:
-                self.bodies |= candidate.mask & (view.limbs.thing < view.limbs.arm + _THIN)
+                self.bodies |= candidate.mask & (view.limbs.thing < view.limbs.arm + THIN)
         self.candidates += objects
         self._sure += sorted(
             (candidate.mask for candidate in objects if candidate.quality >= _SURE), key=area
@@ -234,7 +234,7 @@ def _is_scenery(mask: Mask) -> bool:
 
 def _is_object(mask: Mask, view: View) -> bool:
     """Whether the mask looks like an object, and hardly more like an arm."""
-    least = np.interp(area(mask) / mask.size, [0, _BROAD_SHARE], [_THIN, _BROAD])
+    least = np.interp(area(mask) / mask.size, [0, _BROAD_SHARE], [THIN, _BROAD])
     thing, arm = view.limbs.thing[mask].mean(), view.limbs.arm[mask].mean()
     return not _is_scenery(mask) and bool(thing > max(least, arm - 0.2))
 

@@ -20,6 +20,12 @@ _RECENT = 2
 _CONTEXT = 0.07
 """How much of the picture's diagonal is remembered around an object, and searched around it at least."""
 
+STIRRED = 0.1
+"""The share of an object's pixels that must change for the network to look at it."""
+
+GROWTH = 4
+"""A mask that is suddenly this many times as large has spilled onto something else."""
+
 NEVER = -1
 
 

@@ -7,24 +7,17 @@ import numpy as np
 
 from bench.vision.regions import Mask, area, grown, is_bridged, opened, pieces, share, without_specks
 from bench.vision.video.change import changed, replaced
-from bench.vision.video.followed import Followed
-from bench.vision.video.hands import is_arm
+from bench.vision.video.followed import GROWTH, STIRRED, Followed
 from bench.vision.video.views import View
 
 if TYPE_CHECKING:
     from bench.vision.video.sam import Found
-
-_STIRRED = 0.1
-"""The share of an object's pixels that must change for the network to look at it."""
 
 _REACH, _STRIDE = 0.025, 0.12
 """How near a hand must come to move a thing, and how far a thing goes between key frames, in diagonals."""
 
 _GLIMPSE = 0.1
 """An object of which less than this share shows is out of sight."""
-
-_GROWTH = 4
-"""A mask that is suddenly this many times as large has spilled onto something else."""
 
 
 class Step:
@@ -68,7 +61,7 @@ class Step:
     def _follow_hand(self, hand: Followed) -> None:
         if hand.is_lost:
             return
-        if share(grown(hand.extent, 2), changed(hand.template, self._view.smooth)) < _STIRRED:
+        if share(grown(hand.extent, 2), changed(hand.template, self._view.smooth)) < STIRRED:
             self._place(hand, hand.extent, certainty=5)
         else:
             found = hand.look_for(self._view, self._search_area(hand.extent))
@@ -108,7 +101,7 @@ class Step:
     def _is_stirred(self, thing: Followed) -> bool:
         """Whether the thing has changed where nothing covers it, within reach of what could move it."""
         if thing.moved_at == self._earlier.frame:
-            return share(thing.extent, self._motion) > _STIRRED or not self._is_as_it_was(thing)
+            return share(thing.extent, self._motion) > STIRRED or not self._is_as_it_was(thing)
         is_in_reach = area(grown(thing.extent, self._pixels(_REACH)) & self.swept) > 0
         return is_in_reach and not self._is_as_it_was(thing)
 
@@ -116,7 +109,7 @@ class Step:
         view = self._view
         clear = ~grown(view.taken(), 2)
         shown = thing.extent & clear
-        least = _STIRRED * max(area(shown), area(thing.extent) / 2)
+        least = STIRRED * max(area(shown), area(thing.extent) / 2)
         return (
             area(replaced(thing.template, view.smooth, grown(shown, 3) & clear)) < least
             and area(shown & changed(thing.template, view.smooth)) < 2 * least
@@ -130,7 +123,7 @@ class Step:
         moved = (gained | vacated) & clear & changed(thing.template, self._view.smooth)
         common = thing.extent & mask & clear
         turned = share(common, replaced(thing.template, self._view.smooth, common))
-        return area(moved) < _STIRRED * area(thing.extent & clear) and turned < 0.3
+        return area(moved) < STIRRED * area(thing.extent & clear) and turned < 0.3
 
     def _look_again(self, thing: Followed, found: "Found") -> None:
         """Add what has come into sight of a thing at rest, and take on the light, but not what lies on it."""
@@ -160,12 +153,12 @@ class Step:
             share(gained, self._motion) < 0.25
             or share(gained, self._unlike_first | grown(thing.home, 4)) < 0.3
         )
-        if lay_still or area(mask) > _GROWTH * max(area(thing.extent), thing.size):
+        if lay_still or area(mask) > GROWTH * max(area(thing.extent), thing.size):
             return False
         # SAM easily takes a sleeve or a shadow for an object that they hide, so a departure is checked.
         if thing.moved_at != self._earlier.frame and area(gained) > 0.3 * area(mask):
             is_unlike = not thing.looks_like(self._view, mask)
-            if is_unlike or is_arm(self._view, mask):
+            if is_unlike or self._view.limbs.shows_sleeve(mask):
                 return False
         return self._claim(thing, found.within(mask))
 

@@ -47,17 +47,26 @@ def track_video(
     overview = survey(picture for frame, picture in enumerate(pictures) if frame in keys)
     motions = steadier.motions
 
-    networks, tracker, maps = networks_for(settings), Tracker(fps, overview, settings.discover), []
-    for frame, colour in enumerate(motions.steadied(read())):
-        if frame in keys:
-            given = [_in_view(p, first.shape[:2], shape, motions) for p in prompts if p.frame == frame]
-            finished = tracker.add(View.of(frame, colour, shape, networks), given, frame == n_frames - 1)
-            maps += [packed(view.labels()) for view in finished]
-    hands = tuple(one.id for one in tracker.tracked if one.is_hand)
-    names = {one.id: one.name for one in tracker.tracked if one.name}
-    return tidied(
-        KeyMasks(shape, sorted(keys), maps, hands, names, motions), fps / step, tracker.first, finished[-1]
+    networks = networks_for(settings)
+    views = (
+        View.of(k, colour, shape, networks) for k, colour in enumerate(motions.steadied(read())) if k in keys
     )
+
+    def prompts_in(view: View) -> list[Prompt]:
+        return [_in_view(p, first.shape[:2], shape, motions) for p in prompts if p.frame == view.frame]
+
+    opening, maps = next(views), []
+    tracker = Tracker(opening, prompts_in(opening), fps, overview, settings.discover)
+    for view in views:
+        maps += [
+            packed(done.labels()) for done in tracker.add(view, prompts_in(view), view.frame == n_frames - 1)
+        ]
+    roster = tracker.roster
+    maps += [packed(view.labels()) for view in roster.views]
+    hands = tuple(hand.id for hand in roster.hands)
+    names = {one.id: one.name for one in roster.tracked if one.name}
+    masks = KeyMasks(shape, sorted(keys), maps, tuple(sorted(hands)), names, motions)
+    return tidied(masks, fps / step, opening, roster.views[-1])
 
 
 def networks_for(settings: VideoTracking) -> Networks:

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from bench.core.intervals import MOST, clip, hull, intersect, total, unite
 from bench.vision.contacts.grasping import grasps_in
 from bench.vision.contacts.sightings import Sightings, sightings_in
-from bench.vision.regions import share
+from bench.vision.regions import area, share
 from bench.vision.video.discovery import reads_as_one
 from bench.vision.video.key_masks import KeyMasks, packed
 from bench.vision.video.views import View
@@ -22,13 +22,20 @@ _MET_S = 0.5
 """An object took part if a hand, or an object that moves, was beside it for so long."""
 
 _TRAVEL = 0.025
+_MARK_SHARE = 2e-3
 
 
 def tidied(masks: KeyMasks, key_rate: float, first: View, last: View) -> KeyMasks:
     """The masks with ids from 1, the hands first. What prompts name is kept, and kept apart."""
     seen = sightings_in(masks.labels(), masks.hands, key_rate, _GAP)
     involved = {node for node in seen.objects if node in masks.names or _took_part(seen, node, masks.hands)}
-    groups = _wholes(seen, involved.difference(masks.hands), masks, first, last)
+    carried = {grasp.thing for grasp in grasps_in(seen, masks.hands)}
+    groups = _wholes(seen, involved.difference(masks.hands), carried, masks.names, first, last)
+    groups = [
+        g
+        for g in groups
+        if {*carried, *masks.names}.intersection(g) or not _is_mark(g, masks.hands, first, last)
+    ]
     groups = [[hand] for hand in masks.hands if hand in involved] + groups
     ids = {node: number for number, group in enumerate(groups, 1) for node in group}
     table = np.zeros(max(seen.objects, default=0) + 1, np.uint16)
@@ -48,7 +55,15 @@ def _took_part(seen: Sightings, node: int, hands: Collection[int]) -> bool:
     return node in hands or is_met or seen.objects[node].seen != [(0, seen.n_frames)]
 
 
-def _wholes(seen: Sightings, things: set[int], masks: KeyMasks, first: View, last: View) -> list[list[int]]:
+def _is_mark(group: Collection[int], hands: Collection[int], first: View, last: View) -> bool:
+    """Whether it is tiny and stays where it is, like a piece of tape."""
+    place = first.taken(group)
+    return area(place) < _MARK_SHARE * place.size and share(place, last.taken([*group, *hands])) > 0.5
+
+
+def _wholes(
+    seen: Sightings, things: set[int], carried: set[int], named: Collection[int], first: View, last: View
+) -> list[list[int]]:
     """Things are one object if they move as one, or if they look like one and neither ever moves."""
     groups = DisjointSet(sorted(things))
 
@@ -58,10 +73,9 @@ def _wholes(seen: Sightings, things: set[int], masks: KeyMasks, first: View, las
         )
 
     def join(one: int, other: int) -> None:
-        if not all(groups.subset(node).intersection(masks.names) for node in (one, other)):
+        if not all(groups.subset(node).intersection(named) for node in (one, other)):
             groups.merge(one, other)
 
-    carried = {grasp.thing for grasp in grasps_in(seen, masks.hands)}
     for one, other in seen.adjacent:
         if {one, other} <= things and carried & {one, other} and _move_together(seen, one, other):
             is_inseparable = _are_inseparable(seen, one, other)

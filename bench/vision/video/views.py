@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from bench.vision.regions import Mask
 from bench.vision.video.change import Picture, smoothed
+from bench.vision.video.limbs import Limbs
 
 if TYPE_CHECKING:
-    from bench.vision.video.arms import LimbFinder, Limbs
+    from bench.vision.video.arms import LimbFinder
     from bench.vision.video.sam import Encoded, Sam
 
 Shape = tuple[int, int]
@@ -74,7 +75,7 @@ class View:
         return self.networks.sam.encode(self.close_picture, self.shape)
 
     @cached_property
-    def limbs(self) -> "Limbs":
+    def limbs(self) -> Limbs:
         return self.networks.limbs(self.picture)
 
     def taken(self, ids: Collection[int] | None = None) -> Mask:
