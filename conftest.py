@@ -7,6 +7,7 @@ from bench.core import learned
 collect_ignore = ["tests/benchmarks"]
 if not learned.installed():  # Looking for examples in these modules would import PyTorch.
     collect_ignore += ["bench/methods/heads/tcn/network.py", "bench/methods/heads/tcn/training.py"]
+    collect_ignore += [f"bench/vision/video/{name}.py" for name in ("arms", "networks", "sam")]
 
 
 def pytest_runtest_setup(item):

@@ -27,7 +27,6 @@ from bench.features.workers import one_thread
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Shown
 from bench.methods.sec.sources import ReadsContacts
-from bench.methods.sec.video import with_masks
 from bench.vision.drawing import label_palette
 from bench.vision.video.key_masks import KeyMasks
 
@@ -114,7 +113,7 @@ def _tracked(
     with one_thread(), blamed(video.id):
         features = features_of(method, video)
         masks = KeyMasks.of(features.arrays)
-        tracked = with_masks(video, masks, "depth" in method.streams(video.streams))
+        tracked = method.tracked(video, features)
         assert tracked.masks
         palette, census = label_palette(), _Census()
         fits_palette = all(labels.max() < len(palette) for labels in masks.labels())

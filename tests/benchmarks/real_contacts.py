@@ -22,7 +22,6 @@ from bench.io.files import read_toml
 from bench.vision.contacts.settings import Contact
 from bench.vision.tracking.settings import Tracking
 from bench.vision.tracking.tracker import track
-from bench.vision.video.key_masks import KeyMasks
 
 LABELS = read_toml(Path(__file__).with_suffix(".toml"))
 WIDTH, HEIGHT = 640, 480
@@ -36,7 +35,7 @@ def from_rgbd(recording):
 
 def from_video(recording):
     method = bench.make_method("sec", {"source": "video"})
-    tracked = method.with_masks(recording, KeyMasks.of(bench.features_of(method, recording).arrays))
+    tracked = method.tracked(recording, bench.features_of(method, recording))
     return zip(tracked.masks(), bench.make_method("sec").graphs(tracked), strict=True)
 
 

@@ -21,6 +21,7 @@ from bench.vision.video.settings import VideoTracking
 
 if TYPE_CHECKING:
     from bench.vision.tracking.tracker import Tracked
+    from bench.vision.video.key_masks import KeyMasks
 
 
 Source = Literal["auto", "graphs", "clouds", "masks", "masks-2d", "boxes", "video", "video-2d", "rgbd"]
@@ -129,7 +130,7 @@ class ReadsContacts(Method):
             return self._graphs_of_masks(recording if "depth" in chosen else replace(recording, depth=None))
         if self.tracks_video(chosen):
             return self._graphs_of_masks(self._tracked_in_video(recording)[0])
-        return (tracked.graph for tracked in self._tracked(recording))
+        return (tracked.graph for tracked in self._tracked_in_rgbd(recording))
 
     def _graphs_of_masks(self, recording: Recording) -> Iterator[SceneGraph]:
         from bench.vision.contacts.masks import graphs_from_masks, graphs_from_masks_with_depth
@@ -149,12 +150,23 @@ class ReadsContacts(Method):
 
     def _tracked_in_video(self, recording: Recording) -> tuple[Recording, Arrays]:
         """The recording with masks, and those masks as arrays for the cache."""
-        from bench.methods.sec.video import key_masks, with_masks
+        from bench.methods.sec.video import key_masks
 
         masks = key_masks(recording, self.video)
-        return with_masks(recording, masks, "depth" in self.streams(recording.streams)), masks.arrays()
+        return self._with_masks(recording, masks), masks.arrays()
 
-    def _tracked(self, recording: Recording) -> Iterator["Tracked"]:
+    def tracked(self, video: Recording, features: Features) -> Recording:
+        """A video with the masks and hands that `extract` found in it. No network runs."""
+        from bench.vision.video.key_masks import KeyMasks
+
+        return self._with_masks(video, KeyMasks.of(features.arrays))
+
+    def _with_masks(self, video: Recording, masks: "KeyMasks") -> Recording:
+        from bench.methods.sec.video import with_masks
+
+        return with_masks(video, masks, "depth" in self.streams(video.streams), self.tracking.register)
+
+    def _tracked_in_rgbd(self, recording: Recording) -> Iterator["Tracked"]:
         from bench.vision.tracking.tracker import track
 
         assert recording.colour
@@ -176,13 +188,12 @@ class ReadsContacts(Method):
         chosen = self.streams(recording.streams)
         scenes: Iterator[preview.Seen]
         if self.tracks_video(chosen):
-            from bench.methods.sec.video import with_masks
-            from bench.vision.video.key_masks import KeyMasks
-
-            recording = with_masks(recording, KeyMasks.of(shown.features.arrays), "depth" in chosen)
+            recording = self.tracked(recording, shown.features)
             scenes = preview.scenes_of(recording, ["masks"], self._graphs_of_masks(recording))
         elif "colour" in chosen:
-            scenes = (preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked(recording))
+            scenes = (
+                preview.Seen(tracked.graph, tracked.labels) for tracked in self._tracked_in_rgbd(recording)
+            )
         else:
             scenes = preview.scenes_of(recording, chosen, self.graphs(recording))
         return preview.draw(recording, scenes, shown.segments)

@@ -1,6 +1,7 @@
 """A colour video as a recording with masks. The tracker's result is kept among the video's features."""
 
 from bench.core.recording import Recording, Stream
+from bench.vision.rgbd.registration import registered
 from bench.vision.video import pipeline
 from bench.vision.video.key_masks import KeyMasks
 from bench.vision.video.settings import VideoTracking
@@ -12,8 +13,11 @@ def key_masks(video: Recording, settings: VideoTracking) -> KeyMasks:
     return pipeline.track_video(video.colour, video.n_frames, video.fps, settings, video.prompts)
 
 
-def with_masks(video: Recording, masks: KeyMasks, with_depth: bool) -> Recording:
-    """The video with the masks and hands that were found in it, all in the view of its first frame."""
+def with_masks(video: Recording, masks: KeyMasks, with_depth: bool, register: bool) -> Recording:
+    """The video with the masks and hands that were found in it, all in the view of its first frame.
+
+    With `register`, depth that clearly does not fit the colour image is zoomed and shifted onto it.
+    """
     colour, depth = video.colour, video.depth if with_depth else None
     assert colour
     steadied = masks.motions.steadied
@@ -22,7 +26,9 @@ def with_masks(video: Recording, masks: KeyMasks, with_depth: bool) -> Recording
         video.n_frames,
         video.fps,
         colour=Stream(lambda: steadied(colour())) if len(masks.motions.matrices) else colour,
-        depth=Stream(lambda: steadied(depth())) if depth else None,
+        depth=Stream(lambda: steadied(registered(colour(), depth()) if register else depth()))
+        if depth
+        else None,
         intrinsics=video.intrinsics if depth else None,
         masks=Stream(lambda: masks.every_frame(colour())),
         hands=masks.hands,

@@ -23,8 +23,8 @@ from bench.vision.contacts.ranging import Ranging
 from bench.vision.contacts.settings import Contact
 from bench.vision.contacts.sightings import FLICKER_S, REST_S, Rest, Sightings, sightings_in
 
-_LINGER_S, _LINGER_RANGE = 0.8, 0.09
-"""What stays for so long within this share of the picture's diagonal lingers."""
+_LINGERING = ((0.8, 0.09), (1.6, 0.15))
+"""What stays for so many seconds within this share of the picture's diagonal lingers."""
 
 _DRIFT = 0.06
 """At work, a tool drifts by less than this many diagonals a second."""
@@ -101,13 +101,13 @@ class _Reading:
 
     def _lingering(self, node: int, window: Span) -> list[Span]:
         """When an object, or the far end of a hand, lingers during the window."""
-        length = self._seen.frames(_LINGER_S)
-        if window.length < length:
-            return []
-        stretches = sliding_window_view(self._seen.objects[node].path(window, far_end=True), length, axis=0)
-        ranges = np.linalg.norm(np.ptp(stretches, axis=2), axis=1) / self._seen.diagonal
-        starts = window.start + np.flatnonzero(ranges < _LINGER_RANGE)
-        return unite(Span(start, start + length) for start in starts.tolist())
+        path, spans = self._seen.objects[node].path(window, far_end=True) / self._seen.diagonal, []
+        for seconds, widest in _LINGERING:
+            if (length := self._seen.frames(seconds)) <= window.length:
+                ranges = np.linalg.norm(np.ptp(sliding_window_view(path, length, axis=0), axis=2), axis=1)
+                starts = window.start + np.flatnonzero(ranges < widest)
+                spans += [Span(start, start + length) for start in starts.tolist()]
+        return unite(spans)
 
     def _add_work(self, grasp: Grasp) -> None:
         """A held object touches what it lingers at, once it is away from where it is taken and put down."""

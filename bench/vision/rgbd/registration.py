@@ -5,6 +5,8 @@ a zoom, a shift and a little parallax. The zoom and shift are found by laying th
 colour's edges; the parallax is thereby removed at the depth of those steps.
 """
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -35,6 +37,17 @@ class Registration(NamedTuple):
         shift = (1 - self.zoom) * (size - 1) / 2 + size * [self.across, self.down]
         matrix = np.column_stack([self.zoom * np.eye(2), shift])
         return np.asarray(cv2.warpAffine(image, matrix, size.tolist(), flags=interpolation), np.float32)
+
+
+def registered(
+    colours: Iterator[NDArray[np.uint8]], depths_m: Iterator[NDArray[np.float32]]
+) -> Iterator[NDArray[np.float32]]:
+    """The depth images, moved onto the colour images if the first of each clearly do not fit."""
+    first = next(depths_m)
+    colour = np.asarray(cv2.resize(next(colours), first.shape[::-1], interpolation=cv2.INTER_AREA), np.uint8)
+    registration = find_registration(colour, first)
+    every = chain([first], depths_m)
+    return map(registration.apply, every) if registration else every
 
 
 def find_registration(colour: NDArray[np.uint8], depth_m: NDArray[np.float32]) -> Registration | None:

@@ -129,7 +129,10 @@ class Step:
         """Add what has come into sight of a thing at rest, and take on the light, but not what lies on it."""
         view = self._view
         covered = grown(view.taken(), 1)
-        thing.extent = without_specks(thing.extent | (found.mask & grown(thing.unknown, 2) & ~covered))
+        revealed = found.mask & grown(thing.unknown, 2) & ~covered
+        if share(thing.home, thing.extent | covered) < 0.5:
+            revealed &= ~thing.home  # What shows where it came from is something that it had covered.
+        thing.extent = without_specks(thing.extent | revealed)
         foreign = opened(replaced(thing.template, view.smooth, thing.extent & ~thing.unknown), 2)
         thing.adopt(view, ~covered & ~foreign)
         thing.unknown = thing.unknown & covered

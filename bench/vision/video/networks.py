@@ -1,5 +1,7 @@
 """What the two networks share: loading, and turning a picture into their input."""
 
+from collections.abc import Collection
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +17,20 @@ _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.flo
 """ImageNet's, with which both networks were trained."""
 
 
-def loaded(kind: Any, folder: Path, device: Device, what: str) -> Any:
-    """The model of Transformers' class `kind` from a folder. It must have all its weights there."""
+def loaded(kind: Any, folder: Path, device: Device, what: str, exact: Collection[str] = ()) -> Any:
+    """The model of Transformers' class `kind` from a folder. Its parts named in `exact` stay in float32."""
     place = device_of(device)
     try:
         with quiet_loading():
-            model, report = kind.from_pretrained(
-                folder, dtype=inference_dtype(place), output_loading_info=True
-            )
+            model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     except Exception as error:
         raise BenchError(f"The model in {folder} cannot be loaded as {what}: {error}") from error
     if report["missing_keys"]:
         raise BenchError(f"The model in {folder} is not {what}: it lacks {min(report['missing_keys'])}.")
+    kept = {name: deepcopy(getattr(model, name)) for name in exact}
+    model.to(inference_dtype(place))
+    for name, part in kept.items():
+        setattr(model, name, part)
     return model.to(place).eval()
 
 

@@ -73,7 +73,8 @@ class Sam:
     """The steps of SAM 2 on pictures whose sides are multiples of 32."""
 
     def __init__(self, folder: Path, device: Device) -> None:
-        self._model = loaded(Sam2VideoModel, folder, device, "a SAM 2 video model")
+        places = "prompt_encoder", "shared_image_embedding"  # In bfloat16, a place is good to only 2 pixels.
+        self._model = loaded(Sam2VideoModel, folder, device, "a SAM 2 video model", exact=places)
 
     @torch.inference_mode()
     def encode(self, picture: NDArray[np.uint8], shape: tuple[int, int]) -> Encoded:
@@ -141,7 +142,9 @@ class Sam:
             image_embeddings=features,
             image_positional_embeddings=positions.to(model.dtype),
             sparse_prompt_embeddings=tokens,
-            dense_prompt_embeddings=model.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1),
+            dense_prompt_embeddings=model.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1).to(
+                model.dtype
+            ),
             multimask_output=several,
             high_resolution_features=[window.of(level) for level in image.maps[:2]],
         )[:4]
