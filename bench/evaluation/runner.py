@@ -20,7 +20,7 @@ from bench.evaluation.tuning import Tuned, tune
 from bench.features.extraction import Extracted, MethodFactory, extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import method_digest
-from bench.features.streams import choose_streams, prepare
+from bench.features.streams import choose_streams, prepare, pretrained_digests
 from bench.features.workers import Failure, failed
 from bench.io.digests import digest_of
 from bench.methods.method import Method
@@ -127,7 +127,13 @@ def _identity(experiment: Experiment, target: Target) -> str:
     ]
     code = methods, candidates.metric and candidates.metric.name, now.code_hash, now.versions
     data = target.dataset.name, [side.hashes for side in target.sides], target.protocol.folds
-    return digest_of(code, data, experiment.seed)
+    suited = [method for preset in candidates.presets if is_suited(method := preset.build(), target)]
+    weights = [
+        pretrained_digests(method, choose_streams(method, side.recordings))
+        for method in suited
+        for side in target.sides
+    ]
+    return digest_of(code, weights, data, experiment.seed)
 
 
 def _training_side(target: Target, fold: Fold) -> Subset:

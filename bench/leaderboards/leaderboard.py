@@ -16,6 +16,7 @@ from bench.evaluation.runner import is_suited, prepare_for, run_all
 from bench.features.extractor import Extractor
 from bench.features.inputs import are_unchanged
 from bench.features.keys import method_digest
+from bench.features.streams import pretrained_digests
 from bench.features.workers import Workers
 from bench.io.atomic import replacing
 from bench.io.tables import Row
@@ -221,6 +222,7 @@ def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None
             and (run.provenance.code_hash, run.provenance.versions) == (now.code_hash, now.versions)
             and (run.dataset.hash, run.protocol.hash) == target.own.hashes
             and (run.transfer and (run.transfer.source.hash, run.transfer.source_protocol)) == source
+            and run.method.pretrained == pretrained_digests(built, run.method.streams)
             and are_unchanged(run.method.inputs)
         ):
             return run

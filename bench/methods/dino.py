@@ -52,10 +52,12 @@ class Dino(FrameMethod):
         learned.device_of(self.device)
         encoder_files(self.model)
 
+    def pretrained(self, streams: Collection[StreamName]) -> tuple[str, ...]:
+        return (self.model,)
+
     def extraction_key(self) -> Mapping[str, Any]:
         """The device is left out, so that features from a GPU serve runs on any machine."""
-        weights = weights_digest(self.model)
-        return {"extractor": "dino", "weights": weights, "patches": self.patches, "step_s": self.step_s}
+        return {"extractor": "dino", "patches": self.patches, "step_s": self.step_s}
 
     def extract(self, recording: Recording) -> Iterator[Arrays]:
         assert recording.colour is not None

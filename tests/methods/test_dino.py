@@ -43,7 +43,7 @@ def test_extract_writes_a_row_for_each_frame(tmp_path):
 @pytest.mark.learned
 def test_features_are_keyed_by_the_weights_and_not_by_their_place_or_the_head(tmp_path):
     def key(folder, **settings):
-        return Extractor(make_method("dino", {"model": str(folder), **settings})).digest
+        return Extractor(make_method("dino", {"model": str(folder), **settings})).key(clip("red", 0)).digest
 
     first = key(write_encoder(tmp_path / "a"))
     assert key(shutil.copytree(tmp_path / "a", tmp_path / "b"), head="svm", device="cpu") == first
