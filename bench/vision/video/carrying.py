@@ -31,7 +31,6 @@ class Carrier:
         self._keys = before, after
         self._is_frozen = np.array_equal(before.labels, after.labels)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._flow.setFinestScale(1)
         differing = before.labels != after.labels
         bare = differing & ((before.labels == 0) | (after.labels == 0))
         self._moves = np.zeros(max(before.labels.max(), after.labels.max()) + 1, np.bool_)
@@ -39,6 +38,9 @@ class Carrier:
         for node in np.unique(np.maximum(before.labels, after.labels)[bare]).tolist():
             own = (before.labels == node) | (after.labels == node)
             self._moves[node] = area(own & bare) > 0.1 * area(own)
+        self._ground = np.maximum(
+            *(np.where(self._moves.take(key.labels), 0, key.labels) for key in self._keys)
+        )
 
     def __call__(self, frame: int, picture: Picture) -> Labels:
         near, far = sorted(self._keys, key=lambda key: abs(key.frame - frame))
@@ -51,9 +53,7 @@ class Carrier:
             cv2.remap(near.labels, flow, None, flags, borderMode=cv2.BORDER_REPLICATE), np.uint16
         )
         # Flow drags a still object along with what passes it, so only the moving ones are carried.
-        ground = np.where(self._moves[near.labels], far.labels, near.labels)
-        ground[self._moves[ground]] = 0
-        labels = np.where(self._moves[carried], carried, ground)
+        labels = np.where(self._moves.take(carried), carried, self._ground)
         # A pixel that looks as it does in a key frame, and only in that one, has its label there.
         smooth = smoothed(picture)
         left, reached = changed(near.smooth, smooth), changed(far.smooth, smooth)

@@ -37,7 +37,7 @@ def track_video(
     settings : The networks, and how closely they look.
     prompts : Where the user says that objects are, in the video's pixels.
     """
-    step = max(round(fps / settings.key_rate), 1)
+    step = max(int(fps / settings.key_rate), 1)
     keys = {*range(0, n_frames, step), n_frames - 1, *(prompt.frame for prompt in prompts)}
     frames = read()
     first = next(frames)

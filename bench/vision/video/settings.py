@@ -17,7 +17,7 @@ class VideoTracking(Checked):
     hand_model  DINOv2 small, which recognises hands: its name, or a folder with a copy
     device      where the networks run
     pixels      the area to which the pictures are resized: 384 x 288
-    key_rate    key frames a second. The networks see only these, and optical flow fills in the rest
+    key_rate    the least key frames a second. The networks see only these, and optical flow fills in the rest
     discover    whether objects are looked for. Without it, only those of prompts.csv are tracked
     """
 
@@ -25,5 +25,5 @@ class VideoTracking(Checked):
     hand_model: str = "facebook/dinov2-small"
     device: Device = "auto"
     pixels: Annotated[int, Field(ge=128 * 128, le=1024 * 1024)] = 384 * 288
-    key_rate: Annotated[float, Field(ge=1, le=120)] = 5.0
+    key_rate: Annotated[float, Field(ge=1, le=120)] = 4.0
     discover: bool = True
