@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bench.core.errors import BenchError
-from bench.core.scene import Pair, SceneGraph
+from bench.core.scene import Pair, SceneGraph, pair
 from bench.core.segment import Segment
 from bench.methods.sec.method import Sec
 from bench.methods.sec.parser import decompose, read_scene
-from bench.methods.sec.tracks import pair, tracks_of
+from bench.methods.sec.tracks import tracks_of
 
 _REMEMBERED_SETTLES = 2
 

@@ -16,7 +16,7 @@ _TAKING_S = 0.6
 _SLIP_S = 1.0
 """A hand that moves the same object again within this time has not let go."""
 
-_LEAST_TRAVEL = 0.025
+LEAST_TRAVEL = 0.025
 """An object that gets less far, in diagonals of the picture, has not been moved."""
 
 
@@ -76,7 +76,7 @@ def goes_along(seen: Sightings, thing: int, mover: int, span: Span) -> bool:
         expected = lengths * np.maximum(lengths / 3, np.linalg.norm(lead_steps, axis=1))
         return bool(np.sum(steps * lead_steps) > MOST * np.sum(expected))
 
-    return seen.travel(thing, span) > _LEAST_TRAVEL and (goes_with(far_end=False) or goes_with(far_end=True))
+    return seen.travel(thing, span) > LEAST_TRAVEL and (goes_with(far_end=False) or goes_with(far_end=True))
 
 
 def _bridged(spans: Intervals, through: Intervals) -> list[Span]:

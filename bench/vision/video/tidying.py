@@ -1,6 +1,5 @@
 """With the whole video known: joining the parts of one object, and dropping what took no part."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,9 +7,9 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from bench.core.intervals import MOST, clip, hull, intersect, total, unite
-from bench.vision.contacts.grasping import grasps_in
-from bench.vision.contacts.sightings import Sightings, sightings_in
-from bench.vision.regions import area, share
+from bench.vision.contacts.grasping import LEAST_TRAVEL, grasps_in
+from bench.vision.contacts.sightings import sightings_in
+from bench.vision.regions import grown, share
 from bench.vision.video.discovery import reads_as_one
 from bench.vision.video.key_masks import KeyMasks, packed
 from bench.vision.video.views import View
@@ -21,87 +20,83 @@ _GAP = 0.008
 _MET_S = 0.5
 """An object took part if a hand, or an object that moves, was beside it for so long."""
 
-_TRAVEL = 0.025
-_MARK_SHARE = 2e-3
+_MARK = 0.03
+"""What is narrower than this share of the diagonal may be a mark on the table, such as a piece of tape."""
 
 
 def tidied(masks: KeyMasks, key_rate: float, first: View, last: View) -> KeyMasks:
     """The masks with ids from 1, the hands first. What prompts name is kept, and kept apart."""
-    seen = sightings_in(masks.labels(), masks.hands, key_rate, _GAP)
-    involved = {node for node in seen.objects if node in masks.names or _took_part(seen, node, masks.hands)}
-    carried = {grasp.thing for grasp in grasps_in(seen, masks.hands)}
-    groups = _wholes(seen, involved.difference(masks.hands), carried, masks.names, first, last)
-    groups = [
-        g
-        for g in groups
-        if {*carried, *masks.names}.intersection(g) or not _is_mark(g, masks.hands, first, last)
-    ]
-    groups = [[hand] for hand in masks.hands if hand in involved] + groups
+    hindsight = _Hindsight(masks, key_rate, first, last)
+    groups = [[hand] for hand in masks.hands if hand in hindsight.seen.objects] + hindsight.objects()
     ids = {node: number for number, group in enumerate(groups, 1) for node in group}
-    table = np.zeros(max(seen.objects, default=0) + 1, np.uint16)
+    table = np.zeros(1 << 16, np.uint16)
     table[list(ids)] = list(ids.values())
     return replace(
         masks,
-        maps=[packed(table[labels]) for labels in masks.labels()],
+        maps=[packed(table.take(labels)) for labels in masks.labels()],
         hands=tuple(ids[hand] for hand in masks.hands if hand in ids),
         names={ids[node]: name for node, name in masks.names.items() if node in ids},
     )
 
 
-def _took_part(seen: Sightings, node: int, hands: Collection[int]) -> bool:
-    """Whether it is a hand, is out of sight at some time, or meets something that moves."""
-    met = (times for other, times in seen.neighbours[node].items() if seen.movements(other))
-    is_met = any(total(times) >= seen.frames(_MET_S) for times in met)
-    return node in hands or is_met or seen.objects[node].seen != [(0, seen.n_frames)]
+class _Hindsight:
+    def __init__(self, masks: KeyMasks, key_rate: float, first: View, last: View) -> None:
+        self.seen = sightings_in(masks.labels(), masks.hands, key_rate, _GAP)
+        self._named, self._first, self._last = masks.names.keys(), first, last
+        self._carried = {grasp.thing for grasp in grasps_in(self.seen, masks.hands)}
+        self._things = sorted(filter(self._took_part, self.seen.objects.keys() - masks.hands))
+        self._groups = DisjointSet(self._things)
 
+    def objects(self) -> list[list[int]]:
+        """The ids of each. Parts are joined if they move as one, or look like one and are never carried."""
+        for one, other in self.seen.adjacent:
+            if self._move_together(one, other) and (
+                self._never_part(one, other) or self._look_as_one(one, other)
+            ):
+                self._join(one, other)
+        for one, other in combinations(list(filter(self._remains, self._things)), 2):
+            if not self._groups.connected(one, other) and self._look_as_one(one, other):
+                self._join(one, other)
+        return sorted(map(sorted, self._groups.subsets()))
 
-def _is_mark(group: Collection[int], hands: Collection[int], first: View, last: View) -> bool:
-    """Whether it is tiny and stays where it is, like a piece of tape."""
-    place = first.taken(group)
-    return area(place) < _MARK_SHARE * place.size and share(place, last.taken([*group, *hands])) > 0.5
+    def _took_part(self, node: int) -> bool:
+        """Whether it meets something that moves, or is ever out of sight. A mark must meet an object."""
+        seen, neighbours = self.seen, self.seen.neighbours[node]
+        if node in self._named or node in self._carried:
+            return True
+        if seen.objects[node].width < _MARK * seen.diagonal and self._carried.isdisjoint(neighbours):
+            return False
+        met = (total(times) for other, times in neighbours.items() if seen.movements(other))
+        return max(met, default=0) >= seen.frames(_MET_S) or seen.objects[node].seen != [(0, seen.n_frames)]
 
+    def _join(self, one: int, other: int) -> None:
+        if not all(self._groups.subset(node) & self._named for node in (one, other)):
+            self._groups.merge(one, other)
 
-def _wholes(
-    seen: Sightings, things: set[int], carried: set[int], named: Collection[int], first: View, last: View
-) -> list[list[int]]:
-    """Things are one object if they move as one, or if they look like one and neither ever moves."""
-    groups = DisjointSet(sorted(things))
+    def _remains(self, node: int) -> bool:
+        """Whether it is never carried, and ends about where it began."""
+        begun, ended = self._first.taken([node]), self._last.taken([node])
+        stays = ended.any() and share(begun, grown(ended, 10) | self._last.taken()) > 0.75
+        return bool(stays) and self._carried.isdisjoint(self._groups.subset(node))
 
-    def look_as_one(one: int, other: int) -> bool:
-        return {one, other} <= first.masks.keys() and reads_as_one(
-            first, first.masks[one], first.masks[other]
+    def _look_as_one(self, *nodes: int) -> bool:
+        first = self._first
+        return set(nodes) <= first.masks.keys() and reads_as_one(
+            first, *(first.masks[node] for node in nodes)
         )
 
-    def join(one: int, other: int) -> None:
-        if not all(groups.subset(node).intersection(named) for node in (one, other)):
-            groups.merge(one, other)
+    def _move_together(self, *nodes: int) -> bool:
+        """Whether one is carried, and both get somewhere at mostly the same times while both are known."""
+        if self._carried.isdisjoint(nodes) or not all(node in self._groups for node in nodes):
+            return False
+        seen = self.seen
+        known = hull(intersect(*(seen.objects[node].seen for node in nodes)))
+        moves = [clip(unite(seen.movements(node)), known) for node in nodes]
+        is_travelled = all(seen.travel(node, known) > LEAST_TRAVEL for node in nodes)
+        return is_travelled and total(intersect(*moves)) >= max(2, MOST * max(map(total, moves)))
 
-    for one, other in seen.adjacent:
-        if {one, other} <= things and carried & {one, other} and _move_together(seen, one, other):
-            is_inseparable = _are_inseparable(seen, one, other)
-            if is_inseparable or look_as_one(one, other):
-                join(one, other)
-    ends = last.taken()
-    remaining = [
-        node
-        for node in sorted(things & first.masks.keys() & last.masks.keys())
-        if not groups.subset(node) & carried and share(first.masks[node], ends) > 0.75
-    ]
-    for one, other in combinations(remaining, 2):
-        if not groups.connected(one, other) and look_as_one(one, other):
-            join(one, other)
-    return sorted(map(sorted, groups.subsets()))
-
-
-def _move_together(seen: Sightings, one: int, other: int) -> bool:
-    """Whether both get somewhere, mostly at the same times, while both are known."""
-    both = intersect(seen.objects[one].seen, seen.objects[other].seen)
-    moves = [clip(unite(seen.movements(node)), hull(both)) for node in (one, other)]
-    is_travelled = all(seen.travel(node, hull(both)) > _TRAVEL for node in (one, other))
-    return is_travelled and total(intersect(*moves)) >= max(2, MOST * max(map(total, moves)))
-
-
-def _are_inseparable(seen: Sightings, one: int, other: int) -> bool:
-    """Whether the two are side by side from the first, and nearly whenever both are seen."""
-    both, beside = intersect(seen.objects[one].seen, seen.objects[other].seen), seen.neighbours[one][other]
-    return beside[0].start == both[0].start and total(beside) >= 0.85 * total(both)
+    def _never_part(self, one: int, other: int) -> bool:
+        """Whether the two are side by side from the first, and nearly whenever both are seen."""
+        both = intersect(self.seen.objects[one].seen, self.seen.objects[other].seen)
+        beside = self.seen.neighbours[one][other]
+        return beside[0].start == both[0].start and total(beside) >= 0.85 * total(both)

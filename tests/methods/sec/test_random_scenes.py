@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bench.core.recording import Recording, Stream
-from bench.core.scene import BoxTracks, SceneGraph
+from bench.core.scene import BoxTracks, SceneGraph, pair
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.evaluation.prediction import predict_checked
 from bench.methods.method import Example, Features, Training
@@ -17,7 +17,7 @@ from bench.methods.sec.online import OnlineRecogniser
 from bench.methods.sec.parser import read_scene
 from bench.methods.sec.scan import SecScan
 from bench.methods.sec.settings import Parsing
-from bench.methods.sec.tracks import pair, tracks_of
+from bench.methods.sec.tracks import tracks_of
 from tests.methods.sec.scenes import graphs_of
 
 LABELS = ("a", "b", "c")

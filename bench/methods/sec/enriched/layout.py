@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from bench.core.intervals import Intervals
-from bench.core.scene import Pair
-from bench.methods.sec.tracks import pair
+from bench.core.scene import Pair, pair
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

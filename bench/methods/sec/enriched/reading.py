@@ -7,10 +7,10 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from bench.core.intervals import Intervals, clip, unite
+from bench.core.scene import pair
 from bench.core.segment import Span
 from bench.methods.sec.enriched.layout import STEPS_PER_S, Floats, Layout, Path, interpolated, length
 from bench.methods.sec.scene import Scene
-from bench.methods.sec.tracks import pair
 
 _RANGE_QUANTILE, _TAME_QUANTILE = 0.75, 0.95
 _JITTER_S = 0.25
