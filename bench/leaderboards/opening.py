@@ -73,11 +73,9 @@ def _findings(columns: Sequence[ScoreColumn]) -> Iterator[str]:
 def _against_baselines(columns: Sequence[ScoreColumn], every: Sequence[ScoreColumn]) -> Iterator[str]:
     outcomes, beaten = defaultdict(list), defaultdict(list)
     for column in columns:
-        baseline = _baselines(column)[0]
-        best = _methods(column)[0]
-        outcomes["leads" if best.score >= baseline.score else "trails", _outcome(best, baseline)].append(
-            column
-        )
+        best, baseline = _methods(column)[0], _baselines(column)[0]
+        verb = "leads" if best.score >= baseline.score else "trails"
+        outcomes[verb, _outcome(column, best, baseline)].append(column)
         if behind := tuple(sorted(e.method for e in _methods(column) if e.score <= baseline.score)):
             beaten[behind].append(column)
     for (verb, outcome), own in outcomes.items():
@@ -90,15 +88,13 @@ def _against_baselines(columns: Sequence[ScoreColumn], every: Sequence[ScoreColu
         yield f"These methods score no higher than a baseline: {places}."
 
 
-def _outcome(best: Entry, baseline: Entry) -> str:
+def _outcome(column: ScoreColumn, best: Entry, baseline: Entry) -> str:
     """Only a test of these very two methods says anything of their difference."""
     for entry, other in ((baseline, best), (best, baseline)):
         if entry.against == other.method and entry.p is not None:
-            return (
-                "which is significant"
-                if entry.verdict == "worse"
-                else "which the test cannot tell from chance"
-            )
+            if entry.verdict != "worse":
+                return "which the test cannot tell from chance"
+            return "which is significant" + (" for these trained models" if column.has_one_model else "")
     return "a gap that has not been tested"
 
 

@@ -1,7 +1,11 @@
 """How often the paired tests err on simulated tables, and how often they find a true difference.
 
-uv run python -m tests.benchmarks.verdicts
+uv run python -m tests.benchmarks.verdicts [few]
+
+With `few`, it makes only the table for two and three subjects.
 """
+
+import sys
 
 import numpy as np
 from scipy import stats
@@ -10,6 +14,7 @@ from tests.reporting.simulated_tables import WORLDS, World, column, share_of_fal
 
 SEED = 0
 SUBJECTS = (4, 5, 10, 25)
+FEW_SUBJECTS = (2, 3)
 # The number of tables, each method's true handicap, and the options of the table.
 TABLES = {
     "2 methods": (2000, [0] * 2, {}),
@@ -43,6 +48,20 @@ def false_verdicts(rng):
         print(f"| {name} |", " | ".join(f"{share:.1f}" for share in shares), "|", flush=True)
 
 
+def few_subjects(rng):
+    print("\nPercent of tables with any false verdict: the highest of all worlds, and that world")
+    print("| Subjects |", " | ".join(TABLES), "|")
+    for n in FEW_SUBJECTS:
+        worst = [
+            max(
+                (share_of_false_tables(world, rng, n_tables, n, handicaps, **options), name)
+                for name, world in WORLDS.items()
+            )
+            for n_tables, handicaps, options in TABLES.values()
+        ]
+        print(f"| {n} |", " | ".join(f"{share:.1f} ({name})" for share, name in worst), "|", flush=True)
+
+
 def power(rng, n_tables=200):
     print("\nPercent of tables that call a method worse, if it is a gap behind one with 90%")
     print("| Methods | Gap |", " | ".join(f"{n} subjects" for n in SUBJECTS), "|")
@@ -67,6 +86,8 @@ def power(rng, n_tables=200):
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(SEED)
-    false_verdicts(generator)
-    power(generator)
+    if sys.argv[1:] != ["few"]:
+        generator = np.random.default_rng(SEED)
+        false_verdicts(generator)
+        power(generator)
+    few_subjects(np.random.default_rng(SEED))

@@ -61,7 +61,6 @@ def run(results, name, right, data=None, seed=0, **method):
         n_extracted=0,
     )
     record = MethodRecord(name=name, **method)
-    outcome = Outcome(
-        record, data, protocol, [predicted] * len(right), seed, None if record.outside else cost
-    )
+    by_fold = [predicted] * len(protocol.folds)
+    outcome = Outcome(record, data, protocol, by_fold, seed, None if record.outside else cost)
     return write_run(outcome, results)

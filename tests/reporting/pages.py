@@ -24,6 +24,11 @@ def browser_page():
         yield page
 
 
+def lay_out_all(page):
+    """Make the report's parts that are far from the window as they are when one scrolls to them."""
+    page.add_style_tag(content="section { content-visibility: visible !important; }")
+
+
 def show(page, path):
     """Open a file, and wait until its script has drawn the lists and the timelines."""
     page.goto(path.resolve().as_uri())

@@ -8,6 +8,7 @@ import pytest
 
 from bench.cli.printing import run_text
 from bench.core.errors import BenchError
+from bench.protocols.protocol import Fold
 from bench.reporting.comparison.comparison import compare
 from bench.reporting.formats.tables import markdown_text
 from tests.reporting import made
@@ -74,6 +75,18 @@ def test_no_p_value_is_printed_without_a_test(tmp_path):
     assert "↓" not in comparison.render()
 
 
+def test_the_scores_say_when_a_verdict_rests_on_one_training(tmp_path):
+    data = made.dataset(n_subjects=9)
+    first, *others = data.recordings
+    split = replace(data.protocols["classify"], folds=(Fold("1", (first,), tuple(others)),))
+    data, note = replace(data, protocols={"classify": split}), "a verdict is about the trained models"
+    for name, right, seed in (("good", GOOD, 0), ("good", GOOD, 1), ("poor", POOR, 0)):
+        made.run(tmp_path, name, [0, *right], data, seed)
+    assert note in compare(results=tmp_path).render("latex", brief=True)
+    made.run(tmp_path, "poor", [0, *POOR], data, seed=1)
+    assert note not in compare(results=tmp_path).render("latex")
+
+
 def test_marks_are_corrected_for_the_columns_of_their_table(tmp_path):
     runs = [made.run(tmp_path, "good", [10, 9, 8, 9, 10]), made.run(tmp_path, "poor", [5, 7, 5, 6, 5])]
     assert 0.05 / 3 < float(rows(compare(runs))["poor"]["p_holm"]) < 0.05
@@ -89,7 +102,7 @@ def test_marks_are_corrected_for_the_columns_of_their_table(tmp_path):
     [
         ("text", "F-score◊"),
         ("markdown", "F-score◊"),
-        ("latex", r"F-score$^\diamond$"),
+        ("latex", r"F-score$^\diamondsuit$"),
         ("csv", ",cut and stir"),
     ],
 )

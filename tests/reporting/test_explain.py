@@ -163,6 +163,14 @@ def test_wrong_requests_are_refused(tmp_path, arguments, message):
         bench.explain(*arguments, results=tmp_path)
 
 
+def test_a_note_on_one_segment_is_printed_with_it(tmp_path):
+    explanation = bench.explain(made.run(tmp_path, "a", [9, 7], outside=True), "take1", results=tmp_path)
+    explanation.segments[0].notes.append("Of the first.")
+    text = str(explanation)
+    assert text.index("Of the first.") < text.index("frames 80 to 90")
+    assert text.count("made elsewhere") == 1
+
+
 def test_the_command_prints_the_mistakes_and_replaces_only_its_own_page(tmp_path):
     run = made.run(tmp_path, "a", [9, 7], outside=True)
     arguments = ["explain", run.id, "take1", "--results", str(tmp_path)]

@@ -11,12 +11,13 @@ from PIL import Image
 import bench
 from bench import Exhibit, Grid, Picture
 from tests.reporting import made
-from tests.reporting.pages import browser_page, show
+from tests.reporting.pages import browser_page, lay_out_all, show
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
-CHINESE = ["切菜", "搅拌", "倒水"]
-LABELS = [*made.AWKWARD[:4], "__proto__", "</script><b>", *CHINESE, "Резать"]
+CHINESE = ["切菜", "搅拌"]
+IN_NO_FONT = "\U0010fff0"
+LABELS = [*made.AWKWARD[:4], "__proto__", "</script><b>", *CHINESE, IN_NO_FONT, "Резать"]
 LONG = {"tracking.some_long_parameter_name": 0.125, "parsing.another_long_parameter_name": "a-long-value"}
 A4_WIDTH_PX = round((210 - 2 * 12) / 25.4 * 96)
 TITLE_PT = 15.9
@@ -25,6 +26,12 @@ CUT_OFF = """() => [...document.querySelectorAll("body *")]
   .filter(each => each.getBoundingClientRect().right > innerWidth + 1
     || (getComputedStyle(each).overflowX !== "visible" && each.scrollWidth > each.clientWidth + 1))
   .map(each => each.outerHTML.slice(0, 80))"""
+PIXELS_OF = """texts => texts.map(text => {
+  const canvas = document.createElement("canvas"), pad = canvas.getContext("2d");
+  pad.font = getComputedStyle(document.body).font;
+  pad.fillText(text, 2, 20);
+  return canvas.toDataURL();
+})"""
 SMALLEST_TEXT_PX = """() => Math.min(...[...document.querySelectorAll("body *")]
   .filter(each => each.checkVisibility() && [...each.childNodes].some(node => node.data?.trim()))
   .map(each => parseFloat(getComputedStyle(each).fontSize)))"""
@@ -90,6 +97,7 @@ def page(tab, report):
 
 
 def test_users_text_stays_text_and_all_pictures_load(page):
+    lay_out_all(page)
     page.locator(".panel > summary").last.click()
     page.get_by_text("Table: groups").click()
     text = page.inner_text("body")
@@ -101,7 +109,9 @@ def test_users_text_stays_text_and_all_pictures_load(page):
 def test_the_list_is_filtered_and_sorted_and_gives_a_command_that_works(page, tmp_path):
     from playwright.sync_api import expect
 
+    page.get_by_role("link", name="mistakes").last.click()
     mistakes = page.locator(".mistakes").last
+    expect(mistakes.get_by_role("status")).to_be_in_viewport()
     rows = mistakes.locator(".entry > summary")
     expect(rows).to_have_count(9)
     expect(mistakes.locator(".entry[open] img")).to_have_count(4)
@@ -128,6 +138,7 @@ def test_the_list_is_filtered_and_sorted_and_gives_a_command_that_works(page, tm
 def test_timelines_set_the_methods_under_one_truth(page):
     from playwright.sync_api import expect
 
+    page.locator(".timelines").scroll_into_view_if_needed()
     page.get_by_label("Show").select_option("take0")
     sides = page.locator(".timelines .side")
     expect(sides).to_have_count(4)
@@ -136,29 +147,29 @@ def test_timelines_set_the_methods_under_one_truth(page):
     assert sum(a == b for a, b in zip(truth.all_inner_texts(), best.all_inner_texts(), strict=True)) == 7
 
 
-def test_labels_that_are_not_latin_can_be_told_apart(page):
-    """With a font or without one, no two of them may look alike."""
-    first_matrix = page.locator(".numbered").first
-    for labels in (
-        page.locator(".timelines .legend").first.locator("> span"),
-        first_matrix.locator("thead span"),
-    ):
-        texts = labels.all_inner_texts()
-        assert "Резать" in texts
-        for label in CHINESE:
-            assert label in texts or "".join(f"[U+{ord(sign):04X}]" for sign in label) in texts
-        assert page.locator("#no-font").is_visible() == (CHINESE[0] not in texts)
-    page.evaluate(
-        """texts => document.body.prepend(...texts.map(text =>
-          Object.assign(document.createElement("p"), {className: "sample", textContent: text})))""",
-        texts[-len(CHINESE) :],
-    )
-    assert len({sample.screenshot() for sample in page.locator(".sample").all()}) == len(CHINESE)
+def shown_labels(page):
+    """Those that stand both in the timelines' legend and above the confusion matrix."""
+    legend, matrix = page.locator(".timelines .legend").first, page.locator(".numbered").first
+    in_legend = legend.locator("> span").all_text_contents()
+    return {*in_legend} & {*matrix.locator("thead span").all_text_contents()}
+
+
+def test_labels_that_are_not_latin_have_their_own_glyphs(page):
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh"])):
+        pytest.skip("needs a Chinese font, such as fonts-wqy-microhei")
+    assert shown_labels(page) >= {*CHINESE, "Резать"}
+    assert len(set(page.evaluate(PIXELS_OF, [*CHINESE, 2 * IN_NO_FONT]))) == len(CHINESE) + 1
+
+
+def test_a_character_without_a_font_is_spelled(page):
+    assert "[U+10FFF0]" in shown_labels(page)
+    assert page.locator("#no-font").is_visible()
 
 
 def test_a_phone_shows_the_scores_and_legible_figures(page):
     from playwright.sync_api import expect
 
+    lay_out_all(page)
     page.set_viewport_size({"width": 390, "height": 800})
     page.locator(".panel > summary").last.click()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

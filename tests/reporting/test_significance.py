@@ -71,8 +71,8 @@ def test_the_correction_for_picking_the_best_agrees_with_chance(t, freedom, n_me
 def test_equal_methods_seldom_get_a_verdict(world):
     """tests/benchmarks/verdicts.py does this with many more tables."""
     rng = np.random.default_rng(0)
-    shapes = [(4, 2, 1), (5, 19, 1), (6, 3, 3), (10, 2, 1), (25, 5, 1)]
-    shares = [share_of_false_tables(WORLDS[world], rng, 25, n, [0] * k, n_columns=c) for n, k, c in shapes]
+    shapes = [(2, 2, 1), (3, 5, 1), (4, 2, 1), (5, 19, 1), (6, 3, 3), (10, 2, 1), (25, 5, 1)]
+    shares = [share_of_false_tables(WORLDS[world], rng, 12, n, [0] * k, n_columns=c) for n, k, c in shapes]
     assert np.mean(shares) <= 6
 
 
@@ -84,7 +84,8 @@ def test_a_large_gap_is_found_with_five_subjects():
 
 def test_the_baselines_are_worse_than_sec_on_tabletop(tmp_path):
     options = {"results": tmp_path, "jobs": 1, "figures": False, "mlflow": False}
-    runs = [bench.run(method, "tabletop", **options) for method in ("majority", "shortcut", "sec")]
+    data = bench.open_dataset("tabletop", {"repeats": 1, "chains": 0})  # Half the items of each subject.
+    runs = bench.run_grid(["majority", "shortcut", "sec"], [data], **options)
     for against in (None, "sec"):
         table = bench.compare(runs, metrics=["accuracy"], against=against).to_dataframe().set_index("method")
         assert (

@@ -55,6 +55,19 @@ def test_main_scores_come_first_and_no_fold_passes_for_the_score(tmp_path):
     assert (view["orderByKey"], view["orderByAsc"]) == ("metrics.`accuracy`", False)
 
 
+def test_scores_that_merge_classes_say_so(tmp_path):
+    run = made.run(tmp_path, "a", [9, 5], made.merging(made.dataset(n_subjects=2, task="segment")))
+    bench.log(results=tmp_path)
+    client = client_of(tmp_path)
+    (found,) = all_runs(client)
+    shown = found.data.metrics
+    assert shown["Main/merged F-score"] == shown["merged F-score"] == run.metrics["f_score"]
+    assert "Main/f_score" not in shown
+    assert found.data.params["merged"] == "cut and stir"
+    assert found.data.tags["mlflow.note.content"].endswith("and f_score: cut and stir.")
+    assert "`merged F-score`" in client.get_experiment(found.info.experiment_id).tags[VIEW_TAG]
+
+
 def test_names_views_and_tags_of_the_user_stay(tmp_path):
     first = made.run(tmp_path, "a", [9, 5])
     experiment, run_id = bench.log(results=tmp_path)[first.id]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from bench.reporting.comparison.entries import Entry, ScoreColumn
-from bench.reporting.comparison.marks import input_marks, legend, marked_metric, marked_title
+from bench.reporting.comparison.marks import input_marks, legend, marked_metric, marked_title, one_model_note
 from bench.reporting.formats.tables import Table
 from bench.reporting.wording import NOTHING, amount, counted, p_value, percent
 
@@ -67,7 +67,7 @@ def _test_notes(column: ScoreColumn, references: set[str]) -> Iterator[str]:
         family = counted(n_tests, "comparison") if reference else "the rows that were computed together"
         picked = "" if column.against else " and for picking the best"
         yield f"p is that of a corrected paired t-test, with Holm's correction for {family}{picked}."
-        if all(entry.n_folds == entry.n_seeds == 1 for entry in column.entries):
-            yield "With one split and one seed, a verdict is about these trained models, not their methods."
+        if column.has_one_model:
+            yield one_model_note([column])
     if any(entry.verdict == "too few" for entry in column.entries):
         yield f"Too few: a test needs at least 2 {unit}s that all methods have a score for, and some spread."

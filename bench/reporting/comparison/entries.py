@@ -89,6 +89,11 @@ class ScoreColumn:
         """An entry that stands for what all of them share."""
         return self.entries[0]
 
+    @property
+    def has_one_model(self) -> bool:
+        """Whether some method was trained only once, so that no test can see its luck in training."""
+        return any(entry.n_folds == entry.n_seeds == 1 for entry in self.entries)
+
     def of(self, method: str | None) -> Entry | None:
         return next((entry for entry in self.entries if entry.method == method), None)
 

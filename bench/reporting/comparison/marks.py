@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bench.reporting.comparison.entries import Entry, ScoreColumn
+from bench.reporting.wording import listed
 
 _BOUNDARIES = "‡"
-_MERGED = "◊"
+MERGED = "◊"
 _INPUTS = {
     "given_tracks": ("†", "given tracks: the objects had already been found"),
     "given_hands": ("‖", "given hands: the data said which tracks are hands"),
@@ -25,7 +26,7 @@ def marked_title(column: ScoreColumn) -> str:
 
 
 def marked_metric(column: ScoreColumn) -> str:
-    return column.metric.title + (_MERGED if column.example.merged else "")
+    return column.metric.title + (MERGED if column.example.merged else "")
 
 
 def legend(columns: Sequence[ScoreColumn]) -> Iterator[str]:
@@ -35,7 +36,16 @@ def legend(columns: Sequence[ScoreColumn]) -> Iterator[str]:
     if any(entry.given_boundaries for entry in entries):
         yield f"{_BOUNDARIES} given boundaries: the true spans were classified."
     for classes in dict.fromkeys(entry.merged for entry in entries if entry.merged):
-        yield f"{_MERGED} counted as one class: {classes}."
+        yield f"{MERGED} counted as one class: {classes}."
     for name, (sign, meaning) in _INPUTS.items():
         if any(getattr(entry, name) for entry in entries):
             yield f"{sign} {meaning}."
+
+
+def one_model_note(columns: Sequence[ScoreColumn]) -> str:
+    """The limit of the verdicts in columns of which `has_one_model` holds."""
+    titles = listed(list(dict.fromkeys(column.title for column in columns)))
+    return (
+        f"With one split and one seed, as on {titles}, a verdict is about the trained models. "
+        "Training them again may change it."
+    )

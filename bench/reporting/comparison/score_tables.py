@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from bench.reporting.comparison.entries import Entry, ScoreColumn
-from bench.reporting.comparison.marks import input_marks, legend, marked_metric, marked_title
+from bench.reporting.comparison.marks import input_marks, legend, marked_metric, marked_title, one_model_note
 from bench.reporting.comparison.significance import holds_among
 from bench.reporting.comparison.statistics import LEVEL
 from bench.reporting.formats.tables import Table
@@ -125,6 +125,8 @@ def _test_notes(columns: Sequence[ScoreColumn], n_tested: int) -> Iterator[str]:
     metrics = listed(list(dict.fromkeys(column.metric.title for column in columns if _has_tests(column))))
     family = "the rows" if n_tested == 1 else f"the rows and {counted(n_tested, 'column')}"
     yield f"{signs} in {metrics} (corrected paired t-test, p at most {LEVEL} after correction for {family})."
+    if trained_once := [column for column in columns if _has_tests(column) and column.has_one_model]:
+        yield one_model_note(trained_once)
     for same in _by_title(columns):
         if len(same[0].entries) > 1 and not any(map(_has_tests, same)):
             yield f"No test was made on {same[0].title}."

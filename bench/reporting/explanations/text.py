@@ -17,16 +17,25 @@ _MOST_SCORES = 8
 def explanation_text(
     run: Run, recording: str, summary: str, segments: Sequence[Evidence], clock: Clock
 ) -> str:
-    """Each segment with its scores and grids, and then each note once."""
+    """Each segment with its scores, grids and notes. The notes that all segments have come once, last."""
     head = f"{recording}: {run.label} on {run.data_label}, {run.protocol.name}"
     parts = [f"{one_line(head)}\nRun {run.id}. {summary}"]
-    parts += ["\n".join(_segment(evidence, clock)) for evidence in segments]
     notes = dict.fromkeys(note for evidence in segments for note in evidence.notes)
-    parts.append("\n".join(textwrap.fill(note, _WIDTH, break_on_hyphens=False) for note in notes))
+    shared = [note for note in notes if all(note in evidence.notes for evidence in segments)]
+    for evidence in segments:
+        own = [_wrapped(note, "  ") for note in evidence.notes if note not in shared]
+        parts.append("\n".join([*_segment(evidence, clock), *own]))
+    parts.append("\n".join(map(_wrapped, shared)))
     return "\n\n".join(filter(None, parts))
 
 
-def when(span: Span, clock: Clock) -> str:
+def _wrapped(note: str, indent: str = "") -> str:
+    return textwrap.fill(
+        one_line(note), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _when(span: Span, clock: Clock) -> str:
     """A span in seconds, if those are known, and in frames."""
     frames, seconds = f"frames {span.start} to {span.stop}", clock.seconds_of(span)
     return f"{seconds[0]:.1f} to {seconds[1]:.1f} s ({frames})" if seconds else frames
@@ -35,9 +44,9 @@ def when(span: Span, clock: Clock) -> str:
 def _segment(evidence: Evidence, clock: Clock) -> Iterator[str]:
     judgement = evidence.judgement
     hand = f", hand {judgement.hand}" if judgement.hand else ""
-    yield one_line(f"{when(judgement.span, clock)}{hand}: {judgement.finding}")
+    yield one_line(f"{_when(judgement.span, clock)}{hand}: {judgement.finding}")
     answer = judgement.answer
-    moved = f", {when(answer.span, clock)}" if answer and answer.span != judgement.span else ""
+    moved = f", {_when(answer.span, clock)}" if answer and answer.span != judgement.span else ""
     scores = [
         f"{label} {score:.3g}"
         for rank, (label, score) in enumerate(judgement.class_scores.items())
@@ -60,7 +69,7 @@ def _exhibit(exhibit: Exhibit) -> Iterator[str]:
         if isinstance(item, Grid) and item.cells:
             yield textwrap.indent(_grid(item), "  ")
     if exhibit.note:
-        yield textwrap.fill(one_line(exhibit.note), _WIDTH, initial_indent="  ", subsequent_indent="  ")
+        yield _wrapped(exhibit.note, "  ")
 
 
 def _grid(grid: Grid) -> str:

@@ -33,7 +33,7 @@ _SIGNS = {
     "§": r"$^\S$",
     "°": r"$^\circ$",
     "¶": r"$^\P$",
-    "◊": r"$^\diamond$",
+    "◊": r"$^\diamondsuit$",
     "↓": r"$\downarrow$",
     "↑": r"$\uparrow$",
     "\N{EN DASH}": r"\textendash{}",

@@ -13,6 +13,7 @@ from bench.evaluation.selection import DatasetSpec
 from bench.io.atomic import replacing
 from bench.records.run import DEFAULT_RESULTS, Run
 from bench.reporting.comparison.comparison import Comparison, compare
+from bench.reporting.comparison.marks import MERGED
 from bench.reporting.comparison.published import published_tables
 from bench.reporting.explanations.evidence import gather
 from bench.reporting.html.page import rendered
@@ -95,4 +96,5 @@ def _page(comparison: Comparison, finder: DataFinder, pictures: int, seconds: fl
         pictures=stored_pictures(panel.run for panels in by_rank for panel in panels if panel),
         stored_tables=stored_tables,
         plots=plots_of,
+        merged_sign=MERGED,
     )

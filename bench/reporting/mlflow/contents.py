@@ -11,7 +11,8 @@ from bench.io.tables import write_csv
 from bench.metrics.builtin import METRICS
 from bench.metrics.metric import Benchmark, Metric
 from bench.records.run import DatasetRecord, Run
-from bench.reporting.fields import run_fields
+from bench.reporting.fields import merged_classes, merged_notes, run_fields
+from bench.reporting.formats.tables import markdown_text
 
 RUN_TAG = "bench.run"
 """Holds the run's id, by which it is found under any name and in any experiment."""
@@ -43,12 +44,14 @@ def times_ms(run: Run) -> tuple[int, int]:
 
 def tags(run: Run) -> dict[str, str]:
     commit = {"mlflow.source.git.commit": run.provenance.commit} if run.provenance.commit else {}
+    description = markdown_text(" ".join(merged_notes(run)))
     return {
         RUN_TAG: run.id,
         LAYOUT_TAG: "2",
         "data": "simulated" if run.simulated else "real",
         "mlflow.source.name": "bench",
         **commit,
+        **({"mlflow.note.content": description} if description else {}),
     }
 
 
@@ -63,17 +66,29 @@ def parameters(run: Run) -> dict[str, str]:
         values["origin"] = f"{_origin(run)} {crc32(repr(run.method.origin).encode()):08x}"
     if run.transfer:
         values["trained_on"] = run.transfer.source.name
+    if merged := merged_classes(run):
+        values["merged"] = merged
     return {_legal(key): str(value)[:LONGEST_VALUE] for key, value in values.items()}
 
 
-def main_metrics(run: Run) -> list[Metric]:
-    """The scores that are usually reported for the run's dataset and protocol, the leading one first."""
+def main_metrics(run: Run) -> dict[str, Metric]:
+    """The scores that are usually reported for the run's dataset and protocol, the leading one first.
+
+    They are given by their names in MLflow, which say if a score counts some classes as one.
+    """
     benchmark = Benchmark(run.dataset.name, run.protocol.task, bool(run.transfer), run.metrics)
-    return benchmark.main(metric for metric in METRICS if metric.name in run.metrics)
+    main, merges = benchmark.main(m for m in METRICS if m.name in run.metrics), bool(merged_classes(run))
+    return {_marked_name(metric) if merges else metric.name: metric for metric in main}
+
+
+def _marked_name(metric: Metric) -> str:
+    """MLflow allows no sign in a name, and its table has room for the word only beside the short title."""
+    return f"merged {metric.title}" if metric.merged and "merged" not in metric.name else metric.name
 
 
 def metrics(run: Run) -> dict[str, float]:
-    values = {_MAIN_PREFIX + metric.name: run.metrics[metric.name] for metric in main_metrics(run)[:_N_MAIN]}
+    values = {name: run.metrics[metric.name] for name, metric in main_metrics(run).items()}
+    values |= {_MAIN_PREFIX + name: values[name] for name in list(values)[:_N_MAIN]}
     values |= run.metrics
     if run.cost:
         values |= {f"cost/{name}": value for name, value in run.cost.model_dump(exclude_none=True).items()}

@@ -62,7 +62,7 @@ def serve_ui(results: Path | str = DEFAULT_RESULTS, port: int | None = None) -> 
 
 
 def _links(url: str, logged: Iterable[LoggedRun], name_the_view: bool) -> dict[str, str]:
-    """A link to each experiment that has runs left, and one that compares the latest runs.
+    """A link to each experiment that has runs left, and one that compares the latest runs of one of them.
 
     Our own server starts each table as the saved view. A link to any other server has to name it.
     """
@@ -77,9 +77,9 @@ def _links(url: str, logged: Iterable[LoggedRun], name_the_view: bool) -> dict[s
     for experiment in (run.experiment for run in runs):
         view = {"viewStateShareKey": VIEW_KEY} if name_the_view and VIEW_TAG in experiment.tags else {}
         links[experiment.name] = link(f"experiments/{experiment.experiment_id}/runs", **view)
-    last = runs[-1].experiment.experiment_id
-    latest = [run.mlflow_id for run in runs if run.experiment.experiment_id == last][-_N_COMPARED:]
-    if len(latest) > 1:
+    ids = [run.experiment.experiment_id for run in runs]
+    if last := next((id_ for id_ in reversed(ids) if ids.count(id_) > 1), None):
+        latest = [run.mlflow_id for run in runs if run.experiment.experiment_id == last][-_N_COMPARED:]
         links[f"the last {len(latest)} runs compared"] = link(
             "compare-runs", runs=json.dumps(latest, separators=(",", ":")), experiments=json.dumps([last])
         )

@@ -24,13 +24,13 @@ _SORT_ICON = 20
 def saved_view(run: Run) -> str:
     """The value of `VIEW_TAG` for the run's experiment, in the form in which MLflow's pages save a view."""
     metrics = main_metrics(run)
-    widths = {f"metrics.`{metric.name}`": _PADDING + _LETTER * len(metric.name) for metric in metrics}
+    widths = {f"metrics.`{name}`": _PADDING + _LETTER * len(name) for name in metrics}
     leading = next(iter(widths))
     widths[leading] += _SORT_ICON
     name_width = max(_NARROWEST_NAME, min(_ROOM - sum(widths.values()), _WIDEST_NAME))
     state = {
         "orderByKey": leading,
-        "orderByAsc": not metrics[0].higher_is_better,
+        "orderByAsc": not next(iter(metrics.values())).higher_is_better,
         "selectedColumns": [*widths, _DATASET_COLUMN],
         "columnOrder": [_NAME_COLUMN, _DATE_COLUMN, *widths, _DATASET_COLUMN],
         "columnWidths": {_NAME_COLUMN: name_width, **widths},
