@@ -8,8 +8,8 @@ import pooch
 from tqdm import tqdm
 
 from bench.core.errors import BenchError
+from bench.datasets.locating import locate
 from bench.datasets.problems import Problems
-from bench.datasets.registry import locate
 from bench.io.files import reading
 
 

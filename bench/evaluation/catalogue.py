@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from bench.datasets.card import card_names
-from bench.datasets.registry import locate
+from bench.datasets.locating import locate
 from bench.io.files import is_folder
-from bench.methods.loading.plugins import entry_points
-from bench.methods.loading.registry import find_preset, preset_names
+from bench.methods.loading.names import entry_points, preset_names
+from bench.methods.loading.registry import find_preset
 
 
 @dataclass(frozen=True)

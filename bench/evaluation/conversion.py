@@ -28,7 +28,7 @@ from bench.io.annotations.segments import Annotation, as_counted
 from bench.io.annotations.table import own_name
 from bench.io.annotations.timing import Clock, units_per_second
 from bench.io.annotations.writing import counts_seconds, output_files, video_of, write_annotations
-from bench.io.files import entries
+from bench.io.files import ANY_ANNOTATIONS, entries, require_existing
 from bench.io.media.images import IMAGE_SUFFIXES
 from bench.io.media.video import VIDEO_SUFFIXES
 from bench.io.tables import Report, Row
@@ -76,8 +76,7 @@ def convert(
 
 
 def _read(source: Path, out: Path, options: Mapping[str, str]) -> list[WrittenRecording]:
-    if not source.exists():
-        raise BenchError(f"{source} does not exist. Give a file of annotations, or a dataset's folder.")
+    require_existing(source, ANY_ANNOTATIONS)
     problems = Problems()
     stated, folder, rows = _rows_at(source, options, problems)
     problems.raise_any()

@@ -7,8 +7,8 @@ from typing import Any
 
 from bench.core.errors import BenchError
 from bench.core.settings import parts_of
-from bench.methods.loading import plugins
-from bench.methods.loading.registry import MethodSpec, Preset, find_preset, preset_names
+from bench.methods.loading.names import entry_points, preset_names
+from bench.methods.loading.registry import MethodSpec, Preset, find_preset
 from bench.methods.method import Method
 from bench.records.run import MethodRecord
 
@@ -56,7 +56,7 @@ def _class_name(implementation: str) -> str:
 
 
 def _trusted(path: Path, method: MethodRecord) -> str:
-    for name in (method.name, *preset_names(), *(installed := plugins.entry_points())):
+    for name in (method.name, *preset_names(), *(installed := entry_points())):
         if (name in preset_names() or name in installed) and find_preset(
             name
         ).implementation == method.implementation:

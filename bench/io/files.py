@@ -11,6 +11,11 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.io.limits import MAX_TEXT_BYTES, check_file_size
 
+A_RECORDING = "a video, a recording's folder or one of its files"
+ANY_ANNOTATIONS = "a file of annotations, or a dataset's folder"
+LABELS_TO_SCORE = "a table of segments, or a folder of label files"
+"""What `require_existing` asks for."""
+
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.png` before `10.png`."""
@@ -26,6 +31,13 @@ def is_clutter(name: str) -> bool:
 def is_folder(path: Path) -> bool:
     """Whether there is a folder that can be reached. `Path.is_dir` fails below a locked one."""
     return os.path.isdir(path)  # noqa: PTH112
+
+
+def require_existing(path: Path, wanted: str) -> None:
+    """Refuse a path at which there is nothing. `wanted` says what to give, as in "a video"."""
+    with reading(path):
+        if not path.exists():
+            raise BenchError(f"{path} does not exist. Give {wanted}.")
 
 
 def entries(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:

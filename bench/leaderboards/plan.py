@@ -22,7 +22,8 @@ from bench.features.streams import choose_streams
 from bench.io.atomic import replacing
 from bench.io.digests import source_digest
 from bench.io.files import read_toml
-from bench.methods.loading.registry import Preset, find_preset, preset_names
+from bench.methods.loading.names import preset_names
+from bench.methods.loading.registry import Preset, find_preset
 from bench.methods.sec.sources import ReadsContacts
 
 DEFAULT_PLAN = Path(__file__).with_name("plan.toml")

@@ -14,6 +14,7 @@ from bench.io.annotations.segments import read_segments
 from bench.io.files import read_text
 from bench.metrics.classes import ClassScore
 from bench.protocols.protocol import Protocol
+from bench.records.places import find_place
 
 FORMAT = 1
 RECORD = "run.json"
@@ -334,9 +335,7 @@ def read_runs(places: Iterable[Path | str] = (), results: Path | str = DEFAULT_R
     """The runs at `places`, oldest first: runs' folders or ids, or results folders. By default, all."""
     folders: list[Path] = [] if (places := list(places)) else run_folders(Path(results))
     for place in places:
-        path = Path(place) if Path(place).exists() else Path(results, "runs", place)
-        if not path.exists():
-            raise BenchError(f"{place} is neither a folder nor the id of a run in {results}.")
+        path = find_place(place, results)
         folders += run_folders(path) or [path]
     runs = {run.id: run for run in map(read_run, folders)}
     return sorted(runs.values(), key=lambda run: (run.created, run.id))

@@ -7,7 +7,8 @@ from bench.core.errors import BenchError
 from bench.core.segment import Segment
 from bench.evaluation.checks.contract import check_method
 from bench.evaluation.checks.sample import tiny_tabletop
-from bench.methods.loading.registry import find_preset, preset_names
+from bench.methods.loading.names import preset_names
+from bench.methods.loading.registry import find_preset
 from bench.methods.majority import Majority
 from bench.protocols.protocol import Fold
 from tests.evaluation import toys

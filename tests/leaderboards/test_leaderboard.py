@@ -13,7 +13,7 @@ from bench.leaderboards.opening import opening
 from bench.leaderboards.page import main_scores
 from bench.leaderboards.plan import MethodPlan, read_plan
 from bench.leaderboards.rows import parse_rows
-from bench.methods.loading.registry import preset_names
+from bench.methods.loading.names import preset_names
 from bench.reporting.comparison.comparison import compare
 from tests.evaluation import toys
 from tests.reporting import made

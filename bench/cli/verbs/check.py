@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -18,6 +18,9 @@ def command(
     settings: options.Settings = None,
 ) -> None:
     """Test a method for valid output, determinism and saving."""
+    required.methods(*methods)
+    required.datasets(dataset)
+
     from bench.core.errors import BenchError
     from bench.evaluation.checks.contract import Finding, check_method
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from bench.cli import comparing, options
+from bench.cli import comparing, options, required
 from bench.core.errors import BenchError
 from bench.reporting.formats.tables import Format
 
@@ -35,6 +35,8 @@ def command(
     results: options.Results = options.RESULTS,
 ) -> None:
     """Tabulate methods against datasets, with intervals, paired tests and cost, or draw a figure."""
+    required.runs(runs, results)
+
     from bench.evaluation.outputs.guard import guard_output
     from bench.evaluation.outputs.kinds import COMPARISON, FIGURE
     from bench.io.atomic import replacing

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
+from bench.io.files import ANY_ANNOTATIONS
 
 
 def command(
@@ -22,6 +23,8 @@ def command(
     ] = None,
 ) -> None:
     """Write annotations or predictions in another format."""
+    required.inputs(ANY_ANNOTATIONS, source)
+
     from bench.cli.printing import saved_text
     from bench.evaluation.conversion import convert
 

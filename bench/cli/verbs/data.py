@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bench.cli import required
 from bench.cli.options import DATASET_HELP, LoaderSettings, read_settings
 from bench.core.errors import BenchError
+from bench.datasets.locating import locate
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import counted
 
@@ -25,6 +27,8 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
 ) -> None:
     """List all of a dataset's problems, and summarise its classes, subjects and streams."""
+    required.datasets(dataset)
+
     from bench.datasets.check import check_dataset
     from bench.evaluation.selection import split_settings
 
@@ -47,6 +51,8 @@ def fetch(
     base_url: Annotated[str | None, typer.Option(help="A mirror to download from.")] = None,
 ) -> None:
     """Download a dataset's files and verify their checksums."""
+    locate(dataset)  # A wrong name is refused before the libraries are loaded.
+
     from bench.datasets.fetch import fetch_dataset
 
     fetched = fetch_dataset(dataset, base_url)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -28,6 +28,10 @@ def command(
     results: options.Results = options.RESULTS,
 ) -> None:
     """Show what a method saw at the wrong segments of one recording."""
+    required.methods(method)
+    if not Path(run).exists():
+        required.runs((), results)
+
     from bench.reporting.explanations.explain import explain
 
     explanation = explain(run, recording, at, out=out, data=data or (), method=method, results=results)

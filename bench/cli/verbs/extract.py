@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 from bench.core.errors import BenchError
+from bench.io.files import A_RECORDING
 
 
 def command(
@@ -28,6 +29,10 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Extract features: of one recording to a file, or of a dataset to the cache."""
+    required.methods(features)
+    required.datasets(dataset)
+    required.inputs(A_RECORDING, source)
+
     from bench.evaluation.export import extract, extract_dataset
     from bench.features.cache_space import size_text
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -28,6 +28,9 @@ def command(
 
     It learns from the training side of a protocol with one fold, and otherwise from all its recordings.
     """
+    required.methods(method)
+    required.datasets(dataset)
+
     from bench.cli.printing import tuning_text
     from bench.evaluation.saved_models.fitting import fit
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -27,6 +27,8 @@ def command(
 
     Runs that this code has already made are reused. `bench log` puts them into MLflow.
     """
+    required.files(plan)
+
     from bench.leaderboards.leaderboard import leaderboard
 
     board = leaderboard(

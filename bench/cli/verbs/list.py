@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bench.cli import required
 from bench.reporting.formats.tables import text_table
 
 
@@ -15,25 +16,26 @@ def command(
     ] = None,
 ) -> None:
     """List the methods and datasets, or describe one."""
+    from bench.methods.loading.names import entry_points, preset_names
+
+    if name is None:
+        print(_everything())
+    elif name in (*preset_names(), *entry_points()) or ".py:" in name or name.endswith((".py", ".toml")):
+        required.methods(name)
+        print(_method(name))
+    else:
+        required.datasets(name)
+        print(_dataset(name))
+
+
+def _everything() -> str:
     from bench.evaluation.catalogue import list_datasets, list_methods
 
-    methods = list_methods()
-    if name is None:
-        rows = [
-            [
-                key,
-                "simulated" if data.simulated else "folder found" if data.present else "no folder",
-                data.title,
-            ]
-            for key, data in list_datasets().items()
-        ]
-        print("Methods", text_table(list(methods.items()), 2), "\nDatasets", text_table(rows, 3), sep="\n")
-    else:
-        print(
-            _method(name)
-            if name in methods or ".py:" in name or name.endswith((".py", ".toml"))
-            else _dataset(name)
-        )
+    rows = [
+        [key, "simulated" if data.simulated else "folder found" if data.present else "no folder", data.title]
+        for key, data in list_datasets().items()
+    ]
+    return f"Methods\n{text_table(list(list_methods().items()), 2)}\n\nDatasets\n{text_table(rows, 3)}"
 
 
 def _method(name: str) -> str:

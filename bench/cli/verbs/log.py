@@ -1,10 +1,12 @@
 """`bench log`."""
 
-from bench.cli import comparing, options
+from bench.cli import comparing, options, required
 
 
 def command(runs: comparing.RunPlaces = None, results: options.Results = options.RESULTS) -> None:
     """Log the run folders that MLflow does not have yet."""
+    required.runs(runs, results)
+
     from bench.reporting.mlflow.tracking import log_folders
 
     logged = log_folders(runs or (), results).values()

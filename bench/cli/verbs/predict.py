@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 from bench.cli.stdout import reserved_stdout
+from bench.io.files import A_RECORDING, ANY_ANNOTATIONS
 
 
 def command(
@@ -39,6 +40,11 @@ def command(
     ] = False,
 ) -> None:
     """Find the actions in recordings with a saved model."""
+    required.files(model)
+    required.methods(method)
+    required.inputs(A_RECORDING, *sources)
+    required.inputs(ANY_ANNOTATIONS, spans)
+
     from dataclasses import asdict
 
     from bench.cli.printing import saved_text, segments_text

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import comparing, options
+from bench.cli import comparing, options, required
 
 
 def command(
@@ -28,6 +28,8 @@ def command(
     mlflow: Annotated[bool, typer.Option(help="Add the page to its runs in MLflow.")] = True,
 ) -> None:
     """Write one HTML page with the scores, the timelines and every wrong segment."""
+    required.runs(runs, results)
+
     from bench.evaluation.outputs.guard import guard_output
     from bench.evaluation.outputs.kinds import REPORT
     from bench.reporting.html.report import write_report

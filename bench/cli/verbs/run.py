@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -31,6 +31,9 @@ def command(
 
     Run an interrupted command again, and it goes on from where it stopped.
     """
+    required.methods(*methods)
+    required.datasets(*datasets)
+
     from bench.api import run_grid
     from bench.cli.printing import printer
 

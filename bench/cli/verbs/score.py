@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 from bench.core.errors import BenchError
+from bench.io.files import LABELS_TO_SCORE
 from bench.reporting.formats.tables import text_table
 from bench.reporting.wording import counted
 
@@ -85,6 +86,9 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score predictions that were made elsewhere."""
+    required.datasets(dataset)
+    required.inputs(LABELS_TO_SCORE, *files)
+
     from bench.evaluation.external import score, score_on_dataset
     from bench.metrics.registry import find_metrics
 

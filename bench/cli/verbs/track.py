@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
+from bench.io.files import A_RECORDING
 
 _ADVICE = (
     "If an object is missing or two are confused, give boxes or points in prompts.csv (beside NAME.mp4: "
@@ -25,6 +26,8 @@ def command(
     settings: options.Settings = None,
 ) -> None:
     """Find hands and objects in colour video, and write masks that you can correct."""
+    required.inputs(A_RECORDING, *sources)
+
     from bench.cli.printing import objects_text, saved_text
     from bench.evaluation.tracking import track
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 _EACH = "Once for all targets, or once for each."
 
@@ -39,6 +39,10 @@ def command(
 
     --set data.KEY goes to the targets' loaders, and data.train.KEY to the source's.
     """
+    required.methods(*methods)
+    required.datasets(train, *tests)
+    required.files(*maps or ())
+
     from bench.api import transfer
     from bench.cli.printing import printer
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, required
 
 
 def command(
@@ -14,6 +14,8 @@ def command(
     port: Annotated[int | None, typer.Option(help="5000 by default, or any that is free.")] = None,
 ) -> None:
     """Show the runs in MLflow's pages, served to this machine alone."""
+    required.runs((), results)
+
     from bench.reporting.mlflow.ui import serve_ui
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that the server ends with this process.

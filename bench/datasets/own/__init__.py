@@ -44,6 +44,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.sensors import sample_streams
 from bench.io.annotations.checks import check_distinct, read_checked
 from bench.io.annotations.segments import Annotation, as_counted
+from bench.io.files import A_RECORDING, require_existing
 
 _LABELS_ONLY = (
     "There are only labels. They serve for bench score, but a method needs the recordings or features."
@@ -263,8 +264,7 @@ def _readable(folder: Path | None, options: Mapping[str, str]) -> OwnFolder | No
 
 def _open_alone(path: Path, options: Mapping[str, str], own: OwnFolder | None, labelled: int = 0) -> Built:
     """The recording at `path`. If its dataset, `own`, does not list it, graphs may run on to `labelled`."""
-    if not path.exists():
-        raise BenchError(f"{path} does not exist. Give a video, a recording's folder or one of its files.")
+    require_existing(path, A_RECORDING)
     if is_annotations(path) or (path.is_dir() and named_in(path, ANNOTATIONS)):
         raise BenchError(f"{path} is a whole dataset. Give one of its recordings.")
     folder = path if path.is_dir() else path.parent

@@ -17,7 +17,7 @@ from bench.io.annotations.segments import Annotation
 from bench.io.annotations.settings import TableFormat
 from bench.io.annotations.spelling import tidied
 from bench.io.annotations.timing import Clock
-from bench.io.files import entries, walk
+from bench.io.files import LABELS_TO_SCORE, entries, require_existing, walk
 from bench.protocols.protocol import some_of
 from bench.records.run import RECORD, Run, read_run
 
@@ -113,8 +113,7 @@ def read_label_files(
     Tables are put on the recordings' `clocks`. Labels per frame are counted as they are. `names` are
     those of the true recordings, which tell whose a file is if its name and its content differ.
     """
-    if not path.exists():
-        raise BenchError(f"{path} does not exist. Give a table of segments, or a folder of label files.")
+    require_existing(path, LABELS_TO_SCORE)
     if not path.is_dir():
         if path.name in (RECORD, _IN_A_RUN[side]) and (path.parent / RECORD).is_file():
             return _read_run(path.parent, side)

@@ -8,10 +8,10 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.datasets.card import Card
 from bench.datasets.dataset import Dataset
+from bench.datasets.locating import loader_in, locate
 from bench.datasets.own import listed_truth, load_labels
 from bench.datasets.own.settings import OwnSettings, annotation_settings
 from bench.datasets.problems import DatasetError
-from bench.datasets.registry import loader_in, locate
 from bench.evaluation.external.label_files import Clocks, LabelFiles, name_finder, read_label_files
 from bench.evaluation.external.timing import last_stop
 from bench.evaluation.selection import DatasetSpec, opened

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bench.core.errors import BenchError
 from bench.datasets.dataset import Dataset
-from bench.datasets.registry import loader_in
+from bench.datasets.locating import loader_in
 from bench.evaluation.experiment import Subset
 from bench.evaluation.selection import DatasetSpec, opened, recordings_in
 from bench.evaluation.transfer import source_of

@@ -6,7 +6,6 @@ import sys
 import uuid
 from collections.abc import Callable
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,6 @@ from bench.core.paths import PACKAGE
 from bench.core.settings import parts_of
 from bench.io import reads
 from bench.io.modules import files_digest, load_file, local_imports, user_imports
-
-ENTRY_POINTS = "bench.methods"
-
-
-def entry_points() -> dict[str, str]:
-    """The methods that installed packages offer: `module:Class` by name."""
-    return {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)}
 
 
 def anchored(implementation: str, folder: Path) -> str:

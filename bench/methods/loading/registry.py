@@ -12,6 +12,7 @@ from bench.core.settings import Part, by_dotted_name, configured, flattened, par
 from bench.io.files import read_toml
 from bench.io.reads import is_users
 from bench.methods.loading import plugins
+from bench.methods.loading.names import entry_points, preset_names, require_method
 from bench.methods.method import Method
 
 MethodSpec = str | Method | type[Method]
@@ -87,29 +88,18 @@ class Preset:
         return {name: value for name, value in built.items() if name not in usual or usual[name] != value}
 
 
-def preset_names() -> list[str]:
-    """The methods that ship with the package."""
-    return sorted(path.stem for path in shipped("methods").glob("*.toml"))
-
-
 def find_preset(spec: MethodSpec) -> Preset:
     """The preset that `spec` stands for. No code is run yet."""
     if not isinstance(spec, str):
         return _from_python(spec)
+    require_method(spec)
     if spec in preset_names():
         return _read_preset(shipped("methods") / f"{spec}.toml")
     if spec.endswith(".toml"):
         return replace(_read_preset(path := Path(spec).expanduser()), file=str(path.resolve()))
-    if spec.endswith(".py"):
-        raise BenchError(f"Name the class in {spec} as well, as in {spec}:Mine.")
     if ":" in spec:
         return Preset(spec.rpartition(":")[2], plugins.anchored(spec, Path.cwd()))
-    if spec in (installed := plugins.entry_points()):
-        return Preset(spec, installed[spec])
-    raise BenchError(
-        f"There is no method called {spec!r}. Choose from {', '.join([*preset_names(), *installed])}, "
-        "or give your own as file.py:Class."
-    )
+    return Preset(spec, entry_points()[spec])
 
 
 def make_method(spec: MethodSpec, settings: Mapping[str, object] | None = None) -> Method:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from bench.core.errors import BenchError
 from bench.metrics.metric import Metric
 from bench.metrics.registry import MetricSpec, find_metrics
+from bench.records.places import no_runs
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
 from bench.reporting.comparison.columns import Column, columns_of
 from bench.reporting.comparison.details import detail_table
@@ -170,9 +171,7 @@ def compare(
     found = [run for run in given if isinstance(run, Run)]
     found += read_runs(places, results) if places or not given else []
     if not found:
-        raise BenchError(
-            f"There is no finished run in {results}. Make one with bench run, or give --results DIR."
-        )
+        raise no_runs(results)
     found = _kept(found, "method", methods)
     found = _kept(found, "dataset", datasets)
     found = _kept(found, "protocol", protocols)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench.core.errors import BenchError
+from bench.records.places import no_runs
 from bench.records.run import DEFAULT_RESULTS, RECORD, Run, read_runs
 from bench.reporting.mlflow import contents
 from bench.reporting.mlflow.connection import connected
@@ -68,7 +69,7 @@ def log_runs(
 def log_folders(places: Sequence[Path | str], results: Path | str) -> dict[str, LoggedRun]:
     """`log_runs` for the runs at `places`, by default all in `results`, the oldest first."""
     if not (runs := read_runs(places, results)):
-        raise BenchError(f"There is no run in {results}. Make one with bench run, or give --results.")
+        raise no_runs(results)
     return log_runs(runs, results)
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from bench import BenchError, Method, list_methods, make_method
 from bench.core.settings import parameters_of
-from bench.methods.loading.registry import find_preset, preset_names
+from bench.methods.loading.names import preset_names
+from bench.methods.loading.registry import find_preset
 from bench.methods.majority import Majority
 from tests.evaluation.toys import write_plugin
 
