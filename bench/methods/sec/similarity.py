@@ -7,7 +7,6 @@ from math import perm
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from bench.methods.sec.chain import Rows
 
@@ -91,6 +90,13 @@ def _swapped(pairs: _Pairs) -> _Pairs:
     return tuple((j, i) for i, j in pairs)
 
 
+def _best_partners(scores: NDArray[np.float64]) -> tuple[int, ...]:
+    """A column for each row, with the highest total. Loading SciPy takes longer than most runs need."""
+    from scipy.optimize import linear_sum_assignment
+
+    return tuple(linear_sum_assignment(scores, maximize=True)[1].tolist())
+
+
 def _best_of_ties(few: NDArray[np.int64], many: NDArray[np.int64]) -> Match:
     """Align columns under the best row correspondences.
 
@@ -99,7 +105,9 @@ def _best_of_ties(few: NDArray[np.int64], many: NDArray[np.int64]) -> Match:
     """
     scores = row_scores(few, many)
     index = np.arange(len(few))
-    top = scores[linear_sum_assignment(scores, maximize=True)].sum()
+    is_small = perm(len(many), len(few)) <= MAX_TRIALS
+    candidates = list(permutations(range(len(many)), len(few))) if is_small else [_best_partners(scores)]
+    top = max(scores[index, partners].sum() for partners in candidates)
     size = len(many) * max(few.shape[1], many.shape[1])
 
     def tied(partners: tuple[int, ...]) -> bool:
@@ -113,11 +121,10 @@ def _best_of_ties(few: NDArray[np.int64], many: NDArray[np.int64]) -> Match:
     def preferred(columns: _Pairs) -> tuple[int, ...]:
         left, right = np.reshape(columns, (-1, 2)).astype(int).T
         agreement = (few[:, None, left] == many[None, :, right]).sum(axis=2) / size
-        return tuple(linear_sum_assignment(scores + 1e-6 * agreement, maximize=True)[1].tolist())
+        return _best_partners(scores + 1e-6 * agreement)
 
-    if perm(len(many), len(few)) <= MAX_TRIALS:
-        choices = filter(tied, permutations(range(len(many)), len(few)))
-        return max(map(aligned, choices), key=lambda found: found.score)
+    if is_small:
+        return max(map(aligned, filter(tied, candidates)), key=lambda found: found.score)
 
     steps = np.linspace(0, 1, min(few.shape[1], many.shape[1]))
     evenly = zip(np.rint(steps * (few.shape[1] - 1)), np.rint(steps * (many.shape[1] - 1)), strict=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from bench.core.scene import BoxTracks, Pair, SceneGraph
 from bench.core.settings import Checked, NonNegative
@@ -88,6 +87,8 @@ def _centre(corners: NDArray[np.float64]) -> tuple[float, float, float]:
 
 
 def _stretches(boxes: BoxTracks, fps: float, settings: BoxContact) -> Iterator[_Track]:
+    from scipy.ndimage import median_filter  # Given graphs need only this module's settings.
+
     order = np.lexsort((boxes.frame, boxes.track))
     frame, track = boxes.frame[order], boxes.track[order]
     corners = np.hstack([boxes.low, boxes.high])[order]
@@ -102,6 +103,8 @@ def _stretches(boxes: BoxTracks, fps: float, settings: BoxContact) -> Iterator[_
 
 def _moving(corners: NDArray[np.float64], size: float, fps: float) -> NDArray[np.bool_]:
     """Whether the box's centre ranges over half of `size` within the second around each frame."""
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
     centres, width = corners.mean(axis=1), max(2, round(fps))
     ranges = maximum_filter1d(centres, width, axis=0) - minimum_filter1d(centres, width, axis=0)
     moving: NDArray[np.bool_] = np.linalg.norm(ranges, axis=1) > size / 2

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from bench.core.intervals import Intervals, clip, hull, intersect, total, unite
 from bench.core.scene import Pair, pair
@@ -149,6 +148,17 @@ def join_given_hands(tracks: Tracks) -> Tracks:
     )
 
 
+def _linked_groups(nodes: Collection[int], links: Collection[Pair]) -> list[list[int]]:
+    """The connected groups, each sorted. Loading SciPy for its DisjointSet would take longer than a fit."""
+    group_of = {node: [node] for node in nodes}
+    for link in links:
+        smaller, larger = sorted((group_of[node] for node in link), key=len)
+        if smaller is not larger:
+            larger += smaller
+            group_of |= dict.fromkeys(smaller, larger)
+    return [sorted(group) for group in {group[0]: group for group in group_of.values()}.values()]
+
+
 def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
     """Make one node of each linked group. It takes the number, and the path, of its oldest member.
 
@@ -157,10 +167,7 @@ def merge_nodes(tracks: Tracks, links: Collection[Pair]) -> Tracks:
     links = [(part, host) for part, host in links if tracks.hand_name(part) in (None, tracks.hand_name(host))]
     if not links:
         return tracks
-    groups = DisjointSet(tracks.presence)
-    for link in links:
-        groups.merge(*link)
-    parts = {min(group): sorted(group) for group in groups.subsets()}
+    parts = {group[0]: group for group in _linked_groups(tracks.presence, links)}
     whole = {part: node for node, group in parts.items() for part in group}
 
     def joined(relation: Mapping[Pair, Intervals]) -> dict[Pair, Intervals]:
