@@ -3,20 +3,33 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.metrics.run_lengths import Ints, RunLengths, meetings
 
 
 def levenshtein(first: Ints, second: Ints) -> int:
-    """The fewest insertions, deletions and substitutions that turn one sequence into the other."""
+    """The fewest insertions, deletions and substitutions that turn one sequence into the other.
+
+    This is Myers's bit-vector algorithm (1999). A whole column of the usual table is held in two integers,
+    whose bits say where it `rises` and where it `falls` by one from the cell above.
+    """
     shorter, longer = sorted((first, second), key=len)
-    steps = np.arange(len(longer) + 1)
-    row = steps.copy()
-    for item in shorter:
-        row[1:] = np.minimum(row[1:] + 1, row[:-1] + (longer != item))
-        row[0] += 1
-        row = np.minimum.accumulate(row - steps) + steps  # every chain of insertions at once
-    return int(row[-1])
+    places_of = {item: _as_bits(longer == item) for item in set(shorter.tolist())}
+    every = (1 << len(longer)) - 1
+    rises, falls = every, 0
+    for item in shorter.tolist():
+        equal = places_of[item]
+        like_diagonal = (((equal & rises) + rises) ^ rises) | equal | falls
+        above_left = (falls | ~(like_diagonal | rises)) << 1 | 1
+        below_left = (like_diagonal & rises) << 1
+        rises = (below_left | ~(like_diagonal | above_left)) & every
+        falls = like_diagonal & above_left & every
+    return len(shorter) + rises.bit_count() - falls.bit_count()
+
+
+def _as_bits(flags: NDArray[np.bool_]) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
 def edit_score(truth: RunLengths, predicted: RunLengths) -> float:

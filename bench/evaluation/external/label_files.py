@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.core.errors import BenchError
+from bench.core.garbage import without_garbage_collection
 from bench.core.segment import Segment
 from bench.datasets.own.settings import tables_in
 from bench.datasets.problems import Problems
@@ -105,6 +106,7 @@ def name_finder(names: Collection[str]) -> Callable[[str], str]:
     return lambda name: alike[0] if len(alike := by_stem.get(stem(name), [])) == 1 else name
 
 
+@without_garbage_collection()
 def read_label_files(
     path: Path, side: Side, stated: TableFormat, clocks: Clocks, names: Collection[str] = ()
 ) -> LabelFiles:

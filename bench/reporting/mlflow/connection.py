@@ -1,6 +1,5 @@
 """Reaching the store that runs are logged to: the results folder's own, or `$MLFLOW_TRACKING_URI`."""
 
-import gc
 import importlib
 import os
 import re
@@ -15,6 +14,7 @@ from zlib import crc32
 from filelock import FileLock
 
 from bench.core.errors import BenchError
+from bench.core.garbage import without_garbage_collection
 from bench.reporting.mlflow.local_store import LocalStore
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def connected(results: Path) -> Iterator[tuple["MlflowClient", LocalStore | None
     """A client, and the results folder's store if that is the one in use. Other commands wait meanwhile."""
     uri, local = tracking_uri(results), LocalStore(results)
     try:
-        mlflow = _imported_mlflow()
+        mlflow = imported_mlflow()
         with FileLock(results / ".mlflow.lock"):
             if uri == local.uri:
                 local.prepare()
@@ -81,25 +81,11 @@ def _lock_on_this_machine(uri: str) -> FileLock:
     return FileLock(Path(tempfile.gettempdir(), f"bench-mlflow-{key:08x}.lock"))
 
 
-def _imported_mlflow() -> Any:
+def imported_mlflow() -> Any:
+    """The module, with the settings of `ENVIRONMENT`."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    with _without_garbage_collection():
+    with without_garbage_collection():
         if not os.environ.get("MLFLOW_TRACKING_URI"):
             importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
         return importlib.import_module("mlflow")
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """MLflow imports 1,800 modules. Searching them for garbage as they come takes a third of that time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()
-            gc.unfreeze()  # The new objects now count as old, and old ones are seldom searched.
-        if was_enabled:
-            gc.enable()
