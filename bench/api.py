@@ -101,7 +101,8 @@ def run_grid(
         A list of values for each setting. A setting goes to the methods that have it.
         Every value is scored on the test folds, so to choose among them, use `tune`.
     on_run : callable, optional
-        Called with each run as it finishes. The other parameters are those of `run`.
+        Called with each run as it finishes, before its pictures are drawn.
+        The other parameters are those of `run`.
 
     Returns
     -------

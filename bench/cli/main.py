@@ -1,5 +1,7 @@
 """The `bench` command. Verbs import their heavy libraries when they run, so that help is instant."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -56,8 +58,19 @@ for _verb in pkgutil.iter_modules(verbs.__path__):
         app.command(_verb.name)(_command)
 
 
+def _leave_objects_to_the_system() -> None:
+    """Python would spend up to half a second on freeing the libraries' objects one by one.
+
+    It must still do so after a user's code, which may have left a file open that is not yet written.
+    """
+    reads = sys.modules.get("bench.io.reads")
+    if not (reads and reads.is_watching()):
+        gc.freeze()
+
+
 def main() -> None:
     """Run the command line, turning a user's mistake into one message and exit status 2."""
+    atexit.register(_leave_objects_to_the_system)
     try:
         with checked_stdout():
             app(prog_name="bench")

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.core.errors import BenchError, blamed, described
@@ -12,6 +13,7 @@ from bench.core.recording import Recording
 from bench.core.seeding import seeded
 from bench.core.segment import UNKNOWN, Segment, Span, Task
 from bench.evaluation.experiment import Subset
+from bench.evaluation.pictures import Pictures
 from bench.evaluation.prediction import answer
 from bench.evaluation.resampling import Resampled
 from bench.features.cache import Cache, Entry, inputs_behind
@@ -108,9 +110,9 @@ def queries_of(data: Subset, features: Extracted) -> list[Query]:
 
 
 def run_fold(
-    training: TrainingSet, tests: Sequence[tuple[Sequence[Query], Path | None]], labels: Collection[str]
+    training: TrainingSet, tests: Sequence[tuple[Sequence[Query], Pictures | None]], labels: Collection[str]
 ) -> list[FoldResult]:
-    """Fit once, and give a result for each test set: its queries, and a folder for the method's figures.
+    """Fit once, and give a result for each test set: its queries, and the place for its pictures.
 
     `labels` are those that the method may answer.
     """
@@ -118,13 +120,13 @@ def run_fold(
     with metered() as fit:
         method = training.fitted()
     results = []
-    for queries, figures in tests:
+    for queries, pictures in tests:
         with metered() as predict:
             predicted = predict_all(method, training, queries, labels)
         entries = [item.entry for item in training.items] + [query.entry for query in queries]
         inputs = fitting_inputs(method, started_ns) | inputs_behind(entries)
-        if figures:
-            _explain(method, training, queries, predicted, figures)
+        if pictures and type(method).explain is not Method.explain:
+            pictures.draw(partial(_explain, method, training, queries, predicted), fit.cpu_s + predict.cpu_s)
         results.append(FoldResult(predicted, fit, predict, inputs))
     return results
 

@@ -14,6 +14,7 @@ from bench.evaluation.featureless import require_features
 from bench.evaluation.folds import FoldTask, TrainingSet, queries_of, run_fold
 from bench.evaluation.frame_format import Resampler, to_extract
 from bench.evaluation.inner_folds import inner_split, val_among
+from bench.evaluation.pictures import Pictures
 from bench.evaluation.prediction import require_task
 from bench.evaluation.recorder import Outcome, cost_of, method_record, new_id, write_run
 from bench.evaluation.tuning import Tuned, tune
@@ -34,6 +35,7 @@ def run_all(experiments: Sequence[Experiment], execution: Execution) -> Iterator
     """Each run as it finishes. An experiment that fails does not stop the rest, and is raised at the end.
 
     A method that lacks a library or a model stops them all, before any work is done.
+    A run may get the method's pictures only when the next item is asked for.
     """
     for experiment in experiments:
         methods = [preset.build() for preset in experiment.candidates.presets]
@@ -85,6 +87,7 @@ class _Unfinished:
 
     target: Target
     checkpoint: Checkpoint
+    pictures: Pictures
     features: list[Extracted] = field(default_factory=list)
     folds: dict[int, FoldResult] = field(default_factory=dict)
 
@@ -99,7 +102,7 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
             continue
         for factory in factories:
             require_suited(factory(), target)
-        runs.append(_Unfinished(target, checkpoint))
+        runs.append(_Unfinished(target, checkpoint, Pictures(checkpoint.figures)))
     if not runs:
         return
     tuned = _tuned(experiment, execution, kept[0]) if experiment.candidates.is_tuned else None
@@ -113,9 +116,13 @@ def _run(experiment: Experiment, execution: Execution, checkpoints: Path) -> Ite
             learned.append(features)
             tasks |= own_tasks
         _fit_folds(dict(sorted(tasks.items())), runs, execution)
-    for unfinished in runs:
-        wall_s = time.perf_counter() - started
-        yield _finish(experiment, unfinished, learned, tuned, wall_s, execution.results)
+        written = []
+        for unfinished in runs:
+            wall_s = time.perf_counter() - started
+            written.append(run := _finish(experiment, unfinished, learned, tuned, wall_s, execution.results))
+            yield run
+        for unfinished, run in zip(runs, written, strict=True):
+            unfinished.pictures.add_to(run.folder / "figures")
 
 
 def _identity(experiment: Experiment, target: Target) -> str:
@@ -184,10 +191,10 @@ def _prepared(
             continue
         require_features(method, [side], learned, tested=False)
         draws = execution.figures and place[0] == 0
-        figures = [run.checkpoint.figures if draws else None for run in runs]
+        pictures = [run.pictures if draws else None for run in runs]
         training = TrainingSet.of(factory, side, learned, seed)
         tasks[place] = partial(
-            run_fold, training, [*zip(asked, figures, strict=True)], first.sides[0].answers
+            run_fold, training, [*zip(asked, pictures, strict=True)], first.sides[0].answers
         )
     return learned, tasks
 
@@ -221,7 +228,9 @@ def _fit_folds(tasks: Mapping[Place, FoldTask], runs: Sequence[_Unfinished], exe
             failures[name] = outcome
             continue
         for run, result in zip(runs, outcome, strict=True):
-            run.checkpoint.keep_fold(places[name], result)
+            # A fold whose pictures wait is done again after an interruption, or they would be lost.
+            if places[name][0] > 0 or not run.pictures.are_waiting:
+                run.checkpoint.keep_fold(places[name], result)
             run.folds[places[name][0]] = result
     if failures:
         raise failed("folds", failures, len(folds))

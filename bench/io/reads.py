@@ -48,6 +48,11 @@ def watch() -> None:
     sys.addaudithook(_hear)
 
 
+def is_watching() -> bool:
+    """Whether any code of a user's has been loaded."""
+    return watch.cache_info().currsize > 0
+
+
 def is_users(path: str) -> bool:
     """Whether a path lies outside this package, Python, the installed libraries and the system's devices."""
     is_installed = not _INSTALLED.isdisjoint(path.split(os.sep)) or path.startswith(_installed_elsewhere())

@@ -72,7 +72,7 @@ def test_the_other_verbs(bench, tmp_path):
         ("run --method majority --dataset data --results mine.py", "cannot be written"),
         ("predict mine.py data/take00", "no model"),
         ("extract --features majority", "Give either"),
-        ("ui", "no run"),
+        ("ui", "no finished run"),
     ],
 )
 def test_a_mistake_gets_one_message(bench, line, message):

@@ -34,10 +34,11 @@ def command(
     required.methods(*methods)
     required.datasets(*datasets)
 
-    from bench.api import run_grid
-    from bench.cli.printing import printer
+    from bench.cli.reporting import reporter
 
-    with printer(as_json) as show:
+    with reporter(as_json, results, mlflow, jobs) as report:
+        from bench.api import run_grid
+
         run_grid(
             methods,
             datasets,
@@ -50,6 +51,6 @@ def command(
             scheduler=scheduler,
             results=results,
             figures=figures,
-            mlflow=mlflow,
-            on_run=show,
+            mlflow=False,
+            on_run=report,
         )

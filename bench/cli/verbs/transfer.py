@@ -43,11 +43,12 @@ def command(
     required.datasets(train, *tests)
     required.files(*maps or ())
 
-    from bench.api import transfer
-    from bench.cli.printing import printer
+    from bench.cli.reporting import reporter
 
     sweep = options.read_sweep(settings)
-    with printer(as_json) as show:
+    with reporter(as_json, results, mlflow, jobs) as report:
+        from bench.api import transfer
+
         transfer(
             methods,
             train,
@@ -63,6 +64,6 @@ def command(
             scheduler=scheduler,
             results=results,
             figures=figures,
-            mlflow=mlflow,
-            on_run=show,
+            mlflow=False,
+            on_run=report,
         )
