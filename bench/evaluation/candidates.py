@@ -54,7 +54,7 @@ class Candidates:
         """The parameters that are not tuned."""
         return {name: own[0] for name, own in _values_in(self.parameters).items() if name not in self.tried}
 
-    @property
+    @cached_property
     def fixed_settings(self) -> dict[str, Any]:
         """Those of them that differ from the preset's, without the defaults of a part that is only tried."""
         changes = [preset.changes() for preset in self.presets]

@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 
 from bench.core.recording import Recording
 from bench.core.segment import Segment
-from bench.datasets.dataset import Dataset
+from bench.datasets.dataset import Dataset, Opening
 from bench.evaluation.candidates import Candidates
 from bench.evaluation.scoring import confusion, mean_over_folds, per_class, score_groups
-from bench.evaluation.selection import recordings_in
+from bench.evaluation.selection import option_text, recordings_in
 from bench.features.extraction import Extracted
 from bench.features.extractor import Extractor
 from bench.features.keys import data_hash, method_digest
@@ -129,7 +129,7 @@ def dataset_record(dataset: Dataset, names: Sequence[str]) -> DatasetRecord:
         simulated=dataset.simulated,
         options=dict(dataset.options),
         labels_only=not any(dataset.recordings[name].streams for name in names),
-        opening=dataset.opening,
+        opening=dataset.opening and _as_typed(dataset.opening),
     )
 
 
@@ -246,3 +246,8 @@ def _scored(
         provenance=provenance(bool(outcome.method.pretrained)),
         folder=folder,
     )
+
+
+def _as_typed(opening: Opening) -> Opening:
+    """From Python, `open_dataset` may have been given numbers, with which the record could not be read."""
+    return Opening(opening.spec, {key: option_text(value) for key, value in opening.options.items()})

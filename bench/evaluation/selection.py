@@ -20,11 +20,12 @@ _DATA = "data."
 def split_settings(settings: Mapping[str, object] | None) -> tuple[dict[str, object], dict[str, str]]:
     """The method's settings, and the loader's: those written `data.KEY`."""
     items = (settings or {}).items()
-    options = {key.removeprefix(_DATA): _text(value) for key, value in items if key.startswith(_DATA)}
+    options = {key.removeprefix(_DATA): option_text(value) for key, value in items if key.startswith(_DATA)}
     return {key: value for key, value in items if not key.startswith(_DATA)}, options
 
 
-def _text(value: object) -> str:
+def option_text(value: object) -> str:
+    """A loader's setting as it is typed after `--set data.`."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

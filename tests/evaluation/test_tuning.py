@@ -9,6 +9,7 @@ import bench
 from bench import BenchError, Fold
 from bench.cli.options import read_sweep
 from bench.cli.printing import printer
+from bench.methods.loading.registry import find_preset
 from bench.protocols.protocol import check_protocol, protocol_hash
 from tests.evaluation.toys import traced, write_dataset, write_plugin
 
@@ -25,7 +26,8 @@ def elsewhere(tmp_path, monkeypatch):
 
 @pytest.fixture
 def method(tmp_path):
-    return write_plugin(tmp_path)
+    """The class itself, since a file is searched for changes each time that its method is built."""
+    return find_preset(write_plugin(tmp_path)).kind
 
 
 @pytest.fixture
@@ -190,7 +192,8 @@ def test_a_transfer_chooses_once_on_its_source(method, data, tmp_path):
     assert (honest.metrics["accuracy"], changed.metrics["accuracy"]) == (100, 0)
 
 
-def test_a_saved_model_keeps_the_chosen_value(method, data):
+def test_a_saved_model_keeps_the_chosen_value(data, tmp_path):
+    method = write_plugin(tmp_path)
     bench.fit(method, data, tune=JITTER, out="tuned.model", jobs=1)
     model = bench.load_model("tuned.model", method)
     assert (model.method.jitter, model.record.tuning.values) == (0, JITTER)

@@ -84,10 +84,14 @@ def test_a_large_gap_is_found_with_five_subjects():
 
 def test_the_baselines_are_worse_than_sec_on_tabletop(tmp_path):
     options = {"results": tmp_path, "jobs": 1, "figures": False, "mlflow": False}
-    data = bench.open_dataset("tabletop", {"repeats": 1, "chains": 0})  # Half the items of each subject.
-    runs = bench.run_grid(["majority", "shortcut", "sec"], [data], **options)
+    data = bench.open_dataset("tabletop", {"repeats": 1, "chains": 0, "clutter": 0})  # It is quick to stage.
+    bench.run_grid(["majority", "shortcut", "sec"], [data], **options)
     for against in (None, "sec"):
-        table = bench.compare(runs, metrics=["accuracy"], against=against).to_dataframe().set_index("method")
+        table = (
+            bench.compare(results=tmp_path, metrics=["accuracy"], against=against)
+            .to_dataframe()
+            .set_index("method")
+        )
         assert (
             table.loc[["majority", "shortcut"], ["against", "verdict"]].values.tolist()
             == [["sec", "worse"]] * 2

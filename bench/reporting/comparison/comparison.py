@@ -162,7 +162,8 @@ def compare(
     Examples
     --------
     >>> import bench
-    >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
+    >>> small = {"data.subjects": 2, "data.repeats": 1, "data.chains": 0}
+    >>> run = bench.run("majority", "tabletop", settings=small, jobs=1, figures=False, mlflow=False)
     >>> "12.5" in compare(methods=["maj*"], metrics=["accuracy"]).render("latex")
     True
     """

@@ -82,7 +82,8 @@ def explain(
     Examples
     --------
     >>> import bench
-    >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
+    >>> small = {"data.subjects": 2, "data.repeats": 1, "data.chains": 0}
+    >>> run = bench.run("majority", "tabletop", settings=small, jobs=1, figures=False, mlflow=False)
     >>> [segment] = explain(run, "Stirring_s1_01").segments
     >>> segment.judgement.finding, segment.judgement.true_label, len(segment.frames)
     ('wrong label', 'Stirring', 4)

@@ -56,7 +56,8 @@ def write_report(
     Examples
     --------
     >>> import bench
-    >>> run = bench.run("majority", "tabletop", jobs=1, figures=False, mlflow=False)
+    >>> small = {"data.subjects": 2, "data.repeats": 1, "data.chains": 0}
+    >>> run = bench.run("majority", "tabletop", settings=small, jobs=1, figures=False, mlflow=False)
     >>> write_report(pictures=0, mlflow=False).name
     'report.html'
     """
