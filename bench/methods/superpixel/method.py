@@ -63,6 +63,10 @@ class SuperpixelMining(ComposedMethod):
         }
         return Rows(features, values, columns, lambda *span: values[timeline.rows_in(Span(*span))])
 
+    def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
+        timeline, cause = Timeline(features), self.why_no_rows(features)  # `rows` would copy the groups.
+        return ["" if len(timeline.rows_in(span)) else cause for span in spans]
+
     def why_no_rows(self, features: Features) -> str:
         return "nothing large enough for a group moves or stands on the work surface (groups.min_share)"
 
