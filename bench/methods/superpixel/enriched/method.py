@@ -17,7 +17,7 @@ from bench.vision.groups.flow import ArrivingFarneback
 from bench.vision.groups.grouping import GroupSettings
 from bench.vision.rgbd.frontend import FrontEndSettings, SuperpixelFrame
 
-_BYTES_PER_FRAME = 10_000
+_BYTES_PER_FRAME = 12_000
 
 
 @dataclass(kw_only=True)
