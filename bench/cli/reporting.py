@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.cli.stdout import reserved_stdout
-from bench.core.garbage import without_garbage_collection
+from bench.core.garbage import sparing_older_objects, without_garbage_collection
 from bench.reporting.mlflow.background import LogFolders, background_logger
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def reporter(
             show(run)
 
         try:
-            with printer(as_json) as show:
+            with sparing_older_objects(), printer(as_json) as show:
                 yield report
         except Exception:
             _log(runs, results, log_beside)

@@ -21,3 +21,13 @@ def without_garbage_collection() -> Iterator[None]:
             gc.unfreeze()  # The new objects now count as old, and old ones are seldom searched.
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def sparing_older_objects() -> Iterator[None]:
+    """Search only the block's own objects for garbage. Those of the loaded libraries take 0.1 s a search."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
