@@ -4,16 +4,17 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import av
-import av.logging
 import numpy as np
-from av.container import InputContainer
-from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
 from bench.io.limits import MAX_FRAME_PIXELS, check_frame_size
+
+if TYPE_CHECKING:  # PyAV is loaded with the first video, so that other data does not wait for it.
+    import av
+    from av.video.stream import VideoStream
 
 # FFmpeg goes by content, and would follow a playlist that is named like a video to other files and hosts.
 _CONTAINERS = "avi,mov,matroska,mpeg,mpegts,asf,flv,ogg,gif,yuv4mpegpipe"
@@ -26,8 +27,11 @@ def damaged(path: Path, reason: str) -> BenchError:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[VideoStream]:
+def opened(path: Path) -> Iterator["VideoStream"]:
     """The file's video stream, with a decoder that stops at any error and runs on the calling thread."""
+    import av
+    from av.video.stream import VideoStream
+
     options = {"format_whitelist": _CONTAINERS, "max_pixels": str(2 * MAX_FRAME_PIXELS), "threads": "1"}
     try:
         with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
@@ -45,8 +49,10 @@ def opened(path: Path) -> Iterator[VideoStream]:
         raise damaged(path, str(error.strerror).lower()) from error
 
 
-def packets_of(stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+def packets_of(stream: "VideoStream") -> Iterator["av.Packet[VideoStream]"]:
     """The packets that hold data, in the order of decoding."""
+    from av.container import InputContainer
+
     assert isinstance(stream.container, InputContainer)
     for packet in stream.container.demux(stream):
         if packet.size:
@@ -163,6 +169,8 @@ def _is_whole_riff(path: Path) -> bool:
 
 @contextmanager
 def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+    import av.logging
+
     level, skip = av.logging.get_level(), av.logging.get_skip_repeated()
     av.logging.set_level(av.logging.ERROR)
     av.logging.set_skip_repeated(False)

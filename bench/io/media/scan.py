@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
-from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from bench.io.files import reading
 from bench.io.media.containers import damaged, opened, packets_of, whole_packets
 from bench.io.media.timing import Times
+
+if TYPE_CHECKING:  # PyAV is loaded with the first video, so that other data does not wait for it.
+    import av
+    from av.video.stream import VideoStream
 
 _UNCODED_BYTES = 20
 _JOINABLE = ("mpeg", "mpegts")
@@ -53,11 +56,13 @@ def scan(path: Path) -> Contents:
     return _scan(path.absolute(), status.st_size, status.st_mtime_ns)
 
 
-def decoded(stream: VideoStream, enough: int | None = None) -> Iterator[av.VideoFrame]:
+def decoded(stream: "VideoStream", enough: int | None = None) -> Iterator["av.VideoFrame"]:
     """The frames in the order shown, each with the number of its packet as `pts`.
 
     Once `enough` frames have come out, only those that the decoder still holds follow.
     """
+    import av
+
     # A broadcast can be joined anywhere, so up to its first key frame it refers to what is not there.
     count, begun = 0, stream.container.format.name not in _JOINABLE
     for number, packet in enumerate(packets_of(stream)):
@@ -135,11 +140,11 @@ def _continue_stamps(packets: NDArray[np.void]) -> None:
         packets["pts"][after:] += shift
 
 
-def _packet_numbers(frames: Iterable[av.VideoFrame]) -> _Numbers:
+def _packet_numbers(frames: Iterable["av.VideoFrame"]) -> _Numbers:
     return np.sort([frame.pts or 0 for frame in frames])
 
 
-def _predicted(packets: NDArray[np.void], head: list[av.VideoFrame], codec: str) -> _Numbers | None:
+def _predicted(packets: NDArray[np.void], head: list["av.VideoFrame"], codec: str) -> _Numbers | None:
     """The packets that give a frame, from those that did at the start. None if only decoding can tell.
 
     A lossless cut loses frames only at its start, or where its edit list discards them.

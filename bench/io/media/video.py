@@ -7,10 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
-from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
@@ -67,6 +64,8 @@ def read_video(
     path: Path, frame_numbers: FrameNumbers | None = None, pixels: Pixels = "shown"
 ) -> Iterator[NDArray[np.uint8]]:
     """RGB frames, decoded on the calling thread. `bench.io.media.read_frames` explains the arguments."""
+    from av.video.reformatter import VideoReformatter
+
     probe_video(path, frame_numbers, pixels)
     contents = scan(path)
     repeats = _clock(path, contents, frame_numbers)[2]
@@ -130,6 +129,9 @@ def _turn(contents: Contents) -> tuple[bool, int, int]:
 
 def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, comment: str = "") -> None:
     """Encode RGB frames for viewing, in the container that the suffix names. Odd sizes are padded."""
+    import av
+    from av.video.stream import VideoStream
+
     if (codec := CODECS.get(path.suffix.lower())) is None:
         raise BenchError(f"{path} does not name a video. End the name in one of {', '.join(CODECS)}.")
     frames = iter(frames)
