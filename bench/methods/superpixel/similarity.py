@@ -33,9 +33,8 @@ def weighted(
     """Descriptors scaled so that Eq. 1 is the sum of their minima, over UNIT. Bins of weight 0 are cut."""
     scale = np.repeat(np.array(weights, np.float32), list(bins.values()))
     scaled = np.empty((len(descriptors), np.count_nonzero(scale)), np.uint16)
-    return np.multiply(
-        descriptors.compress(scale > 0, axis=1), scale[scale > 0], out=scaled, casting="unsafe"
-    )
+    np.multiply(descriptors.compress(scale > 0, axis=1), scale[scale > 0], out=scaled, casting="unsafe")
+    return scaled
 
 
 class Gallery:

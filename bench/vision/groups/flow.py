@@ -33,4 +33,4 @@ class ArrivingFarneback:
             return np.zeros((height, width, 2), np.float32)
         self._farneback.flow(self._later, self._earlier, self._flows)
         backward = pixels(self._flows[0][:height], width)
-        return np.negative(backward.transpose(0, 2, 1), order="C")
+        return np.ascontiguousarray(-backward.transpose(0, 2, 1))

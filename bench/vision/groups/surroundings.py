@@ -65,17 +65,18 @@ class Surroundings:
 def _heights(geometry: Geometry) -> Floats:
     """Each pixel's height above the work surface, or NaN where it has no depth."""
     depth_m = geometry.measured_m
-    y, x = np.indices(depth_m.shape, np.float32, sparse=True)
+    rows, columns = depth_m.shape
+    x, y = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)[:, None]
     points_m = back_project(x, y, depth_m, geometry.camera)
     height_m = geometry.surface.height_m(points_m)
     return (height_m / np.where(depth_m > 0, depth_m, np.nan)).astype(np.float32)
 
 
 @kernel(fastmath=True, inline="always")
-def _turns(across: float, down: float) -> float:
+def _turns(across: np.float32, down: np.float32) -> float:
     """A vector's direction from 0 to 1, clockwise from the right. It is within 0.3 degrees of atan2."""
     slope = min(abs(across), abs(down)) / (max(abs(across), abs(down)) + 1e-12)
-    turns = slope * (0.15476 - 0.03054 * slope * slope)
+    turns = float(slope * (0.15476 - 0.03054 * slope * slope))
     turns = 0.25 - turns if abs(down) > abs(across) else turns
     turns = 0.5 - turns if across < 0 else turns
     return 1 - turns if down < 0 else turns
