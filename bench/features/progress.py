@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -16,9 +16,9 @@ class Progress:
 
     def __init__(self, what: str, total: int, unit: str) -> None:
         pause_s = 0.2 if sys.stderr.isatty() else 30.0  # A log file gets a line now and then.
-        self.bar = tqdm(
-            None, what, total, leave=False, unit=unit, delay=max(pause_s, 1), mininterval=pause_s, miniters=1
-        )
+        pace: dict[str, Any] = {"delay": max(pause_s, 1), "mininterval": pause_s, "miniters": 1}
+        # The time left follows the mean rate, since a stream that is read again inflates the recent one.
+        self.bar = tqdm(None, what, total, leave=False, unit=unit, smoothing=0, **pace)
         self._finished, self._total = 0, total
 
     def reach(self, n_done: int) -> None:

@@ -127,15 +127,19 @@ def parsed(source: bytes) -> ast.Module:
     return ast.Module([], [])
 
 
-def _imported_names(file: Path) -> list[str]:
+def _imported_names(file: Path) -> tuple[str, ...]:
     """Dotted names, of which a relative one begins with a dot."""
     with reading(file):
-        tree = parsed(file.read_bytes())
+        return _names_imported_by(file.read_bytes())
+
+
+@lru_cache(maxsize=256)
+def _names_imported_by(source: bytes) -> tuple[str, ...]:
     names = []
-    for node in ast.walk(tree):
+    for node in ast.walk(parsed(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             module = "." * node.level + (f"{node.module}." if node.module else "")
             names += [module + alias.name for alias in node.names]
-    return names
+    return tuple(names)

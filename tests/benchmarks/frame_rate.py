@@ -16,7 +16,7 @@ from bench.evaluation.frame_format import FrameFormat
 from bench.evaluation.resampling import Resampled
 
 TRAINED, TESTED = ("001", "002", "003", "004", "005"), ("007", "008")
-"""By the number in a clip's name. The two groups were filmed at different sinks."""
+"""By the number in a clip's name."""
 
 FPS, SIDE = 24, 240
 CASES = {
