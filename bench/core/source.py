@@ -10,6 +10,7 @@ from bench.core.paths import PACKAGE
 
 # Parsing would take fifty times as long. What this finds in a docstring only adds a file.
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_DATA_FILE = re.compile(r'Path\(__file__\)\.with_name\("([\w.]+)"\)')
 
 
 def imported_names(text: str) -> set[str]:
@@ -22,16 +23,25 @@ def imported_names(text: str) -> set[str]:
 
 
 def import_closure(modules: Iterable[str]) -> tuple[list[Path], set[str]]:
-    """This package's files among `modules` and all that they import, and the other packages imported."""
+    """This package's files among `modules` and all that they import, and the other packages imported.
+
+    The files include data that lies beside a module and is named by it, such as fitted weights.
+    """
     names, files = set(modules), set()
     waiting = list(names)
     while waiting:
         if (file := _file_of(waiting.pop())) and file not in files:
-            files.add(file)
+            files |= {file, *_data_files(file)}
             new = _imports(file) - names
             names |= new
             waiting += new
     return sorted(files), {name.partition(".")[0] for name in names} - {"bench", ""}
+
+
+@cache
+def _data_files(module_file: Path) -> list[Path]:
+    """The files beside a module that it finds by their names."""
+    return [module_file.with_name(name) for name in _DATA_FILE.findall(module_file.read_text("utf-8"))]
 
 
 def code_checksum(files: Iterable[Path]) -> str:

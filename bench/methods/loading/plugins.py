@@ -121,5 +121,5 @@ def _digest_on_disk(kind: type) -> str:
 
 @cache
 def package_digest() -> str:
-    """A digest of this package's own code."""
-    return files_digest(sorted(PACKAGE.rglob("*.py")))
+    """A digest of this package's own code, with the weights that were fitted for it."""
+    return files_digest(sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("vision/**/*.json")]))
