@@ -1,11 +1,14 @@
 """Arithmetic on intervals: sorted lists of disjoint spans, such as the times at which two objects touch."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from bench.core.segment import Span
 
 Intervals = Sequence[Span]
+_Key = TypeVar("_Key")
 
 MOST = 0.5
 """The share from which something holds for most of a time."""
@@ -58,6 +61,19 @@ def holds(intervals: Intervals, frame: int) -> bool:
     """Whether `frame` lies in an interval."""
     index = bisect_right(intervals, frame, key=lambda interval: interval.stop)
     return index < len(intervals) and intervals[index].start <= frame
+
+
+def holding(times: Mapping[_Key, Intervals], n_frames: int) -> Iterator[frozenset[_Key]]:
+    """For each frame from 0, the keys whose intervals hold it."""
+    toggled: dict[int, set[_Key]] = defaultdict(set)
+    for key, intervals in times.items():
+        for start, stop in intervals:
+            toggled[max(start, 0)] ^= {key}
+            toggled[max(stop, 0)] ^= {key}
+    keys: frozenset[_Key] = frozenset()
+    for frame in range(n_frames):
+        keys ^= toggled.get(frame, set())
+        yield keys
 
 
 def hull(spans: Iterable[Span]) -> Span:

@@ -38,10 +38,14 @@ def grasps_in(seen: Sightings, hands: Collection[int]) -> list[Grasp]:
         return seen.travel(grasp.thing, grasp.span) * at_it * seen.objects[grasp.thing].width
 
     kept: list[Grasp] = []
+    busy: dict[tuple[int, int], list[Span]] = defaultdict(list)  # By hand and second.
     for grasp in sorted(found, key=weight, reverse=True):
-        rivals = (other for other in kept if other.hand == grasp.hand)
-        if not any(other.span.overlap(grasp.span) > MOST * grasp.span.length for other in rivals):
+        first, last = (frame // seen.frames(1) for frame in grasp.span)
+        slots = [busy[grasp.hand, second] for second in range(first, last + 1)]
+        if not any(span.overlap(grasp.span) > MOST * grasp.span.length for slot in slots for span in slot):
             kept.append(grasp)
+            for slot in slots:
+                slot.append(grasp.span)
     return kept
 
 

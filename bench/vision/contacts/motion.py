@@ -4,24 +4,24 @@ Only neighbours in the picture can touch. They do if one rests on the other, if 
 held object lingers at the other. Depth adds the contacts that it shows, and rules out those that it denies.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from bench.core import intervals
-from bench.core.intervals import MOST, clip, complement, holds, intersect, share, total, unite
+from bench.core.intervals import MOST, clip, complement, holding, insert, intersect, share, total, unite
 from bench.core.scene import Pair, SceneGraph, pair
 from bench.core.segment import Span
 from bench.vision import regions
 from bench.vision.contacts.grasping import Grasp, goes_along, grasps_in
 from bench.vision.contacts.ranging import Ranging
 from bench.vision.contacts.settings import Contact
-from bench.vision.contacts.sightings import FLICKER_S, REST_S, Rest, Sightings, sightings_in
+from bench.vision.contacts.sightings import FLICKER_S, REST_S, Rest, Sightings, rests_during, sightings_in
 
 _LINGERING = ((0.8, 0.09), (1.6, 0.15))
 """What stays for so many seconds within this share of the picture's diagonal lingers."""
@@ -51,9 +51,8 @@ def graphs_from_motion(
         depth.reading(masks) if depth else masks, hands, fps, contact.gap_2d * contact.release
     )
     reading = _Reading(seen, hands, depth)
-    for frame in range(seen.n_frames):
-        nodes = frozenset(node for node, times in reading.presence.items() if holds(times, frame))
-        edges = [ends for ends, times in reading.contacts.items() if holds(times, frame)]
+    present, touching = holding(reading.presence, seen.n_frames), holding(reading.contacts, seen.n_frames)
+    for frame, (nodes, edges) in enumerate(zip(present, touching, strict=True)):
         positions = depth.positions(frame) if depth else seen.positions(frame, nodes)
         yield SceneGraph(frame, nodes, frozenset(filter(nodes.issuperset, edges)), positions)
 
@@ -69,6 +68,7 @@ class _Reading:
 
         grasps = grasps_in(seen, hands)
         self._held = {thing: unite(g.span for g in grasps if g.thing == thing) for thing in self._things}
+        self._settled = {thing: self._rests_out_of_hand(thing) for thing in self._things}
         for grasp in grasps:
             self._touch(grasp.hand, grasp.thing, [grasp.span])
             self._add_work(grasp)
@@ -87,8 +87,8 @@ class _Reading:
         return [other for other in self._seen.neighbours[node] if other not in self._hands]
 
     def _touch(self, first: int, second: int, times: Iterable[Span]) -> None:
-        if added := list(times):
-            self.contacts[pair(first, second)] = unite([*self.contacts[pair(first, second)], *added])
+        for span in times:
+            insert(self.contacts[pair(first, second)], span)
 
     def _measured(self, first: int, second: int) -> list[Span]:
         """When depth shows the two touching."""
@@ -130,7 +130,7 @@ class _Reading:
         first, last = self._seen.objects[thing].path(span)[[0, -1]] / self._seen.diagonal
         return bool(np.linalg.norm(last - first) < _DRIFT * span.length / self._seen.fps)
 
-    def _settled(self, thing: int) -> list[Rest]:
+    def _rests_out_of_hand(self, thing: int) -> list[Rest]:
         """The rests that do not lie within a grasp."""
         rests = self._seen.objects[thing].rests
         if rests and not self._held[thing]:  # What nobody holds stays where it is, though its mask may stray.
@@ -143,7 +143,9 @@ class _Reading:
     def _add_support(self, upper: int, lower: int) -> None:
         """An object that is put down or taken touches the one within whose outline it stands."""
         beside, margin = self._seen.beside(upper, lower), self._seen.frames(FLICKER_S / 2)
-        for one, other in product(self._settled(upper) if self._held[upper] else (), self._settled(lower)):
+        rests = self._settled[upper] if self._held[upper] else ()
+        meetings = ((one, other) for one in rests for other in rests_during(self._settled[lower], one.span))
+        for one, other in meetings:
             common = Span(max(one.span.start, other.span.start), min(one.span.stop, other.span.stop))
             comes_or_goes = one.span.start > other.span.start or one.span.stop < other.span.stop
             if comes_or_goes and clip(beside, common) and regions.stands_on(one.mask, other.mask):
@@ -161,8 +163,9 @@ class _Reading:
     def _keeps_its_size(self, thing: int, move: Span) -> bool:
         """Background that a passing object uncovers seems to go along with it too, but it grows."""
         rests = self._seen.objects[thing].rests
-        before = [rest for rest in rests if rest.span.start < move.start][-1:]
-        after = [rest for rest in rests if rest.span.stop > move.stop][:1]
+        n_begun = bisect_left(rests, move.start, key=lambda rest: rest.span.start)
+        n_ended = bisect_right(rests, move.stop, key=lambda rest: rest.span.stop)
+        before, after = rests[max(n_begun - 1, 0) : n_begun], rests[n_ended : n_ended + 1]
         sizes = [regions.area(rest.mask) for rest in before + after]
         return max(sizes, default=0) <= 2 * min(sizes, default=0)
 
@@ -187,7 +190,7 @@ class _Reading:
         for _, reach, span, thing in sorted(touches):
             if reach < _FINGERS and share(taken, span) < MOST:
                 self._touch(hand, thing, [span])
-                taken = unite([*taken, span])
+                insert(taken, span)
 
     def _is_worked_on(self, thing: int, span: Span) -> bool:
         """Whether another hand moves it during the span, or a held object touches it and leaves again."""
@@ -201,7 +204,7 @@ class _Reading:
         """From the hand's far end to the object during the span, in diagonals."""
         sighted = self._seen.objects[thing]
         tip = np.median(self._seen.objects[hand].path(span, far_end=True), axis=0)
-        rests = [np.argwhere(rest.mask)[:, ::-1] for rest in sighted.rests if rest.span.overlap(span)]
+        rests = [np.argwhere(rest.mask)[:, ::-1] for rest in rests_during(sighted.rests, span)]
         places = np.vstack([sighted.path(span), *rests])
         return float(np.linalg.norm(places - tip, axis=1).min()) / self._seen.diagonal
 
@@ -220,9 +223,9 @@ class _Reading:
 
     def _cover(self, thing: int, gap: Span, around: Span) -> int | None:
         """The object that rests on this one's place while it is out of sight."""
-        places = [rest.mask for rest in self._seen.objects[thing].rests if rest.span.overlap(around)]
-        for other in self._things:
-            for rest in self._settled(other) if other != thing and self._held[other] else ():
+        places = [rest.mask for rest in rests_during(self._seen.objects[thing].rests, around)]
+        for other in (other for other in self._things if other != thing and self._held[other]):
+            for rest in rests_during(self._settled[other], gap):
                 is_then = rest.span.overlap(gap) >= MOST * min(gap.length, rest.span.length)
                 if is_then and any(_lies_under(place, rest.mask) for place in places):
                     return other

@@ -2,8 +2,9 @@
 
 import math
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.intervals import clip, insert, intersect, total
-from bench.core.scene import Pair
+from bench.core.scene import Pair, pair
 from bench.core.segment import Span
 from bench.vision.regions import Mask, area, centre, grown, shrunk
 
@@ -44,6 +45,12 @@ class Rest:
         return (
             np.unpackbits(self.packed, count=self.shape[0] * self.shape[1]).reshape(self.shape).view(np.bool_)
         )
+
+
+def rests_during(rests: Sequence[Rest], window: Span) -> Sequence[Rest]:
+    """Those of an object's rests that overlap the window."""
+    first = bisect_right(rests, window.start, key=lambda rest: rest.span.stop)
+    return rests[first : bisect_left(rests, window.stop, key=lambda rest: rest.span.start)]
 
 
 @dataclass(eq=False)
@@ -84,6 +91,10 @@ class Sightings:
     adjacent: dict[Pair, list[Span]]
 
     @cached_property
+    def _joined(self) -> dict[Pair, list[Span]]:
+        return {ends: self._without_flicker(*ends) for ends in self.adjacent}
+
+    @cached_property
     def neighbours(self) -> dict[int, dict[int, list[Span]]]:
         """For each object, when each other one is next to it in the picture."""
         neighbours: dict[int, dict[int, list[Span]]] = {node: {} for node in self.objects}
@@ -100,9 +111,12 @@ class Sightings:
 
     def beside(self, first: int, second: int) -> list[Span]:
         """When the two are adjacent. That goes on through flicker, and while one is out of sight."""
+        return self._joined.get(pair(first, second), [])
+
+    def _without_flicker(self, first: int, second: int) -> list[Span]:
         both = intersect(self.objects[first].seen, self.objects[second].seen)
         joined: list[Span] = []
-        for span in self.neighbours[first].get(second, ()):
+        for span in self.adjacent[first, second]:
             if joined and total(clip(both, Span(joined[-1].stop, span.start))) <= FLICKER_S * self.fps:
                 span = Span(joined.pop().start, span.stop)
             joined.append(span)
