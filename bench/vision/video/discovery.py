@@ -77,10 +77,11 @@ def prompted(view: View, prompt: Prompt) -> Candidate:
         clear = [found for found in readings if _is_clear(found) and not _is_scenery(found.mask)]
         best = max(readings, key=lambda found: found.quality)
         seen = Candidate.of(max(clear, key=lambda found: area(found.mask), default=best))
-    if not seen.mask.any():
+    is_background = prompt.point and not prompt.is_hand and _is_scenery(seen.mask)
+    if is_background or not seen.mask.any():
         raise BenchError(
-            f"No object is found at the prompt for '{prompt.name}' in frame {prompt.frame}. "
-            "Give a box around it in a frame where it is clearly seen."
+            f"Only background is found at the prompt for '{prompt.name}' in frame {prompt.frame}, "
+            "counted from 0. Give a box around the object in a frame where it is clearly seen."
         )
     return seen
 

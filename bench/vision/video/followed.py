@@ -64,6 +64,10 @@ class Followed:
     def size(self) -> int:
         return area(self.home)
 
+    def may_be(self, other: "Followed") -> bool:
+        """A hand is no object, and what prompts name differently is not the same."""
+        return self.is_hand == other.is_hand and not (self.name and other.name)
+
     def look_for(self, view: View, where: Mask) -> "Found | None":
         """SAM's mask of it in and around `where`."""
         found = view.networks.sam.follow(view.encoded, [self.anchor, *self.recent], _around(where))

@@ -88,9 +88,8 @@ def _spots(limbs: Limbs) -> Iterator[_Spot]:
         if limbs.hand[blob].max() < _PEAK:
             continue
         near = grown(blob, round(0.7 * area(blob) ** 0.5))
-        wrists = [arm & near for arm in pieces(forearms, 0.15 * area(blob)) if (arm & grown(blob, 3)).any()][
-            :2
-        ]
+        arms = [arm for arm in pieces(forearms, 0.15 * area(blob)) if (arm & grown(blob, 3)).any()]
+        wrists = [arm & near for arm in arms[:2]]
         if len(wrists) < 2:
             yield _Spot(blob, next(iter(wrists), None))
             continue

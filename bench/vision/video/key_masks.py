@@ -19,6 +19,10 @@ def packed(labels: Labels) -> bytes:
     return zlib.compress(labels.astype("<u2").tobytes())
 
 
+def unpacked(data: bytes, shape: Shape) -> Labels:
+    return np.frombuffer(zlib.decompress(data), "<u2").reshape(shape)
+
+
 @dataclass(frozen=True, eq=False)
 class KeyMasks:
     """Objects in the view of a video's first frame.
@@ -26,7 +30,8 @@ class KeyMasks:
     shape    of the label maps, which are smaller than the video
     frames   the key frames, among them the first frame and the last
     maps     their label maps, `packed`
-    names    of the hands, and of the objects that prompts name
+    hands    the ids that are hands
+    names    of the hands and objects that prompts name
     motions  of the camera
     """
 
@@ -39,7 +44,7 @@ class KeyMasks:
 
     def labels(self) -> Iterator[Labels]:
         """The label map of each key frame."""
-        return (np.frombuffer(zlib.decompress(data), "<u2").reshape(self.shape) for data in self.maps)
+        return (unpacked(data, self.shape) for data in self.maps)
 
     def every_frame(self, colour: Iterable[Picture]) -> Iterator[NDArray[np.int32]]:
         """A label map at the video's size for each of its frames, as `motions` steadies them."""
@@ -53,9 +58,8 @@ class KeyMasks:
             after = KeyFrame(frame, picture, labels)
             between = map(Carrier(before, after), range(before.frame + 1, frame), waiting) if before else ()
             for small in (*between, labels):
-                yield cv2.resize(small, full.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).astype(
-                    np.int32
-                )
+                large = cv2.resize(small, full.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+                yield large.astype(np.int32)
             before, waiting, (coming, labels) = after, [], next(keys, (coming, labels))
 
     def arrays(self) -> dict[str, NDArray[Any]]:

@@ -12,7 +12,7 @@ from bench.core.learned import Device
 from bench.core.scene import Prompt
 from bench.io.pretrained import model_folder, weights_digest
 from bench.vision.video.change import Picture
-from bench.vision.video.key_masks import KeyMasks, packed
+from bench.vision.video.key_masks import KeyMasks
 from bench.vision.video.settings import VideoTracking
 from bench.vision.video.steadying import Motions, Steadier
 from bench.vision.video.survey import survey
@@ -55,18 +55,16 @@ def track_video(
     def prompts_in(view: View) -> list[Prompt]:
         return [_in_view(p, first.shape[:2], shape, motions) for p in prompts if p.frame == view.frame]
 
-    opening, maps = next(views), []
+    opening = next(views)
     tracker = Tracker(opening, prompts_in(opening), fps, overview, settings.discover)
     for view in views:
-        maps += [
-            packed(done.labels()) for done in tracker.add(view, prompts_in(view), view.frame == n_frames - 1)
-        ]
+        tracker.add(view, prompts_in(view), is_last=view.frame == n_frames - 1)
     roster = tracker.roster
-    maps += [packed(view.labels()) for view in roster.views]
-    hands = tuple(hand.id for hand in roster.hands)
+    closing = roster.views[-1]
+    roster.finish_before(n_frames)
     names = {one.id: one.name for one in roster.tracked if one.name}
-    masks = KeyMasks(shape, sorted(keys), maps, tuple(sorted(hands)), names, motions)
-    return tidied(masks, fps / step, opening, roster.views[-1])
+    masks = KeyMasks(shape, sorted(keys), roster.maps, tuple(sorted(roster.hand_ids)), names, motions)
+    return tidied(masks, fps / step, opening, closing)
 
 
 def networks_for(settings: VideoTracking) -> Networks:
@@ -77,6 +75,7 @@ def networks_for(settings: VideoTracking) -> Networks:
 
 @lru_cache(maxsize=1)
 def _loaded(model: Path, hand_model: Path, device: Device, digests: tuple[str, ...]) -> Networks:
+    """The `digests` of the weights only keep apart the models that one folder has held."""
     from bench.vision.video.arms import LimbFinder
     from bench.vision.video.sam import Sam
 

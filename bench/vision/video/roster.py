@@ -8,15 +8,19 @@ from bench.vision.regions import Mask, area, grown, overlap, share, without_spec
 from bench.vision.video.change import changed
 from bench.vision.video.discovery import Candidate
 from bench.vision.video.followed import GROWTH, NEVER, STIRRED, Followed
+from bench.vision.video.key_masks import packed, unpacked
 from bench.vision.video.views import View
 
 
 class Roster:
-    """`views` are the recent key frames, the present one last."""
+    """`views` are the recent key frames, the present one last. `maps` are the labels of those before."""
 
     def __init__(self) -> None:
         self.tracked: list[Followed] = []
         self.views: deque[View] = deque()
+        self.maps: list[bytes] = []
+        self.hand_ids: set[int] = set()
+        """Also those that are no longer tracked, since `maps` may still have them."""
         self._ids = count(1)
 
     @property
@@ -31,11 +35,28 @@ class Roster:
             one.name = known.name
             self.tracked.remove(known)
         self.tracked.append(one)
+        self.hand_ids = self.hand_ids | {node} if is_hand else self.hand_ids - {node}
         view.give(node, seen.mask)
         return one
 
+    def finish_before(self, frame: int) -> None:
+        """Keep only the labels of the earlier views."""
+        while self.views and self.views[0].frame < frame:
+            self.maps.append(packed(self.views.popleft().labels()))
+
+    def identify_throughout(self, one: Followed, earlier: Followed) -> None:
+        """`identify` the two in the finished maps as well. This reads them all."""
+        for index, data in enumerate(self.maps):
+            labels = unpacked(data, self.views[-1].shape)
+            if (own := labels == one.id).any():
+                labels = labels.copy()
+                labels[labels == earlier.id] = 0
+                labels[own] = earlier.id
+                self.maps[index] = packed(labels)
+        self.identify(one, earlier)
+
     def identify(self, one: Followed, earlier: Followed) -> None:
-        """`one` turns out to be `earlier`, and takes over its id and name."""
+        """`one` turns out to be `earlier`, and takes over its id and name in the recent views."""
         for view in self.views:
             if one.id in view.masks:
                 view.masks[earlier.id] = view.masks.pop(one.id)
@@ -52,7 +73,7 @@ class Roster:
             mask = past.extent
             if not one.is_hand and overlap(mask, later) < 0.5:
                 one.moved_at = max(one.moved_at, view.frame)
-            alike = (other for other in self.tracked if other.is_lost and other.is_hand == one.is_hand)
+            alike = (other for other in self.tracked if other.is_lost and one.may_be(other))
             if lost := next((other for other in alike if overlap(view.taken([other.id]), mask) > 0.4), None):
                 self.identify(one, lost)
                 return

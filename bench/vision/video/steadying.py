@@ -93,9 +93,10 @@ class Steadier:
         other = replaced(*(np.ascontiguousarray(image[::4, ::4]) for image in (self._first, steady)))
         if has_turned or area(other) > _OTHER_SCENE * other.size:
             raise BenchError(
-                f"At frame {len(self._matrices)} the camera has moved too far from its first view, or the "
-                "video cuts to another scene. The camera must stand or be held still. "
-                "Cut the video there, or give masks from a tracker of your own (docs/tracking-tools.md)."
+                f"At frame {len(self._matrices)} the camera has moved too far from its first view, the light "
+                "has changed too much, or the video fades or cuts to another scene. Trim the video to a part "
+                "in which the camera and the light are steady, without any fade at its start or end. "
+                "Or give masks from a tracker of your own (docs/tracking-tools.md)."
             )
         self._matrices.append(matrix)
         return steady

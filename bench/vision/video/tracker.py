@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from bench.core.errors import BenchError
 from bench.core.scene import Prompt
 from bench.vision.regions import area, grown, opened, overlap
 from bench.vision.video.change import changed
 from bench.vision.video.discovery import LEAST_SHARE, first_objects, prompted
+from bench.vision.video.followed import Followed
 from bench.vision.video.following import Step
 from bench.vision.video.hands import renew_hands
 from bench.vision.video.novelty import Novelty
@@ -24,7 +26,7 @@ _FIRST_PROMPTS = 48
 
 
 class Tracker:
-    """Takes the key frames in order, and gives each back once nothing can change it any more."""
+    """Takes the key frames in order, and keeps what it finds in `roster`."""
 
     def __init__(
         self, first: View, prompts: Sequence[Prompt], fps: float, overview: Survey, discovers: bool
@@ -32,6 +34,8 @@ class Tracker:
         """Begin with the first frame and its prompts. Only if it `discovers` does it look for more."""
         self.roster = Roster()
         self._first, self._looked_at, self._fps, self._discovers = first, first, fps, discovers
+        self._prompted_in: dict[str, View] = {}
+        """For each name, the view of its latest prompt."""
         self.roster.views.append(first)
         for prompt in prompts:
             self._obey(prompt)
@@ -45,8 +49,8 @@ class Tracker:
             one.unknown = grown(one.extent, 24) & taken & ~one.extent
         self._novelty = Novelty(first)
 
-    def add(self, view: View, prompts: Sequence[Prompt], is_last: bool) -> list[View]:
-        """Track the objects into a later view, with its prompts. Returns the views that are finished."""
+    def add(self, view: View, prompts: Sequence[Prompt], is_last: bool) -> None:
+        """Track the objects into a later view, with its prompts."""
         roster, views = self.roster, self.roster.views
 
         def ago(seconds: float) -> int:
@@ -71,17 +75,30 @@ class Tracker:
             for one in roster.tracked
             if one.is_hand or one.name or not one.is_lost or one.seen_at > ago(_FORGET_S)
         ]
-        return [views.popleft() for old in list(views) if old.frame < ago(_HINDSIGHT_S)]
+        roster.finish_before(ago(_HINDSIGHT_S))
 
     def _obey(self, prompt: Prompt) -> None:
         """Track what a prompt shows, in place of what has its name and of what was found there."""
         roster, view = self.roster, self.roster.views[-1]
         seen = prompted(view, prompt)
         named = next((one for one in roster.tracked if one.name == prompt.name), None)
-        unnamed = (one for one in roster.tracked if not one.name)
-        found = next((one for one in unnamed if overlap(view.taken([one.id]), seen.mask) > 0.5), None)
+        others = (one for one in roster.tracked if one is not named)
+        found = next((one for one in others if overlap(view.taken([one.id]), seen.mask) > 0.5), None)
+        if found and self._is_another(found, prompt):
+            del view.masks[found.id]  # It had strayed onto this object.
+            found.is_lost, found = True, None
         if found and named:
-            roster.identify(found, named)
+            roster.identify_throughout(found, named)
         one = roster.start(seen, prompt.is_hand, found or named)
-        one.name = prompt.name
+        one.name, self._prompted_in[prompt.name] = prompt.name, view
         roster.trace_back(one)
+
+    def _is_another(self, found: Followed, prompt: Prompt) -> bool:
+        """Whether earlier prompts show that what is tracked at a prompt is not the prompt's object."""
+        if found.name and self._prompted_in[found.name].frame == prompt.frame:
+            raise BenchError(
+                f"The prompts for '{found.name}' and '{prompt.name}' in frame {prompt.frame}, counted from "
+                "0, show the same object. Give a close box around each, in a frame where they are apart."
+            )
+        before = self._prompted_in.get(prompt.name)
+        return bool(found.name) or (before is not None and found.id in before.masks)

@@ -1,15 +1,21 @@
 """The parts of the video tracker that need no network: change, steadying, and masks between key frames."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from bench.core.errors import BenchError
+from bench.core.source import import_closure
 from bench.vision.regions import overlap
 from bench.vision.video.change import changed, replaced
-from bench.vision.video.key_masks import KeyMasks, packed
+from bench.vision.video.discovery import Candidate
+from bench.vision.video.key_masks import KeyMasks, packed, unpacked
+from bench.vision.video.roster import Roster
 from bench.vision.video.steadying import Steadier
 from bench.vision.video.survey import survey
+from bench.vision.video.views import View
 
 SHAPE = (192, 256)
 
@@ -74,6 +80,41 @@ def test_something_large_that_moves_is_not_taken_for_the_camera():
 def test_a_pan_or_a_cut_is_refused(pictures):
     with pytest.raises(BenchError, match=r"At frame \d+ the camera has moved too far"):
         motions_of(pictures)
+
+
+def test_a_fade_from_black_is_refused_with_its_cause():
+    with pytest.raises(BenchError, match="fade"):
+        motions_of([texture(0) * 0, texture(0)])
+
+
+def test_the_cache_key_reads_the_probes():
+    files, _ = import_closure(["bench.methods.sec.sources"])
+    assert "arm_probes.json" in {file.name for file in files}
+
+
+def two_hands():
+    """A roster in which both are in a finished map and in the present view, with their true labels."""
+    roster, (picture, labels) = Roster(), sliding(0)
+    networks = SimpleNamespace(sam=SimpleNamespace(encode=lambda *_: None, remember=lambda *_: None))
+    roster.views.append(View(0, picture, picture, networks))
+    hands = [roster.start(Candidate(labels == node, None, 1), is_hand=True) for node in (1, 2)]
+    roster.views.append(View(1, picture, picture, networks, dict(roster.views[0].masks)))
+    roster.finish_before(1)
+    return roster, hands, labels
+
+
+def test_a_hand_that_takes_another_id_is_still_a_hand_in_the_finished_maps():
+    roster, (first, second), labels = two_hands()
+    roster.identify(second, first)
+    assert (unpacked(roster.maps[0], SHAPE) == labels).all()
+    assert roster.hand_ids == {1, 2}
+
+
+def test_a_correction_reaches_the_finished_maps():
+    roster, (first, second), labels = two_hands()
+    roster.identify_throughout(second, first)
+    roster.finish_before(2)
+    assert [(unpacked(data, SHAPE) == (labels == 2)).all() for data in roster.maps] == [True, True]
 
 
 def test_a_survey_keeps_few_pictures_of_a_long_video():

@@ -97,6 +97,27 @@ def test_prompts_alone_track_what_they_name_also_before_their_frame(take):
     assert overlap(labels[0] == 2, truth[0] == thing) > 0.6
 
 
+def test_a_later_prompt_takes_an_object_from_another_name_and_leaves_the_past(take):
+    pictures, truth, (_, *things) = take
+    can, stand = (truth[0] == thing for thing in things)
+    rows = (0, "a", can), (0, "b", stand), (1, "a", stand)
+    prompts = [bench.Prompt(frame, name, box=box_of(mask)) for frame, name, mask in rows]
+    masks, labels = tracked([pictures[0]] * 3, prompts, discover=False)
+    assert masks.names == {1: "a", 2: "b"}
+    assert min(overlap(labels[0] == 1, can), overlap(labels[0] == 2, stand)) > 0.6
+    assert overlap(labels[2] == 1, stand) > 0.6
+    assert not (labels[1:] == 2).any()
+
+
+def test_prompts_that_show_no_object_of_their_own_are_refused(take):
+    pictures, truth, (_, thing, _) = take
+    with pytest.raises(BenchError, match="Only background is found at the prompt for 'cup'"):
+        tracked(pictures[:1], [bench.Prompt(0, "cup", point=(20, 200))], discover=False)
+    twins = [bench.Prompt(0, name, box=box_of(truth[0] == thing)) for name in "ab"]
+    with pytest.raises(BenchError, match=r"'a' and 'b' in frame 0.* show the same object"):
+        tracked(pictures[:1], twins, discover=False)
+
+
 def test_one_blank_frame_has_nothing_in_it():
     masks, labels = tracked([np.zeros((36, 64, 3), np.uint8)])
     assert (masks.hands, labels.shape, labels.any()) == ((), (1, 36, 64), False)
