@@ -77,8 +77,7 @@ def prompted(view: View, prompt: Prompt) -> Candidate:
         clear = [found for found in readings if _is_clear(found) and not _is_scenery(found.mask)]
         best = max(readings, key=lambda found: found.quality)
         seen = Candidate.of(max(clear, key=lambda found: area(found.mask), default=best))
-    is_background = prompt.point and not prompt.is_hand and _is_scenery(seen.mask)
-    if is_background or not seen.mask.any():
+    if not seen.mask.any() or (prompt.point and _is_background(seen.mask, view)):
         raise BenchError(
             f"Only background is found at the prompt for '{prompt.name}' in frame {prompt.frame}, "
             "counted from 0. Give a box around the object in a frame where it is clearly seen."
@@ -231,6 +230,11 @@ class _Later:
 def _is_scenery(mask: Mask) -> bool:
     """Whether the mask is too large for an object, or goes on beyond the picture."""
     return area(mask) > _LARGEST_SHARE * mask.size or along_border(mask) > _LONGEST_BORDER * area(mask) ** 0.5
+
+
+def _is_background(mask: Mask, view: View) -> bool:
+    """Whether the mask reaches the picture's border, and looks neither like an object nor like an arm."""
+    return along_border(mask) > 0 and bool(np.maximum(view.limbs.thing, view.limbs.arm)[mask].mean() < THIN)
 
 
 def _is_object(mask: Mask, view: View) -> bool:
