@@ -216,13 +216,14 @@ def _finished(preset: Preset, target: Target, runs: Sequence[Run]) -> Run | None
     method = preset.name, preset.origin(), method_digest(built)[:12], Extractor(built).digest[:12]
     for run in reversed(runs):
         now = provenance(bool(run.method.pretrained))
+        streams = [name for name in STREAM_NAMES if name in run.method.streams]
         if (
             (run.method.name, run.method.origin, run.method.source, run.method.extractor, run.seed)
             == (*method, 0)
             and (run.provenance.code_hash, run.provenance.versions) == (now.code_hash, now.versions)
             and (run.dataset.hash, run.protocol.hash) == target.own.hashes
             and (run.transfer and (run.transfer.source.hash, run.transfer.source_protocol)) == source
-            and run.method.pretrained == pretrained_digests(built, run.method.streams)
+            and run.method.pretrained == pretrained_digests(built, streams)
             and are_unchanged(run.method.inputs)
         ):
             return run

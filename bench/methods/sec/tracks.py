@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -224,7 +224,7 @@ def naming_arrays(recording: Recording) -> Arrays:
     """The recording's hands and the names of its masks, as the arrays that `decode` reads."""
     hand_names = recording.hand_names or map(str, recording.hands)
     named = {"hand": dict(zip(recording.hands, hand_names, strict=True)), "mask": recording.mask_names}
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for kind, names in named.items():
         if names:
             arrays |= {f"{kind}_ids": np.array(list(names)), f"{kind}_names": np.array(list(names.values()))}

@@ -32,8 +32,8 @@ def placed(segments: Iterable[Segment], hands: Sequence[str] = ()) -> Iterator[t
     segments = list(segments)
     if hands and all(segment.hand in hands for segment in segments):
         for row, hand in enumerate(hands):
-            for segment, lane, n_lanes in placed(each for each in segments if each.hand == hand):
-                yield segment, row * n_lanes + lane, n_lanes * len(hands)
+            for segment, place, n_lanes in placed(each for each in segments if each.hand == hand):
+                yield segment, row * n_lanes + place, n_lanes * len(hands)
         return
     stretches: list[list[list[Segment]]] = []
     for segment in sorted(segments, key=lambda segment: (segment.start, segment.label, segment.stop)):

@@ -63,9 +63,9 @@ class _Truths:
 
     def __init__(self, finder: DataFinder | None) -> None:
         self._finder = finder
-        self._read: dict[Hashable, tuple[Labelling, dict[str, Clock]]] = {}
+        self._read: dict[Hashable, tuple[Labelling, Mapping[str, Clock]]] = {}
 
-    def of(self, run: Run) -> tuple[Labelling, dict[str, Clock]]:
+    def of(self, run: Run) -> tuple[Labelling, Mapping[str, Clock]]:
         key = run.dataset.hash, tuple((name, item.fps) for name, item in run.recordings.items())
         if key not in self._read:
             self._read[key] = run.truth(), clocks_of(run, self._finder)

@@ -78,19 +78,19 @@ class Augmenter:
         strength = self._random.uniform(0, 2 * self._noise)
         # The sum keeps its variance: on new recordings, learned features get weaker and not larger.
         vectors = (steps.vectors[places] + strength * noise) / math.sqrt(1 + strength**2 * self._variance)
-        return vectors, steps.members[places]
+        return np.asarray(vectors, np.float32), steps.members[places]
 
     def _places(self, steps: Steps, crop_steps: int) -> NDArray[np.intp]:
         """The steps that a crop shows. It has a pace of its own, and so has each run in it."""
         n_steps, half = len(steps.vectors), crop_steps // 2
-        middle = self._random.integers(n_steps)
+        middle = int(self._random.integers(n_steps))
         near = np.arange(max(middle - 2 * crop_steps, 0), min(middle + 2 * crop_steps, n_steps))
         runs = steps.run_of_step[near] - steps.run_of_step[near[0]]
         slowness = self._random.uniform(-self._stretch, self._stretch, runs[-1] + 2)
         ends = np.cumsum(np.exp(slowness[runs] + slowness[-1]))
         places = near[np.searchsorted(ends, np.arange(self._random.random() * min(ends[-1], 1), ends[-1]))]
         first = max(min(int(np.searchsorted(places, middle)) - half, len(places) - crop_steps), 0)
-        return places[first : first + crop_steps]
+        return np.asarray(places[first : first + crop_steps], np.intp)
 
     def _draws(self, covariance: NDArray[np.float64]) -> Floats:
         """(draws, dimensions) of Gaussian noise. Picking from these is much faster than drawing anew."""

@@ -50,4 +50,5 @@ class Normalisation(NamedTuple):
         offset = vectors.mean(axis=0, dtype=np.float64) - self.mean
         if (size := math.sqrt(np.square(offset).mean())) > self.max_offset:
             offset *= self.max_offset / size
-        return (vectors - (self.mean + offset).astype(np.float32)) / np.float32(self.scale)
+        centre: Floats = (self.mean + offset).astype(np.float32)
+        return np.asarray((vectors - centre) / self.scale, np.float32)
