@@ -233,9 +233,10 @@ class _Reading:
 
 
 def _lies_under(place: regions.Mask, cover: regions.Mask) -> bool:
-    """Whether a place is well within the cover's outline, and too low in it to be behind the cover."""
+    """Whether a place is small, central and low enough within a cover's outline not to be behind it."""
     left, _, right, _ = regions.box_of(cover)
     is_within = regions.share(place, regions.grown(regions.hull(cover), 2)) > 0.8
     is_central = abs(2 * regions.centre(place)[0] - left - right) < 0.7 * (right - left)
     is_low = regions.box_of(place)[3] > regions.centre(cover)[1]
-    return bool(is_within and is_central and is_low and not regions.along_border(place))
+    is_small = regions.area(place) < 0.4 * regions.area(cover)
+    return bool(is_within and is_small and is_central and is_low and not regions.along_border(place))
