@@ -1,6 +1,6 @@
 """SEC from colour video: the real `placements`, the tracker's cost and memory, and the picture in the docs.
 
-uv run python -m tests.benchmarks.video placements   # as they are, and in four altered copies
+uv run python -m tests.benchmarks.video placements   # as they are, and in five altered copies
 uv run python -m tests.benchmarks.video speed
 uv run python -m tests.benchmarks.video memory
 uv run python -m tests.benchmarks.video picture
@@ -44,6 +44,7 @@ COPIES = {
     "as filmed": lambda frames: frames,
     "mirrored": lambda frames: (cv2.flip(frame, 1) for frame in frames),
     "hand-held": hand_held,
+    "first frame darker": lambda frames: [cv2.convertScaleAbs(frames[0], alpha=0.8), *frames[1:]],
     "16:9 at 1280x720": lambda frames: (cv2.resize(frame[40:400], (1280, 720)) for frame in frames),
     "320x240, other colours": lambda frames: (
         cv2.multiply(cv2.resize(frame, (320, 240), interpolation=cv2.INTER_AREA), (0.9, 1, 1.1, 0))

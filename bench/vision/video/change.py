@@ -15,6 +15,8 @@ _DEEPEST_SHADOW = 0.4
 _TINT = 0.06
 """A shadow scales the three channels alike: it turns a colour by less than this angle, in radians."""
 
+_SPARSE = 8
+
 _DARK = 12
 """This is added to each channel, or the noise of dark pixels would turn their colours."""
 
@@ -52,3 +54,15 @@ def likeness(pixels: Picture, others: Picture) -> float:
     return float(
         np.mean(np.partition(differences, len(known) // 20, axis=1)[:, len(known) // 20] <= 2 * _LEVELS)
     )
+
+
+def exposed_like(picture: Picture, first: Picture) -> Picture:
+    """The picture without a change in the camera's exposure or white balance since the first, of its size.
+
+    Such a change scales most pixels alike. One too slight to count as a change anywhere is left as it is.
+    """
+    now, then = (image[::_SPARSE, ::_SPARSE].reshape(-1, 3) + np.float32(1) for image in (picture, first))
+    gains = np.median(then / now, axis=0)
+    if np.abs(gains - 1).max() < _LEVELS / 255:
+        return picture
+    return np.asarray(cv2.transform(picture, np.diag(gains)), np.uint8)

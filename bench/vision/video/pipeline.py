@@ -11,7 +11,7 @@ import numpy as np
 from bench.core.learned import Device
 from bench.core.scene import Prompt
 from bench.io.pretrained import model_folder, weights_digest
-from bench.vision.video.change import Picture
+from bench.vision.video.change import Picture, exposed_like
 from bench.vision.video.key_masks import KeyMasks
 from bench.vision.video.settings import VideoTracking
 from bench.vision.video.steadying import Motions, Steadier
@@ -42,14 +42,16 @@ def track_video(
     frames = read()
     first = next(frames)
     shape = working_shape(first.shape[:2], settings.pixels)
-    steadier = Steadier(resized(first, shape))
+    steadier = Steadier(small := resized(first, shape))
     pictures = (steadier(resized(colour, shape)) for colour in chain([first], frames))
-    overview = survey(picture for frame, picture in enumerate(pictures) if frame in keys)
+    overview = survey(exposed_like(picture, small) for frame, picture in enumerate(pictures) if frame in keys)
     motions = steadier.motions
 
     networks = networks_for(settings)
     views = (
-        View.of(k, colour, shape, networks) for k, colour in enumerate(motions.steadied(read())) if k in keys
+        View.of(frame, exposed_like(colour, first), shape, networks)
+        for frame, colour in enumerate(motions.steadied(read()))
+        if frame in keys
     )
 
     def prompts_in(view: View) -> list[Prompt]:

@@ -9,7 +9,7 @@ import pytest
 from bench.core.errors import BenchError
 from bench.core.source import import_closure
 from bench.vision.regions import overlap
-from bench.vision.video.change import changed, replaced
+from bench.vision.video.change import changed, exposed_like, replaced
 from bench.vision.video.discovery import Candidate
 from bench.vision.video.key_masks import KeyMasks, packed, unpacked
 from bench.vision.video.roster import Roster
@@ -53,6 +53,15 @@ def test_a_shadow_is_a_change_but_replaces_nothing():
     assert changed(lit, shaded).all()
     assert not replaced(lit, shaded).any()
     assert replaced(lit, other).all()
+
+
+def test_a_change_of_exposure_is_taken_out_and_a_new_object_is_not():
+    first, later = texture(0), cv2.multiply(texture(0), (0.7, 0.75, 0.8, 0))
+    later[:60] = (0, 200, 0)
+    different = changed(first, exposed_like(later, first))
+    assert different[:60].mean() > 0.9
+    assert different[60:].mean() < 0.01
+    assert exposed_like(first, first) is first
 
 
 def test_sway_is_taken_out_of_pictures_and_prompts():
