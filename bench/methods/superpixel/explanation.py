@@ -142,11 +142,11 @@ def deciding_matches(
     strongest = np.argsort(-added, kind="stable")[: min(np.count_nonzero(added > 0), 32)]
     if not len(rows) or not len(strongest):
         return []
-    similarity = encoder.vocabulary.similarity(timeline.descriptors[rows], strongest)
+    best = rows[encoder.vocabulary.best_matches(timeline.descriptors[rows], strongest)]
+    similarities = encoder.vocabulary.similarity(timeline.descriptors[best], strongest).diagonal()
     matches: dict[int, Match] = {}
-    for index, column in zip(strongest.tolist(), similarity.T, strict=True):
-        row = int(rows[column.argmax()])
-        matches.setdefault(row, Match(Sighting(shown, row), index, column.max(), float(added[index])))
+    for row, index, similarity in zip(best.tolist(), strongest.tolist(), similarities, strict=True):
+        matches.setdefault(row, Match(Sighting(shown, row), index, similarity, float(added[index])))
     return list(matches.values())[:_DECIDING_GROUPS]
 
 
@@ -166,8 +166,8 @@ def _evidence(
     excess = svm.mapped(vectors).mean(axis=0) - svm.mapped(encoder.usual)
     shares = svm.planes.weights[method.classes.index(segment.label)] * excess
     n_mined = len(encoder.vocabulary.mined.classes)
-    matched = (vectors.mean(axis=0) - encoder.usual)[:n_mined] > 0
-    return shares.reshape(-1, n_mined).sum(axis=0) * matched, Span(spans[0].start, spans[-1].stop)
+    best, usual = (each.reshape(-1, n_mined).max(axis=0) for each in (vectors.mean(axis=0), encoder.usual))
+    return shares.reshape(-1, n_mined).sum(axis=0) * (best > usual), Span(spans[0].start, spans[-1].stop)
 
 
 def _one_per_label(decisions: Sequence[Decision]) -> list[Decision]:

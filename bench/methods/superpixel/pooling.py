@@ -127,3 +127,7 @@ class Vocabulary:
         """(descriptors, chosen): Eq. 1 between groups and some of the mined ones."""
         gallery = Gallery(self._weighted(self.mined.descriptors[chosen]))
         return gallery.similarity(self._weighted(descriptors)) / np.float64(UNIT)
+
+    def best_matches(self, descriptors: NDArray[np.uint16], chosen: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each of the `chosen` mined groups, the row of `descriptors` that pooling values most."""
+        return np.asarray(self.similarity(descriptors, chosen).argmax(axis=0))

@@ -107,6 +107,16 @@ def test_assignments_do_not_change_when_all_similarities_fall():
     assert shares[1] == pytest.approx([1 / 3] * 3)
 
 
+def test_an_explanation_shows_the_group_that_is_assigned_most_and_not_the_most_similar():
+    mined, groups = np.zeros((2, 2, sum(HISTOGRAM_BINS.values())), np.uint16)
+    mined[:, :3] = np.array([[0.6, 0.4, 0], [0.4, 0.6, 0]]) * UNIT
+    groups[:, :3] = np.array([[0.4, 0.6, 0], [0.6, 0, 0.4]]) * UNIT
+    ones, first = np.ones(2, np.float32), np.array([0])
+    vocabulary = SoftVocabulary(Mined(mined, np.arange(2), ones, ones, ones), (1, 0, 0, 0, 0, 0), 2, 4, 0)
+    assert vocabulary.similarity(groups, first).argmax() == 0
+    assert vocabulary.best_matches(groups, first).tolist() == [1]
+
+
 def pooled(middles, span, window_frames, n_frames=100):
     """(3, 2): the squared vector of groups that are all copies of the first of two mined ones."""
     mined = np.zeros((2, sum(HISTOGRAM_BINS.values())), np.uint16)

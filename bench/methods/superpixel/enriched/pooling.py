@@ -57,6 +57,10 @@ class SoftVocabulary(Vocabulary):
             sums = np.concatenate(parts)
             yield np.sqrt(sums / (sums.sum() or 1))
 
+    def best_matches(self, descriptors: NDArray[np.uint16], chosen: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Not the most similar group, which may prefer another mined one and then adds nothing here."""
+        return np.asarray(self._assignments(descriptors)[:, chosen].argmax(axis=0))
+
     def _uncut(self, span: Span, n_frames: int) -> tuple[int, int]:
         """A window as it was before an end of the recording cut it off, so that its middle is its frame."""
         missing = max(self.window_frames - span.length, 0)
