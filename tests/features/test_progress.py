@@ -34,12 +34,12 @@ def steps(monkeypatch):
     return seen
 
 
-def test_one_recording_moves_the_bar_frame_by_frame(steps, tmp_path):
+def test_one_recording_moves_the_bar_frame_by_frame_in_each_pass(steps, tmp_path):
     bench.features_of(Twice(), take(3))
     bench.extract(Twice, take(2), tmp_path / "features.npy")
-    assert steps == [(1, 3), (2, 3), (3, 3), (1, 2), (2, 2)]
+    assert steps == 2 * [(1, 3), (2, 3), (3, 3)] + 2 * [(1, 2), (2, 2)]
 
 
 def test_a_dataset_has_one_bar_over_all_its_frames(steps):
     with extracted(MethodFactory.of(find_preset(Twice)), [take(3), take(2)], Workers(1)):
-        assert steps == [(count, 5) for count in range(1, 6)]
+        assert steps == [(count, 5) for count in (1, 2, 3, 1, 2, 3, 4, 5, 4, 5)]
