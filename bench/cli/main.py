@@ -61,10 +61,11 @@ for _verb in pkgutil.iter_modules(verbs.__path__):
 def _leave_objects_to_the_system() -> None:
     """Python would spend up to half a second on freeing the libraries' objects one by one.
 
-    It must still do so after a user's code, which may have left a file open that is not yet written.
+    It must still do so after a user's code, which may have left a file open that is not yet written, and
+    after PyTorch, whose compiler reports each object that is left as a leak.
     """
     reads = sys.modules.get("bench.io.reads")
-    if not (reads and reads.is_watching()):
+    if not (reads and reads.is_watching()) and "torch" not in sys.modules:
         gc.freeze()
 
 
