@@ -142,7 +142,8 @@ def test_timelines_set_the_methods_under_one_truth(page):
     page.get_by_label("Show").select_option("take0")
     sides = page.locator(".timelines .side")
     expect(sides).to_have_count(4)
-    assert sides.first.inner_text() == "Truth"
+    sides.first.scroll_into_view_if_needed()  # The page draws a section only once it is in view.
+    expect(sides.first).to_have_text("Truth", use_inner_text=True)
     truth, best = (page.locator(".timelines .band").nth(n).locator("span") for n in (0, 1))
     assert sum(a == b for a, b in zip(truth.all_inner_texts(), best.all_inner_texts(), strict=True)) == 7
 
