@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from bench.core.segment import Span
@@ -23,6 +23,16 @@ def unite(spans: Iterable[Span], gap_frames: float = 0) -> list[Span]:
         else:
             intervals.append(span)
     return intervals
+
+
+def bridge(intervals: Intervals, is_bridged: Callable[[Span], bool]) -> list[Span]:
+    """`intervals`, joined over each gap for which `is_bridged` holds."""
+    joined: list[Span] = []
+    for span in intervals:
+        if joined and is_bridged(Span(joined[-1].stop, span.start)):
+            span = Span(joined.pop().start, span.stop)
+        joined.append(span)
+    return joined
 
 
 def insert(intervals: list[Span], span: Span) -> None:

@@ -1,11 +1,14 @@
 """What a tracker says about a scene: contact graphs, boxes and labelled points."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+_Value = TypeVar("_Value")
 
 Pair = tuple[int, int]
 """Two node ids, the smaller first."""
@@ -13,6 +16,14 @@ Pair = tuple[int, int]
 
 def pair(first: int, second: int) -> Pair:
     return (first, second) if first < second else (second, first)
+
+
+def by_node(by_pair: Mapping[Pair, _Value], nodes: Iterable[int]) -> dict[int, dict[int, _Value]]:
+    """For each of `nodes`, the values of its pairs by the other node, in ascending order."""
+    partners: dict[int, dict[int, _Value]] = {node: {} for node in nodes}
+    for first, second in sorted(by_pair):
+        partners[first][second] = partners[second][first] = by_pair[first, second]
+    return partners
 
 
 NO_ID = -1

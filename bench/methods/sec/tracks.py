@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.intervals import Intervals, clip, holds, intersect, total
+from bench.core.intervals import Intervals, bridge, clip, holds, intersect, total
 from bench.core.recording import Recording
-from bench.core.scene import Pair, SceneGraph, pair
+from bench.core.scene import Pair, SceneGraph, by_node, pair
 from bench.core.segment import Span
 from bench.methods.method import Arrays
 
@@ -49,10 +49,7 @@ class Tracks:
     @cached_property
     def partners(self) -> dict[int, dict[int, Intervals]]:
         """For each node, the nodes that it ever touches, and when."""
-        partners: dict[int, dict[int, Intervals]] = {node: {} for node in self.presence}
-        for (first, second), times in sorted(self.contacts.items()):
-            partners[first][second] = partners[second][first] = times
-        return partners
+        return by_node(self.contacts, self.presence)
 
     @cached_property
     def _calendars(self) -> dict[int, tuple[int, dict[int, set[int]]]]:
@@ -105,15 +102,12 @@ class Tracks:
         self, first: int, second: int, times: Intervals, flicker_frames: float, max_frames: float = inf
     ) -> list[Span]:
         """`times` of contact, joined over gaps up to `max_frames` that show both for a flicker at most."""
-        joined: list[Span] = []
-        for period in times:
-            if joined:
-                gap = Span(joined[-1].stop, period.start)
-                seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
-                if total(seen) <= flicker_frames and gap.length <= max_frames:
-                    period = Span(joined.pop().start, period.stop)
-            joined.append(period)
-        return joined
+
+        def is_flicker(gap: Span) -> bool:
+            seen = intersect(clip(self.presence[first], gap), clip(self.presence[second], gap))
+            return total(seen) <= flicker_frames and gap.length <= max_frames
+
+        return bridge(times, is_flicker)
 
     def life(self, node: int) -> Span:
         """From the node's first appearance to its last."""

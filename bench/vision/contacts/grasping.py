@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.core.intervals import MOST, Intervals, clip, share, total, unite
+from bench.core.intervals import MOST, bridge, clip, share, total, unite
 from bench.core.segment import Span
 from bench.vision.contacts.sightings import FLICKER_S, Sightings
 
@@ -58,10 +58,15 @@ def _grasps_of(seen: Sightings, hands: Collection[int], thing: int) -> list[Gras
         if share(beside[hand], move) >= MOST:
             around = clip(beside[hand], Span(move.start - margin, move.stop + margin))
             spans[hand] += [move, *(span for span in around if span.overlap(move))]
+
+    def holding(hand: int) -> list[Span]:
+        """A hand that stays at the object between two movements has not let go either."""
+        return bridge(unite(spans[hand], seen.frames(_SLIP_S)), lambda gap: share(beside[hand], gap) == 1)
+
     return [
         Grasp(span, hand, thing)
-        for hand, times in spans.items()
-        for span in _bridged(unite(times, seen.frames(_SLIP_S)), beside[hand])
+        for hand in spans
+        for span in holding(hand)
         if goes_along(seen, thing, hand, span)
     ]
 
@@ -81,13 +86,3 @@ def goes_along(seen: Sightings, thing: int, mover: int, span: Span) -> bool:
         return bool(np.sum(steps * lead_steps) > MOST * np.sum(expected))
 
     return seen.travel(thing, span) > LEAST_TRAVEL and (goes_with(far_end=False) or goes_with(far_end=True))
-
-
-def _bridged(spans: Intervals, through: Intervals) -> list[Span]:
-    """The spans, joined over each gap that `through` covers."""
-    joined: list[Span] = []
-    for span in spans:
-        if joined and share(through, Span(joined[-1].stop, span.start)) == 1:
-            span = Span(joined.pop().start, span.stop)
-        joined.append(span)
-    return joined

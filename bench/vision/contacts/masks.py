@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -46,24 +46,49 @@ def points_at(pixels: NDArray[np.intp], depth_m: Depth, camera: Intrinsics) -> P
     return back_project(x, y, depth_m.take(pixels), camera)
 
 
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    """All `nodes` of a label map, and the `labels` (n,) and `points_m` (n, 3) of the pixels with depth."""
+
+    nodes: frozenset[int]
+    labels: Labels
+    points_m: Points
+
+
+def surfaces_in(labels: Labels, depth_m: Depth, intrinsics: Intrinsics | None) -> Surfaces:
+    """Back-project a label map, on a grid of about 320x240 pixels."""
+    height, width = depth_m.shape
+    camera = intrinsics or usual_intrinsics(width, height)
+    if labels.shape != depth_m.shape:
+        labels = np.asarray(cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
+    step = max(round((labels.size / _GRID_PIXELS) ** 0.5), 1)
+    camera = Intrinsics(camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+    labels, depth_m = labels[::step, ::step].copy(), depth_m[::step, ::step].copy()
+    pixels = np.flatnonzero((labels != 0) & (without_spill(labels, depth_m) > 0))
+    nodes = frozenset(np.unique(labels[labels != 0]).tolist())
+    return Surfaces(nodes, labels.take(pixels), points_at(pixels, depth_m, camera))
+
+
+class SurfaceGraphs:
+    """Call it with each frame in turn. An object that is seen without any depth keeps its contacts."""
+
+    def __init__(self, contact: Contact) -> None:
+        self._contacts, self._edges = DepthContacts(contact), frozenset[Pair]()
+
+    def __call__(self, frame: int, seen: Surfaces) -> SceneGraph:
+        graph = self._contacts(frame, seen.labels, seen.points_m)
+        kept = {pair for pair in self._edges if seen.nodes.issuperset(pair) and set(pair) - graph.nodes}
+        self._edges = graph.edges | kept
+        return replace(graph, nodes=seen.nodes, edges=self._edges)
+
+
 def graphs_from_masks_with_depth(
     masks: Iterable[Labels], depths_m: Iterable[Depth], intrinsics: Intrinsics | None, contact: Contact
 ) -> Iterator[SceneGraph]:
-    """A graph for each frame. An object that is seen without any depth keeps the contacts that it had."""
-    contacts, edges = DepthContacts(contact), frozenset[Pair]()
+    """A graph for each frame, with positions in the camera's axes."""
+    graphs = SurfaceGraphs(contact)
     for frame, (labels, depth_m) in enumerate(zip(masks, depths_m, strict=True)):
-        height, width = depth_m.shape
-        camera = intrinsics or usual_intrinsics(width, height)
-        if labels.shape != depth_m.shape:
-            labels = np.asarray(cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
-        step = max(round((labels.size / _GRID_PIXELS) ** 0.5), 1)
-        camera = Intrinsics(camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
-        labels, depth_m = labels[::step, ::step].copy(), depth_m[::step, ::step].copy()
-        pixels = np.flatnonzero((labels != 0) & (without_spill(labels, depth_m) > 0))
-        graph = contacts(frame, labels.take(pixels), points_at(pixels, depth_m, camera))
-        nodes = frozenset(np.unique(labels[labels != 0]).tolist())
-        edges = graph.edges | {pair for pair in edges if nodes.issuperset(pair) and set(pair) - graph.nodes}
-        yield replace(graph, nodes=nodes, edges=edges)
+        yield graphs(frame, surfaces_in(labels, depth_m, intrinsics))
 
 
 def without_spill(labels: Labels, depth_m: Depth) -> Depth:

@@ -4,14 +4,14 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations, tee
+from itertools import combinations
 
 import numpy as np
 
 from bench.core.intervals import insert
 from bench.core.scene import Intrinsics, Pair
 from bench.core.segment import Span
-from bench.vision.contacts.masks import Depth, Labels, graphs_from_masks_with_depth
+from bench.vision.contacts.masks import Depth, Labels, SurfaceGraphs, surfaces_in
 from bench.vision.contacts.settings import Contact
 
 _APART = 5
@@ -32,13 +32,10 @@ class Ranging:
         wide = replace(
             contact, gap=min(_APART * contact.gap, 1), gap_behind=min(_APART * contact.gap_behind, 1)
         )
-        passed, *copies = tee(masks, 3)
-        graphs = (
-            graphs_from_masks_with_depth(own, depths_m, self._intrinsics, gaps)
-            for own, depths_m, gaps in zip(copies, tee(self._depths_m), (contact, wide), strict=True)
-        )
-        for labels, close, near in zip(passed, *graphs, strict=True):
-            now = Span(close.frame, close.frame + 1)
+        close_graphs, near_graphs = SurfaceGraphs(contact), SurfaceGraphs(wide)
+        for frame, (labels, depth_m) in enumerate(zip(masks, self._depths_m, strict=True)):
+            surfaces, now = surfaces_in(labels, depth_m, self._intrinsics), Span(frame, frame + 1)
+            close, near = close_graphs(frame, surfaces), near_graphs(frame, surfaces)
             for pair in close.edges:
                 insert(self.touching[pair], now)
             for pair in set(combinations(sorted(near.positions), 2)) - near.edges:

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.intervals import clip, insert, intersect, total
-from bench.core.scene import Pair, pair
+from bench.core.intervals import bridge, clip, insert, intersect, total
+from bench.core.scene import Pair, by_node, pair
 from bench.core.segment import Span
 from bench.vision.regions import Mask, area, centre, grown, shrunk
 
@@ -97,10 +97,7 @@ class Sightings:
     @cached_property
     def neighbours(self) -> dict[int, dict[int, list[Span]]]:
         """For each object, when each other one is next to it in the picture."""
-        neighbours: dict[int, dict[int, list[Span]]] = {node: {} for node in self.objects}
-        for (first, second), times in sorted(self.adjacent.items()):
-            neighbours[first][second] = neighbours[second][first] = times
-        return neighbours
+        return by_node(self.adjacent, self.objects)
 
     @property
     def diagonal(self) -> float:
@@ -115,12 +112,9 @@ class Sightings:
 
     def _without_flicker(self, first: int, second: int) -> list[Span]:
         both = intersect(self.objects[first].seen, self.objects[second].seen)
-        joined: list[Span] = []
-        for span in self.adjacent[first, second]:
-            if joined and total(clip(both, Span(joined[-1].stop, span.start))) <= FLICKER_S * self.fps:
-                span = Span(joined.pop().start, span.stop)
-            joined.append(span)
-        return joined
+        return bridge(
+            self.adjacent[first, second], lambda gap: total(clip(both, gap)) <= FLICKER_S * self.fps
+        )
 
     def travel(self, node: int, window: Span) -> float:
         """The extent of an object's path during the window, in diagonals."""
