@@ -90,7 +90,9 @@ class _Extractor:
     def __init__(self, levels: Sequence[Level], settings: TrackSettings, stabilised: bool) -> None:
         self._levels, self._settings, self._row_width = levels, settings, row_width(settings)
         self._farneback = Farneback(levels)
-        self._corners = [Corners(level) for level in levels]
+        self._corners = [
+            Corners(level, 1 if stabilised and level is levels[0] else settings.step) for level in levels
+        ]
         self._trackers = [Tracker(level, settings, stabilised) for level in levels]
         self._backlogs = [Backlog(level, settings) for level in levels]
         self._earlier, self._later = self._farneback.new_terms(), self._farneback.new_terms()

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.core.jit import aligned
-from bench.vision.trajectories.integral import DIRECTIONS, HOF, KINDS, SUMS, Integral, add_row, new_integral
+from bench.vision.trajectories.integral import (
+    DIRECTIONS,
+    HOF,
+    KINDS,
+    SUMS,
+    Integral,
+    add_row,
+    clear,
+    new_integral,
+)
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, vector, where
 from bench.vision.trajectories.planes import Bytes, Floats, Integers, pixel_kernel, summed
 from bench.vision.trajectories.pyramid import Level
@@ -110,6 +119,7 @@ def _sweep(
 ) -> None:
     """`patches` (left, row of `totals`) are sorted by their top: `row_starts` says where each begins."""
     edges, last = layout.edges, len(layout.edges) - 1
+    clear(integral)
     for y in range(len(grey) + 1):
         for edge in range(last + 1):
             top = y - edges[edge]
@@ -126,7 +136,7 @@ def _sweep(
                     # The integral at a patch's left edge belongs to the pixel before it.
                     for block in range(max(left - 1, 0) // LANES, (left + edges[last] - 1) // LANES + 1):
                         integral.cover[block] += -1 if edge else 1
-        if y < len(grey):
+        if y < len(grey) and row_starts[y + 1] > row_starts[max(y + 1 - edges[last], 0)]:
             add_row(grey, flow, y, layout.still_px, integral)
 
 
@@ -154,6 +164,26 @@ def _sort_patches(
     return most
 
 
+@pixel_kernel
+def _add_patches(
+    grey: Bytes,
+    flow: Floats,
+    count: int,
+    points: Floats,
+    targets: Integers,
+    extent: tuple[int, int, int],
+    layout: _Layout,
+    integral: Integral,
+    scratch: tuple[Integers, Integers, Floats],
+    totals: Floats,
+) -> None:
+    row_starts, patches, noted = scratch
+    most_open, slots = _sort_patches(points[:count], targets, extent, row_starts, patches), 1
+    while slots < most_open:
+        slots *= 2
+    _sweep(grey, flow, patches[:count], row_starts, layout, integral, noted[:slots], totals)
+
+
 class Histograms:
     """Describes patches of one level.
 
@@ -170,8 +200,7 @@ class Histograms:
             np.float32(1 / (settings.length // periods)),
         )
         self._integral = new_integral(level.width)
-        self._row_starts = np.zeros(level.height + 3, np.int64)
-        self._noted = aligned((0, side, _size(side)))
+        self._make_room(1)
         self.size = _size(side**2)
         places = np.arange(periods * self.size).reshape(periods, self.size)
         sums, stills = np.split(places, [side**2 * SUMS], axis=1)
@@ -179,15 +208,17 @@ class Histograms:
         kinds[HOF] = np.dstack([kinds[HOF], stills[:, : side**2]])
         self.order = np.concatenate([kind.ravel() for kind in kinds])
 
-    def add(self, grey: Bytes, flow: Floats, points: Floats, targets: Integers, totals: Floats) -> None:
-        """Add the patches round `points` (n, 2) to the rows `targets` of `totals` (rows, `size`)."""
-        patches = np.empty((len(points), 2), np.int64)
-        most_open = _sort_patches(points, targets, self._extent, self._row_starts, patches)
-        slots = 1 << (most_open - 1).bit_length()
-        if slots > len(self._noted):
-            self._noted = aligned((slots, *self._noted.shape[1:]))
-        self._integral.sums.fill(0)
-        self._integral.still.fill(0)
-        _sweep(
-            grey, flow, patches, self._row_starts, self._layout, self._integral, self._noted[:slots], totals
-        )
+    def _make_room(self, count: int) -> None:
+        """Scratch for `count` patches. Of the notes, only those for the open patches are ever touched."""
+        side, room = len(self._layout.edges) - 1, 1 << (count - 1).bit_length()
+        row_starts, patches = np.zeros(self._extent[0] + 3, np.int64), np.zeros((room, 2), np.int64)
+        self._scratch = row_starts, patches, aligned((room, side, _size(side)))
+
+    def add(
+        self, grey: Bytes, flow: Floats, count: int, points: Floats, targets: Integers, totals: Floats
+    ) -> None:
+        """Add the patches round the first `count` `points` to the rows `targets` of `totals` (n, `size`)."""
+        if count > len(self._scratch[1]):
+            self._make_room(count)
+        fixed = self._extent, self._layout, self._integral, self._scratch
+        _add_patches(grey, flow, count, points, targets, *fixed, totals)

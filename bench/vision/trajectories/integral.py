@@ -62,6 +62,15 @@ def new_integral(width: int) -> Integral:
     )
 
 
+@inlined_kernel
+def clear(integral: Integral) -> None:
+    """Move the integral to the top of a frame."""
+    for x in range(len(integral.sums)):
+        integral.still[x] = 0
+        for index in range(SUMS):
+            integral.sums[x, index] = 0
+
+
 def _polar(dx: Value, dy: Value) -> tuple[Value, Value]:
     """The direction in bins, from 0 to 8 with y downwards, and the length."""
     across, down = abs(dx), abs(dy)

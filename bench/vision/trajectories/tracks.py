@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.vision.trajectories.corners import Corners
-from bench.vision.trajectories.planes import MARGIN, Floats, pixel_kernel
+from bench.vision.trajectories.planes import MARGIN, Floats, inlined_kernel, pixel_kernel
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import HEADER_COLUMNS, TrackSettings
 
@@ -15,66 +15,88 @@ _LOST = np.float32(-1)
 _JUMP_SHARE = 0.7
 
 
-@pixel_kernel
-def _flow_at(points: Floats, flow: Floats, level: tuple[int, int], steps: Floats) -> None:
-    """Fill `steps` with the flow at the pixels nearest to `points` (n, 2)."""
-    height, width = level
-    for track in range(len(points)):
-        column = np.uint64(MARGIN + min(int(np.rint(points[track, 0])), width - 1))
-        row = np.uint64(min(max(int(np.rint(points[track, 1])), 0), height - 1))
-        steps[track, 0], steps[track, 1] = flow[row, 0, column], flow[row, 1, column]
+class _Rules(NamedTuple):
+    """The level, and the fields of `TrackSettings` that judge a track, in a form that a kernel takes."""
 
-
-@pixel_kernel
-def _advance(points: Floats, flow: Floats, level: tuple[int, int], moved: Floats) -> None:
-    """`moved` is `points` plus the flow there. A point that leaves the image is lost for good."""
-    height, width = np.float32(level[0]), np.float32(level[1])
-    _flow_at(points, flow, level, moved)
-    for track in range(len(points)):
-        x, y = points[track, 0] + moved[track, 0], points[track, 1] + moved[track, 1]
-        is_kept = (points[track, 0] != _LOST) & (x > 0) & (x < width) & (y > 0) & (y < height)
-        moved[track, 0], moved[track, 1] = (x, y) if is_kept else (_LOST, _LOST)
-
-
-@pixel_kernel
-def _seed(
-    points: Floats, live: int, strength: Floats, least: float, step: int, taken: NDArray[np.bool_]
-) -> int:
-    """Append a point for each strong enough cell without one of the first `live`. Returns how many."""
-    rows, cells = taken.shape
-    for row in range(rows):
-        for cell in range(cells):
-            taken[row, cell] = False
-    for track in range(live):
-        if points[track, 0] != _LOST:
-            row, cell = int(np.float64(points[track, 1]) / step), int(np.float64(points[track, 0]) / step)
-            if row < rows and cell < cells:
-                taken[row, cell] = True
-    count = live
-    for row in range(rows):
-        for cell in range(cells):
-            x, y = cell * step + step // 2, row * step + step // 2
-            if not taken[row, cell] and strength[y, 0, MARGIN + x] > least:
-                points[count, 0], points[count, 1] = x, y
-                count += 1
-    return count - live
-
-
-class _Limits(NamedTuple):
-    """The fields of `TrackSettings` that judge a track, in a form that a kernel takes."""
-
+    height: int
+    width: int
+    scale: np.float32
     min_deviation_px: float
     max_deviation_px: float
     max_jump_px: float
     camera_motion_px: float
 
 
+@inlined_kernel
+def _flow_at(x: np.float32, y: np.float32, flow: Floats, rules: _Rules) -> tuple[np.float32, np.float32]:
+    """The flow at the nearest pixel."""
+    column = np.uint64(MARGIN + min(int(np.rint(x)), rules.width - 1))
+    row = np.uint64(min(max(int(np.rint(y)), 0), rules.height - 1))
+    return flow[row, 0, column], flow[row, 1, column]
+
+
+@pixel_kernel
+def _move(
+    ring: Floats, before: int, live: tuple[int, int], flow: Floats, described_flow: Floats, rules: _Rules
+) -> None:
+    """Follow the `live` span of tracks out of frame `before`. One that leaves the image is lost for good."""
+    height, width = np.float32(rules.height), np.float32(rules.width)
+    points, steps = ring[0, before, live[0] : live[1]], ring[-1, before, live[0] : live[1]]
+    moved = ring[0, (before + 1) % ring.shape[1], live[0] : live[1]]
+    # The look-ups have a loop of their own, with no branch that depends on them, so they overlap in time.
+    for track in range(len(points)):
+        x, y = points[track, 0], points[track, 1]
+        moved[track, 0], moved[track, 1] = _flow_at(x, y, flow, rules)
+        if len(ring) == 2:
+            steps[track, 0], steps[track, 1] = _flow_at(x, y, described_flow, rules)
+    for track in range(len(points)):
+        x, y = points[track, 0] + moved[track, 0], points[track, 1] + moved[track, 1]
+        is_kept = (points[track, 0] != _LOST) & (x > 0) & (x < width) & (y > 0) & (y < height)
+        moved[track, 0], moved[track, 1] = (x if is_kept else _LOST), (y if is_kept else _LOST)
+
+
+@pixel_kernel
+def _seed(
+    points: Floats,
+    live: int,
+    strength: Floats,
+    least: float,
+    steps: tuple[int, int],
+    cell_of: NDArray[np.uint32],
+    is_free: NDArray[np.bool_],
+) -> int:
+    """Append a point for each strong enough cell without one of the first `live`. Returns how many.
+
+    `steps` are the pixels between cells and between the rows of `strength`. The last row and column of
+    `is_free` stand for what is left over at the border, and `cell_of` gives the cell of a coordinate.
+    """
+    (step, row_step), rows, cells = steps, is_free.shape[0] - 1, is_free.shape[1] - 1
+    for row in range(rows):
+        strengths = strength[(row * step + step // 2) // row_step, 0]
+        for cell in range(cells):
+            is_free[row, cell] = strengths[np.uint64(MARGIN + cell * step + step // 2)] > least
+    for track in range(live):
+        if points[track, 0] != _LOST:
+            is_free[cell_of[np.uint32(points[track, 1])], cell_of[np.uint32(points[track, 0])]] = False
+    count = live
+    for row in range(rows):
+        for cell in range(cells):
+            # Written whether free or not: a branch here would be mispredicted.
+            track = np.uint64(count)
+            points[track, 0], points[track, 1] = cell * step + step // 2, row * step + step // 2
+            count += is_free[row, cell]
+    return count - live
+
+
 @pixel_kernel
 def _moments(ring: Floats, oldest: int, ended: tuple[int, int], scale: np.float32, moments: Floats) -> None:
-    """Fill `moments` (2, 2n) with the means and deviations of the `ended` tracks' x and y, times `scale`."""
-    frames, means, deviations = len(ring), moments[0], moments[1]
+    """Start the two rows of `moments` with the means and deviations of the `ended` tracks' x and y."""
+    frames, count = len(ring), 2 * (ended[1] - ended[0])
+    means, deviations = moments[0, :count], moments[1, :count]
     for moment in range(2):
-        sums = moments[moment]
+        sums = moments[moment, :count]
+        for index in range(count):
+            sums[index] = 0
         for time in range(oldest, oldest + frames):
             coordinates = ring[time % frames, 2 * ended[0] : 2 * ended[1]]
             for index in range(len(sums)):
@@ -100,19 +122,18 @@ def _path(steps: Floats) -> tuple[np.float32, np.float32]:
 def _accept(
     ring: Floats,
     oldest: int,
-    first: int,
-    scale: np.float32,
-    limits: _Limits,
+    ended: tuple[int, int],
+    rules: _Rules,
     moments: Floats,
     points: Floats,
     leading: Floats,
 ) -> int:
-    """Write out the tracks from `first` on that are neither lost, static, erratic nor the camera's doing."""
-    count, frames = 0, ring.shape[1]
-    for index in range(len(leading)):
-        track, deviation = first + index, max(moments[1, 2 * index], moments[1, 2 * index + 1])
+    """Write out the `ended` tracks that are neither lost, static, erratic nor the camera's doing."""
+    count, frames, scale = 0, ring.shape[1], rules.scale
+    for index in range(ended[1] - ended[0]):
+        track, deviation = ended[0] + index, max(moments[1, 2 * index], moments[1, 2 * index + 1])
         if (
-            not limits.min_deviation_px <= deviation <= limits.max_deviation_px
+            not rules.min_deviation_px <= deviation <= rules.max_deviation_px
             or ring[0, oldest - 1, track, 0] == _LOST
         ):
             continue
@@ -120,12 +141,12 @@ def _accept(
         for step in range(frames - 1):
             here, there = (oldest + step) % frames, (oldest + step + 1) % frames
             for axis in range(2):
-                points[step, count, axis] = ring[0, here, track, axis]
+                points[count, step, axis] = ring[0, here, track, axis]
                 shape[2 * step + axis] = (
                     ring[0, there, track, axis] * scale - ring[0, here, track, axis] * scale
                 )
         length, longest = _path(shape)
-        if length == 0 or (longest > limits.max_jump_px and longest > _JUMP_SHARE * length):
+        if length == 0 or (longest > rules.max_jump_px and longest > _JUMP_SHARE * length):
             continue
         for column in range(4):
             leading[count, 1 + column] = moments[column // 2, 2 * index + column % 2]
@@ -134,12 +155,30 @@ def _accept(
             for column in range(len(shape)):
                 shape[column] = ring[1, (oldest + column // 2) % frames, track, column % 2] * scale
             length, longest = _path(shape)
-            if longest <= limits.camera_motion_px:
+            if longest <= rules.camera_motion_px:
                 continue
         for column in range(len(shape)):
             shape[column] /= length
         count += 1
     return count
+
+
+@pixel_kernel
+def _advance(
+    ring: Floats,
+    coordinates: Floats,
+    before: int,
+    queue: tuple[int, int, int],
+    flows: tuple[Floats, Floats],
+    rules: _Rules,
+    results: tuple[Floats, Floats, Floats],
+) -> int:
+    """All of a frame's work in one call. `queue` is the first track, the first that goes on, and the end."""
+    (head, going_on, tail), (moments, points, leading) = queue, results
+    oldest = (before + 2) % ring.shape[1]
+    _move(ring, before, (head, tail), flows[0], flows[1], rules)
+    _moments(coordinates, oldest, (head, going_on), rules.scale, moments)
+    return _accept(ring, oldest, (head, going_on), rules, moments, points, leading)
 
 
 class Tracker:
@@ -150,48 +189,49 @@ class Tracker:
     """
 
     def __init__(self, level: Level, settings: TrackSettings, stabilised: bool) -> None:
-        self._level, self._settings, self._stabilised = level, settings, stabilised
-        self._taken = np.zeros((level.height // settings.step, level.width // settings.step), np.bool_)
-        # [0] the points, and for IDT [1] the steps from them without the camera's motion.
-        self._ring = np.zeros((1 + stabilised, settings.length + 1, 0, 2), np.float32)
+        self._settings, step, length = settings, settings.step, settings.length
+        self._is_free = np.zeros((level.height // step + 1, level.width // step + 1), np.bool_)
+        self._cell_of = (np.arange(max(level.height, level.width)) // step).astype(np.uint32)
+        limits = (float(getattr(settings, name)) for name in _Rules._fields[3:])
+        self._rules = _Rules(level.height, level.width, np.float32(level.scale), *limits)
+        self._use_ring(np.zeros((1 + stabilised, length + 1, 0, 2), np.float32))
         self._head = self._tail = self._now = 0
-        self._seeded = deque([0])
-        self._limits = _Limits(*(float(getattr(settings, name)) for name in _Limits._fields))
+        self._seeded = deque([0] * length)
+        # Room for a track from every cell. Pages that are never written cost no memory.
+        most = self._is_free.size
+        self._moments = np.zeros((2, 2 * most), np.float32)
+        self._points = np.zeros((most, length, 2), np.float32)
+        self._leading = np.zeros((most, HEADER_COLUMNS + 2 * length), np.float32)
+
+    def _use_ring(self, ring: Floats) -> None:
+        """`ring[0]` holds the points, and for IDT `ring[1]` their steps without the camera's motion."""
+        self._ring, self._coordinates = ring, ring[0].reshape(ring.shape[1], -1)
 
     def seed(self, corners: Corners) -> None:
         """Start tracks in the free cells of the current frame."""
         live = self._tail - self._head
-        if self._tail + self._taken.size > self._ring.shape[2]:
+        if self._tail + self._is_free.size > self._ring.shape[2]:
             kept = self._ring[:, :, self._head : self._tail]
-            if (needed := live + self._taken.size) * 4 > self._ring.shape[2] * 3:
-                self._ring = np.zeros((*self._ring.shape[:2], needed * 3 // 2, 2), np.float32)
+            if (needed := live + self._is_free.size) * 4 > self._ring.shape[2] * 3:
+                self._use_ring(np.zeros((*self._ring.shape[:2], needed * 3 // 2, 2), np.float32))
             self._ring[:, :, :live] = kept
             self._head, self._tail = 0, live
         points, least = self._ring[0, self._now, self._head :], corners.strongest * self._settings.quality
-        self._seeded[-1] = _seed(points, live, corners.strength, least, self._settings.step, self._taken)
+        steps = self._settings.step, corners.row_step
+        self._seeded[-1] = _seed(points, live, corners.strength, least, steps, self._cell_of, self._is_free)
         self._tail += self._seeded[-1]
 
     def advance(self, flow: Floats, described_flow: Floats) -> tuple[Floats, Floats] | None:
         """Move on a frame. Gives the tracks that end there and are accepted, if any are.
 
-        They come as their points (length, n, 2) before each step, in pixels of the level, and as their
+        They come as their points (n, length, 2) before each step, in pixels of the level, and as their
         rows' header and shape columns, of which the frame and the relative position are left unset.
+        The next call overwrites both.
         """
-        live, size = slice(self._head, self._tail), (self._level.height, self._level.width)
         before, self._now = self._now, (self._now + 1) % self._ring.shape[1]
-        points = self._ring[0, before, live]
-        _advance(points, flow, size, self._ring[0, self._now, live])
-        if self._stabilised:
-            _flow_at(points, described_flow, size, self._ring[1, before, live])
+        first, self._head = self._head, self._head + self._seeded.popleft()
         self._seeded.append(0)
-        if len(self._seeded) <= self._settings.length:
-            return None
-        first, count = self._head, self._seeded.popleft()
-        self._head += count
-        frames, scale = self._ring.shape[1], np.float32(self._level.scale)
-        oldest, moments = (self._now + 1) % frames, np.zeros((2, 2 * count), np.float32)
-        _moments(self._ring[0].reshape(frames, -1), oldest, (first, self._head), scale, moments)
-        points = np.empty((frames - 1, count, 2), np.float32)
-        leading = np.empty((count, HEADER_COLUMNS + 2 * (frames - 1)), np.float32)
-        count = _accept(self._ring, oldest, first, scale, self._limits, moments, points, leading)
-        return (points[:, :count], leading[:count]) if count else None
+        queue, flows = (first, self._head, self._tail), (flow, described_flow)
+        results = self._moments, self._points, self._leading
+        count = _advance(self._ring, self._coordinates, before, queue, flows, self._rules, results)
+        return (self._points[:count], self._leading[:count]) if count else None

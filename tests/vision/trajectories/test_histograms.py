@@ -5,6 +5,7 @@ import pytest
 from bench.vision.trajectories import TrackSettings
 from bench.vision.trajectories.backlog import Backlog
 from bench.vision.trajectories.pyramid import Level
+from bench.vision.trajectories.settings import descriptor_columns, row_width
 from tests.vision.trajectories.clips import padded, texture
 
 
@@ -47,10 +48,11 @@ def plain_descriptors(grey, flow, points, settings):
 )
 def test_overlapping_tracks_get_the_plain_histograms(settings):
     height, width, length = 70, 150, settings.length
+    n_leading = descriptor_columns(settings)["hog"].start
     random = np.random.default_rng(0)
     greys = [texture(height, width, seed) for seed in range(12)]
     flows = [(np.dstack([greys[time - 1], greys[time - 2]]) - np.float32(128)) / 60 for time in range(12)]
-    # Few tracks leave most of the frame untouched; many fill it and make the pool grow.
+    # Few tracks leave most of the frame untouched; many fill it and make the ring grow.
     counts = {0: 2, 1: 1, 4: 60, 6: 3}
     cohorts = {
         start: random.uniform(0, [width, height], (length, n, 2)).astype("f4") for start, n in counts.items()
@@ -59,13 +61,14 @@ def test_overlapping_tracks_get_the_plain_histograms(settings):
     backlog, completed = Backlog(Level(1, height, width), settings), {}
     for time in range(12):
         if time in cohorts:
-            backlog.add(time, cohorts[time], np.full((counts[time], 1), time, np.float32))
+            leading = np.full((counts[time], n_leading), time, np.float32)
+            backlog.add(time, cohorts[time].swapaxes(0, 1).copy(), leading)
         if count := backlog.describe(time, padded(greys[time], np.uint8), padded(flows[time])):
-            rows = completed[time - length + 1] = np.empty((count, 1 + 66 * settings.spatial_cells**2), "f4")
+            rows = completed[time - length + 1] = np.empty((count, row_width(settings)), "f4")
             assert backlog.take_complete(rows[:1]) + backlog.take_complete(rows[1:]) == count
     assert completed.keys() == cohorts.keys()
     for start, points in cohorts.items():
         steps = [plain_descriptors(greys[start + k], flows[start + k], points[k], settings) for k in range(4)]
         expected = [np.hstack([(a + b) / 2, (c + d) / 2]) for a, b, c, d in zip(*steps, strict=True)]
         assert (completed[start][:, 0] == start).all()
-        np.testing.assert_allclose(completed[start][:, 1:], np.hstack(expected), atol=2e-4)
+        np.testing.assert_allclose(completed[start][:, n_leading:], np.hstack(expected), atol=2e-4)

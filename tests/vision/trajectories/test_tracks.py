@@ -19,6 +19,17 @@ def test_corner_strength_is_opencvs(size):
     )
 
 
+@pytest.mark.parametrize("row_step", [2, 5, 60])
+def test_fewer_rows_keep_their_strength_and_the_strongest_of_all(row_step):
+    whole, sparse = Corners(Level(1, 43, 58)), Corners(Level(1, 43, 58), row_step)
+    for seed in range(10):
+        for corners in (whole, sparse):
+            corners.measure(padded(texture(43, 58, seed), np.uint8))
+        expected = whole.strength[row_step // 2 :: row_step]
+        np.testing.assert_array_equal(sparse.strength[: len(expected)], expected)
+        assert sparse.strongest == whole.strongest
+
+
 def follow_one_point(steps, described=None, scale=1.0):
     """The accepted track, if any, of a point from (52, 52) through uniform flows."""
     level = Level(scale, 100, 400)
@@ -35,7 +46,7 @@ def follow_one_point(steps, described=None, scale=1.0):
 
 def test_a_track_reports_its_moments_and_shape_in_pixels_of_the_frame():
     points, leading = follow_one_point([(3, 4), (3, -4), (6, 0)], scale=2.0)
-    np.testing.assert_array_equal(points[:, 0], [(52, 52), (55, 56), (58, 52)])
+    np.testing.assert_array_equal(points[0], [(52, 52), (55, 56), (58, 52)])
     np.testing.assert_allclose(leading[0, 1:7], [114.5, 106, 78.75**0.5, 12**0.5, 32, 2], rtol=1e-6)
     np.testing.assert_allclose(leading[0, 10:], np.array([3, 4, 3, -4, 6, 0]) / 16)
 
@@ -62,7 +73,7 @@ def test_rejection(steps, accepted):
 def test_stabilised_tracks_follow_the_raw_flow_and_describe_the_other():
     assert follow_one_point([(4, 0)] * 3, described=[(1, 0)] * 3) is None
     points, leading = follow_one_point([(4, 0)] * 3, described=[(0, 2), (0, 1), (-1, 0)])
-    assert points[:, 0, 0].tolist() == [52, 56, 60]
+    assert points[0, :, 0].tolist() == [52, 56, 60]
     assert leading[0, 5] == 12
     assert leading[0, 10:].tolist() == [0, 0.5, 0, 0.25, -0.25, 0]
 
@@ -88,6 +99,6 @@ def test_seeding_and_tracking_match_a_list_of_tracks():
         tracks = [track for track in tracks if (track[-1] > 0).all() and (track[-1] < (width, height)).all()]
         ended, tracks = [t[:-1] for t in tracks if len(t) == 5], [t for t in tracks if len(t) < 5]
         result = tracker.advance(padded(flow), padded(flow))
-        np.testing.assert_array_equal(result[0].swapaxes(0, 1) if result else [], ended)
+        np.testing.assert_array_equal(result[0] if result else [], ended)
         compared += len(ended)
     assert compared > 400
