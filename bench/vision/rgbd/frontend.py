@@ -4,10 +4,11 @@ for frame in superpixel_frames(recording.colour(), recording.depth(), recording.
     objects = frame.foreground[frame.labels]
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Annotated
+from itertools import chain, pairwise, repeat
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from pydantic import Field
 
 from bench.core.scene import Intrinsics
 from bench.core.settings import Checked, Share
+from bench.core.threads import in_order
 from bench.vision.rgbd.flow import ArrivingFlow
 from bench.vision.rgbd.plane import WorkSurface, back_project, find_work_surface, usual_intrinsics
 from bench.vision.rgbd.registration import Registration, find_registration
@@ -34,7 +36,8 @@ _REFIT_FRAMES = 10
 _SAME_COLOUR = 12.0
 _LEAST_CHANGE = 3.0
 
-FlowFactory = Callable[[int, int], Callable[[NDArray[np.uint8]], NDArray[np.float32]]]
+_Flow = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+FlowFactory = Callable[[int, int], _Flow]
 """Makes, for a width and a height, what gives each grey frame its flow, as `ArrivingFlow` does."""
 
 
@@ -113,46 +116,89 @@ def superpixel_frames(
     settings: FrontEndSettings = FrontEndSettings(),
     flow: FlowFactory = ArrivingFlow,
 ) -> Iterator[SuperpixelFrame]:
-    """Describe RGB frames one at a time. Until a work surface is found, moving regions are the foreground."""
-    front_end = None
-    for image, depth in zip(colour, repeat(None) if depth_m is None else depth_m, strict=depth_m is not None):
-        front_end = front_end or _FrontEnd(image.shape[1], image.shape[0], intrinsics, settings, flow)
-        yield front_end.step(image, depth)
+    """Describe RGB frames one at a time. Until a work surface is found, moving regions are the foreground.
+
+    If there are cores for it, a few frames are read ahead, and get superpixels and flow on other threads.
+    """
+    depths = repeat(None) if depth_m is None else depth_m
+    copies = (  # A stream may fill one buffer again and again.
+        (np.array(image, order="C"), None if depth is None else np.array(depth, np.float32, order="C"))
+        for image, depth in zip(colour, depths, strict=depth_m is not None)
+    )
+    if (first := next(copies, None)) is None:
+        return
+    size = _processed_size(first[0].shape[1], first[0].shape[0], settings.max_pixels)
+    cutter, front_end = _Cutter(size, settings, flow(*size)), _FrontEnd(size, intrinsics, settings)
+    turns = pairwise(chain([None], (threading.Event() for _ in repeat(None))))
+    frames = ((*pair, *turn) for pair, turn in zip(chain([first], copies), turns, strict=False))
+    yield from map(front_end.step, in_order(lambda frame: cutter.cut(*frame), frames))
+
+
+def _processed_size(width: int, height: int, max_pixels: int) -> tuple[int, int]:
+    width, height = min(width, _MOST_ASPECT * height), min(height, _MOST_ASPECT * width)
+    scale = min((max_pixels / (width * height)) ** 0.5, 1.0)
+    return max(round(width * scale), _LEAST_SIDE), max(round(height * scale), _LEAST_SIDE)
+
+
+class _CutFrame(NamedTuple):
+    """A frame's colour at the processed size, and its superpixels, which are numbered below `n_labels`."""
+
+    colour: NDArray[np.uint8]
+    depth_m: NDArray[np.float32] | None
+    grey: NDArray[np.uint8]
+    flow: NDArray[np.float32]
+    labels: NDArray[np.int32]
+    n_labels: int
+    adjacent: Pairs
+
+
+class _Cutter(threading.local):
+    """Does the costly work on a frame. Each thread has a SEEDS of its own, and all share one `flow`."""
+
+    def __init__(self, size: tuple[int, int], settings: FrontEndSettings, flow: _Flow) -> None:
+        self._size, self._flow = size, flow
+        self._seeds = Seeds(*size, settings.superpixels, settings.iterations)
+
+    def cut(
+        self,
+        colour: NDArray[np.uint8],
+        depth_m: NDArray[np.float32] | None,
+        earlier_flow_done: threading.Event | None,
+        flow_done: threading.Event,
+    ) -> _CutFrame:
+        """The flow remembers the frame before, so the frames take turns at it."""
+        try:
+            if colour.shape[1::-1] != self._size:
+                colour = np.asarray(cv2.resize(colour, self._size, interpolation=cv2.INTER_AREA), np.uint8)
+            grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
+            if earlier_flow_done:
+                earlier_flow_done.wait()
+            flow = self._flow(grey)
+        finally:
+            flow_done.set()
+        labels, count = self._seeds(colour), self._seeds.count
+        return _CutFrame(colour, depth_m, grey, flow, labels, count, neighbours(labels, count))
 
 
 class _FrontEnd:
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        camera: Intrinsics | None,
-        settings: FrontEndSettings,
-        flow: FlowFactory,
-    ) -> None:
-        width, height = min(width, _MOST_ASPECT * height), min(height, _MOST_ASPECT * width)
-        scale = min((settings.max_pixels / (width * height)) ** 0.5, 1.0)
-        self._size = max(round(width * scale), _LEAST_SIDE), max(round(height * scale), _LEAST_SIDE)
-        self._intrinsics, self._settings = camera, settings
-        self._seeds = Seeds(*self._size, settings.superpixels, settings.iterations)
-        self._flow = flow(*self._size)
+    """Does the work that depends on what was found in earlier frames."""
+
+    def __init__(self, size: tuple[int, int], camera: Intrinsics | None, settings: FrontEndSettings) -> None:
+        self._size, self._intrinsics, self._settings = size, camera, settings
         self._earlier: SuperpixelFrame | None = None
         self._surface: WorkSurface | None = None
         self._registration: Registration | None = None
         self._frames_to_refit = 0
-        self._held = np.zeros(self._seeds.count, np.int32)
+        self._held: NDArray[np.int32] | None = None
 
-    def step(self, colour: NDArray[np.uint8], depth_m: NDArray[np.float32] | None) -> SuperpixelFrame:
-        if colour.shape[1::-1] != self._size:
-            colour = np.asarray(cv2.resize(colour, self._size, interpolation=cv2.INTER_AREA), np.uint8)
-        colour, earlier, count = np.require(colour, requirements=("C", "W")), self._earlier, self._seeds.count
-        grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
-        labels, flow = self._seeds(colour), self._flow(grey)
+    def step(self, cut: _CutFrame) -> SuperpixelFrame:
+        colour, depth_m, grey, flow, labels, count, adjacent = cut
+        earlier = self._earlier
         change = np.asarray(cv2.absdiff(grey, earlier.grey if earlier else grey), np.uint8)
         sums = appearance_sums(labels, colour, flow, change, count)
         area, means = sums[:, 0], np.asarray(sums[:, 1:] / np.maximum(sums[:, :1], 1), sums.dtype)
         centre, motion = means[:, :2], means[:, 5:7]
         lab = np.asarray(cv2.cvtColor(means[None, :, 2:5] / 255, cv2.COLOR_RGB2Lab)[0], np.float32)
-        adjacent = neighbours(labels, count)
         overlap = Pairs(*np.empty((3, 0), np.int32))
         if earlier:
             overlap = warped_overlap(labels, earlier.labels, flow, count)
@@ -173,8 +219,8 @@ class _FrontEnd:
     ) -> NDArray[np.bool_]:
         """Flow spills over onto a plain background, so a region's grey levels must change too."""
         speed = np.linalg.norm(motion - np.median(motion, axis=0), axis=1)
-        held = np.zeros_like(self._held)
-        if self._earlier:
+        held = np.zeros(len(area), np.int32)
+        if self._earlier and self._held is not None:
             now, before, pixels = overlap
             same = np.linalg.norm(lab[now] - self._earlier.lab[before], axis=1) < _SAME_COLOUR
             same &= 2 * pixels > area[now]
@@ -196,7 +242,6 @@ class _FrontEnd:
         camera = self._camera(depth_m.shape[1], depth_m.shape[0])
         if depth_m.shape != labels.shape:
             depth_m = np.asarray(cv2.resize(depth_m, self._size, interpolation=cv2.INTER_NEAREST_EXACT))
-        depth_m = np.require(depth_m, np.float32, ("C", "W"))
         self._frames_to_refit -= 1
         if self._settings.register and self._frames_to_refit <= 0 and not self._surface:
             self._registration = find_registration(colour, depth_m)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bench.core.errors import BenchError
+from bench.core.threads import using_threads
 from bench.vision.rgbd.frontend import FrontEndSettings, superpixel_frames
 from tests.vision.table_scene import BLUE, RED, from_above
 
@@ -60,3 +61,20 @@ def test_any_size_of_frame_and_of_depth(shape):
 def test_a_bad_setting_is_named():
     with pytest.raises(BenchError, match=r"superpixels cannot be 0.*48"):
         FrontEndSettings(superpixels=0)
+
+
+def test_threads_give_the_same_frames_even_from_one_buffer():
+    colour, depth = passing_block(9)
+
+    def through_one_buffer(frames):
+        buffer = np.empty_like(frames[0])
+        for buffer[:] in frames:
+            yield buffer
+
+    alone = list(superpixel_frames(colour, depth))
+    with using_threads(3):
+        shared = list(superpixel_frames(through_one_buffer(colour), through_one_buffer(depth)))
+    for one, other in zip(alone, shared, strict=True):
+        for name in ("colour", "labels", "flow", "neighbours", "overlap", "foreground"):
+            assert np.array_equal(getattr(one, name), getattr(other, name))
+        assert np.array_equal(one.geometry.measured_m, other.geometry.measured_m)
