@@ -34,7 +34,7 @@ def n_threads() -> int:
 
 def n_ahead() -> int:
     """How many items `in_order` takes beyond the one whose result it has given last."""
-    return 0 if n_threads() == 1 else n_threads() + 1
+    return 0 if n_threads() == 1 else n_threads()
 
 
 def in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

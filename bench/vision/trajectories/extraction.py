@@ -1,18 +1,17 @@
 """The stream of frames in, the stream of rows out."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories.backlog import Backlog
-from bench.vision.trajectories.camera import Doubles, View, checked_boxes, warp_back
-from bench.vision.trajectories.corners import Corners
-from bench.vision.trajectories.flow import Farneback
-from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
+from bench.vision.trajectories.camera import Doubles, checked_boxes
+from bench.vision.trajectories.motion import Frame, Motion
+from bench.vision.trajectories.planes import Bytes, Floats
 from bench.vision.trajectories.pyramid import Level, pyramid_levels
 from bench.vision.trajectories.settings import DEFAULTS, TrackSettings, row_width
 from bench.vision.trajectories.tracks import Tracker
@@ -47,6 +46,7 @@ def dense_trajectories(
 
     Examples
     --------
+    >>> import cv2
     >>> texture = np.random.default_rng(0).integers(256, size=(16, 16), dtype=np.uint8)
     >>> frames = [np.roll(cv2.resize(texture, (64, 64)), shift, axis=1) for shift in range(17)]
     >>> next(dense_trajectories(frames, 17)).shape[1]
@@ -88,73 +88,26 @@ class _Extractor:
     """The state between frames, which are counted from the first one read."""
 
     def __init__(self, levels: Sequence[Level], settings: TrackSettings, stabilised: bool) -> None:
-        self._levels, self._settings, self._row_width = levels, settings, row_width(settings)
-        self._farneback = Farneback(levels)
-        self._corners = [
-            Corners(level, 1 if stabilised and level is levels[0] else settings.step) for level in levels
-        ]
+        self._settings, self._row_width = settings, row_width(settings)
         self._trackers = [Tracker(level, settings, stabilised) for level in levels]
         self._backlogs = [Backlog(level, settings) for level in levels]
-        self._earlier, self._later = self._farneback.new_terms(), self._farneback.new_terms()
-        # Rings of the frames, and of the flows out of them, that are not described yet.
-        self._greys = [[self._new_grey(level) for level in levels] for _ in range(settings.length + 1)]
-        self._flows = [self._farneback.new_flows() for _ in range(settings.length)]
-        self._stabilised = stabilised
-        self._view: View | None = None
-        if stabilised:
-            self._followed, self._warped_terms = self._farneback.new_flows(), self._farneback.new_terms()
-            self._warped = self._new_grey(levels[0])
+        self._undescribed: deque[Frame] = deque()
 
-    @staticmethod
-    def _new_grey(level: Level) -> Bytes:
-        return planes(level.height, 1, width=level.width, dtype=np.uint8)
-
-    def _greys_at(self, time: int) -> list[Bytes]:
-        return self._greys[time % len(self._greys)]
-
-    def read(self, time: int, frame: Bytes, people: Doubles | None) -> None:
+    def read(self, time: int, frame: Frame) -> None:
         """Move the tracks into `frame`, and seed new ones there."""
-        greys, finer = self._greys_at(time), None
-        for level, grey in zip(self._levels, greys, strict=True):
-            image = pixels(grey[:, 0], level.width)
-            if finer is not None:
-                cv2.resize(finer, (level.width, level.height), image, interpolation=cv2.INTER_LINEAR)
-            elif frame.ndim == 3:
-                cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY, image)
-            else:
-                image[:] = frame
-            mirror_border(grey, 0, level.height, level.width)
-            finer = image
-        self._earlier, self._later = self._later, self._earlier
-        self._farneback.expand(greys[0], self._later)
-        for corners, grey in zip(self._corners, greys, strict=True):
-            corners.measure(grey)
-        earlier_view = self._view
-        if self._stabilised:
-            self._view = View(pixels(greys[0][:, 0], self._levels[0].width), self._corners[0], people)
-        if time:
-            self._follow(time, earlier_view)
-        if time % self._settings.seed_every == 0:
-            for tracker, corners in zip(self._trackers, self._corners, strict=True):
-                tracker.seed(corners)
-
-    def _follow(self, time: int, earlier_view: View | None) -> None:
-        described = self._flows[(time - 1) % len(self._flows)]
-        followed = self._followed if self._stabilised else described
-        self._farneback.flow(self._earlier, self._later, followed)
-        if earlier_view and self._view:
-            homography = earlier_view.motion_to(self._view, followed[0])
-            warped = pixels(self._warped[:, 0], self._levels[0].width)
-            warp_back(earlier_view.image, self._view.image, homography, warped)
-            self._farneback.expand(self._warped, self._warped_terms)
-            self._farneback.flow(self._earlier, self._warped_terms, described)
-        for tracker, backlog, *flows in zip(self._trackers, self._backlogs, followed, described, strict=True):
+        self._undescribed.append(frame)
+        levels = zip(self._trackers, self._backlogs, frame.followed, frame.described, strict=True)
+        for tracker, backlog, *flows in levels if time else ():
             if accepted := tracker.advance(*flows):
                 backlog.add(time - self._settings.length, *accepted)
+        if time % self._settings.seed_every == 0:
+            for tracker, corners in zip(self._trackers, frame.corners, strict=True):
+                tracker.seed(corners)
 
     def describe(self, time: int) -> Iterator[Floats]:
-        """Describe the step out of frame `time`. Gives the rows of the tracks that it ends."""
-        images = zip(self._backlogs, self._greys_at(time), self._flows[time % len(self._flows)], strict=True)
+        """Describe the next step, out of frame `time`. Gives the rows of the tracks that it ends."""
+        greys = self._undescribed.popleft().greys
+        images = zip(self._backlogs, greys, self._undescribed[0].described, strict=True)
         complete = sum(backlog.describe(time, grey, flow) for backlog, grey, flow in images)
         for taken in range(0, complete, _CHUNK_ROWS):
             rows, filled = np.empty((min(complete - taken, _CHUNK_ROWS), self._row_width), np.float32), 0
@@ -201,8 +154,9 @@ def _extract(
             rows[:, 7:10] = rows[:, 7:10].clip(0, _LARGEST_SHARE)
             yield rows
 
-    for time, frame in enumerate(chain([first], frames)):
-        extractor.read(time, frame, (people or {}).get(settings.start_frame + time))
+    pictures = zip(chain([first], frames), map((people or {}).get, count(settings.start_frame)), strict=False)
+    for time, frame in enumerate(Motion(levels, settings, people is not None).frames(pictures)):
+        extractor.read(time, frame)
         yield from finish(time - settings.length)
     for step in range(time - settings.length + 1, time):
         yield from finish(step)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from bench.core.errors import BenchError
+from bench.core.threads import using_threads
 from bench.vision.trajectories import (
     TrackSettings,
     dense_trajectories,
@@ -180,3 +181,15 @@ def test_a_drawn_trail_grows_with_its_track():
     assert [(drawn[time].min(), drawn[time].max()) for time in (7, 17)] == [(10, 21), (10, 41)]
     assert not any(len(drawn[time]) for time in (0, 2, 18))
     assert not frames[0].any()
+
+
+@both
+def test_the_rows_are_the_same_with_any_number_of_threads(extract):
+    frames = panning(96, 128, 36, dx=-0.5)
+    for time, frame in enumerate(frames):
+        frame[30:66, 2 * time : 2 * time + 36] = texture(36, 36, seed=1)
+    alone = extracted(frames, extract=extract)
+    assert len(alone)
+    for count in (2, 3):
+        with using_threads(count):
+            np.testing.assert_array_equal(extracted(frames, extract=extract), alone)
