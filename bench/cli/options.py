@@ -50,7 +50,7 @@ MovedData = Annotated[
     ),
 ]
 Seeds = Annotated[list[int] | None, typer.Option("--seed", help="The seed of training (0). May repeat.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", help="The most processes to use (all cores).")]
+Jobs = Annotated[int | None, typer.Option("--jobs", help="The most cores to use (all).")]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on this dask cluster.")
 ]

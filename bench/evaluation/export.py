@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError, blamed
 from bench.core.recording import Recording
 from bench.core.seeding import seeded_for_extraction
+from bench.core.threads import using_threads
 from bench.evaluation.frame_format import FrameFormat, Resampler, in_format
 from bench.evaluation.outputs.guard import Input, guard_output, not_earlier
 from bench.evaluation.outputs.kinds import FEATURES, FEATURES_OR_TEXT, PREVIEW
@@ -41,10 +42,11 @@ def extract(
     *,
     preview: Path | str | None = None,
     settings: Mapping[str, object] | None = None,
+    jobs: int | None = None,
 ) -> dict[str, tuple[int, ...]]:
     """Stream features to .npy (one array), .npz (any number) or .txt. Returns the arrays' shapes."""
     parameters, options = split_settings(settings)
-    method = make_method(features, parameters)
+    method, n_cores = make_method(features, parameters), Workers(jobs).n_cores
     if not (target := out or preview):
         raise BenchError("Say where the features go: --out FILE.npy, .npz or .txt, or --preview FILE.mp4.")
     suffix = Path(out).suffix.lower() if out else ""
@@ -56,7 +58,7 @@ def extract(
     recording = in_format(method, recording, FrameFormat()).recording
     seen = anonymous(narrowed(recording, prepare(method, [recording]), method.takes_prompts))
     with one_thread(), blamed(recording.id), _scratch(Path(target)) as scratch:
-        with showing("extracting", recording.n_frames), seeded_for_extraction():
+        with showing("extracting", recording.n_frames), seeded_for_extraction(), using_threads(n_cores):
             chunks: Iterator[Arrays] = chunks_of(method.extract(seen))
             if suffix not in ("", ".npz"):
                 chunks = _single(chunks)

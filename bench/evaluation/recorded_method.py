@@ -36,7 +36,7 @@ def recorded_preset(
 
 def _with_parameters(path: Path, preset: Preset, saved: Mapping[str, Any]) -> Preset:
     """The method with the `saved` parameters. Of its parts, the file may choose only shipped ones."""
-    parameters, is_object = dict(saved), isinstance(preset.given, Method)
+    parameters, is_object = {**preset.kind.former_defaults, **saved}, isinstance(preset.given, Method)
     for name, default in parts_of(preset.kind).items():
         choice = str(saved.get(name, default.choice))
         if choice not in default.shipped or name in preset.settings or is_object:

@@ -134,7 +134,8 @@ class Cache:
         partial.mkdir(parents=True)
         try:
             with metered() as usage, seeded_for_extraction():
-                arrays = write_arrays(partial, chunks_of(method.extract(anonymous(recording))))
+                chunks = chunks_of(method.extract(anonymous(recording)))
+                arrays = write_arrays(partial, chunks if key.raw else chunks_of(method.for_cache(chunks)))
             extractor = str((method.extraction_key() or {}).get("extractor", type(method).__name__))
             inputs = key.inputs_now(method)
             name = entry_name(key, inputs)

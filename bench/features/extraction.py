@@ -10,13 +10,14 @@ from functools import partial
 
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, StreamName
+from bench.core.threads import using_threads
 from bench.features.cache import Cache, Entry
 from bench.features.cache_space import limit_bytes, pinned, prune, size_text
 from bench.features.extractor import Extractor, Key
 from bench.features.inputs import state_of
 from bench.features.progress import showing
 from bench.features.streams import choose_streams, narrowed, prepare, pretrained_digests
-from bench.features.workers import Failure, Workers, failed
+from bench.features.workers import Failure, Workers, failed, one_thread
 from bench.methods.loading import plugins
 from bench.methods.loading.registry import Preset
 from bench.methods.method import Features, Method
@@ -56,8 +57,8 @@ class MethodFactory:
         return method
 
 
-def features_of(method: Method, recording: Recording) -> Features:
-    """A method's features of one recording, from the cache or else extracted now.
+def features_of(method: Method, recording: Recording, *, jobs: int | None = None) -> Features:
+    """What a method's `extract` gives for one recording, from the cache or else extracted now.
 
     Parameters
     ----------
@@ -65,6 +66,8 @@ def features_of(method: Method, recording: Recording) -> Features:
         It need not be fitted.
     recording : Recording
         The method reads only the streams that it chooses.
+    jobs : int, optional
+        The most cores to use. By default, all.
 
     Returns
     -------
@@ -78,17 +81,26 @@ def features_of(method: Method, recording: Recording) -> Features:
     >>> bench.features_of(bench.make_method("features-svm"), recording).arrays["values"].shape
     (3, 2)
     """
+    with held_features(method, recording, Workers(jobs), raw=True) as features:
+        return Features(dict(features.arrays), features.n_frames, features.fps)
+
+
+@contextmanager
+def held_features(
+    method: Method, recording: Recording, workers: Workers, raw: bool = False
+) -> Iterator[Features]:
+    """One recording's features, which are kept in the cache during the block and read when asked for."""
     cache = Cache.default()
     recording = narrowed(recording, prepare(method, [recording]), method.takes_prompts)
-    key = Extractor(method).key(recording)
-    is_new = (entry := cache.find(key)) is None
-    if entry is None:
-        with showing("extracting", recording.n_frames):
-            entry = cache.obtain(key, method, recording)
-    features = Features(dict(cache.features(entry).arrays), entry.n_frames, entry.fps)
+    key = Extractor(method).key(recording, raw)
+    with pinned(cache, [key.digest]):
+        is_new = (entry := cache.find(key)) is None
+        if entry is None:
+            with showing("extracting", recording.n_frames), using_threads(workers.n_cores):
+                entry = cache.obtain(key, method, recording)
+        yield cache.features(entry)
     if is_new and entry.n_bytes >= _PRUNE_FROM_BYTES:
         prune(cache, limit_bytes())
-    return features
 
 
 @contextmanager
@@ -109,8 +121,10 @@ def extracted(
         missing = sorted((r for name, r in seen.items() if name not in entries), key=lambda r: -r.n_frames)
         if missing:
             room = _Room(cache, sum({entry.key: entry.n_bytes for entry in entries.values()}.values()))
-            room.expect(sum(method.estimate_bytes(recording) or 0 for recording in missing), len(missing))
-            tasks = {r.id: partial(_obtain, cache, keys[r.id], factory, r) for r in missing}
+            with one_thread(), using_threads(workers.n_cores):
+                room.expect(method.estimate_total_bytes(missing), len(missing))
+            n_threads = 1 if workers.scheduler else workers.n_cores // len(missing)
+            tasks = {r.id: partial(_obtain, cache, keys[r.id], factory, r, n_threads) for r in missing}
             failures = {}
             for name, outcome in workers.run(tasks, "extracting", {r.id: r.n_frames for r in missing}):
                 if isinstance(outcome, Failure):
@@ -123,14 +137,15 @@ def extracted(
         yield Extracted(cache, {name: entries[name] for name in keys}, streams, len(missing))
 
 
-def _obtain(cache: Cache, key: Key, factory: MethodFactory, recording: Recording) -> Entry:
+def _obtain(cache: Cache, key: Key, factory: MethodFactory, recording: Recording, n_threads: int) -> Entry:
     method = factory()
     if tuple(pretrained_digests(method, recording.streams).values()) != key.weights:
         raise BenchError(
             "the pretrained models have changed since the run began, or differ on a worker. "
             "Give every worker the extra 'learned' and the same weights."
         )
-    return cache.obtain(key, method, recording)
+    with using_threads(n_threads):
+        return cache.obtain(key, method, recording)
 
 
 class _Room:

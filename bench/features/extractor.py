@@ -63,6 +63,7 @@ class Key:
     reach     what the method's `extract` reaches, if that is the user's code
     inputs    what that code had read in the command's own process, which a worker may only be sent
     weights   a digest of each pretrained model
+    raw       whether the arrays are kept as `extract` gives them, not as `for_cache` does
     """
 
     digest: str
@@ -71,6 +72,7 @@ class Key:
     reach: Reach | None = None
     inputs: tuple[str, ...] = ()
     weights: tuple[str, ...] = ()
+    raw: bool = False
 
     @property
     def place(self) -> str:
@@ -113,7 +115,7 @@ class Extractor:
         self._code = Code.of(modules, _shipped_files(kind))
         self.digest = digest_of(parts, self._code.digest)
 
-    def key(self, recording: Recording) -> Key:
+    def key(self, recording: Recording, raw: bool = False) -> Key:
         """The key for a recording that is narrowed to the method's streams."""
         parts = [part for stream in recording.streams.values() for part in _reader_parts(stream)]
         functions = [part for part in parts if isinstance(part, FunctionType)]
@@ -129,8 +131,10 @@ class Extractor:
         instructions = [_instructions(function.__code__) for function in users]
         weights = tuple(pretrained_digests(self._method, recording.streams).values())
         digest = digest_of(self.digest, reader.digest, instructions, recording_digest(recording), *weights)
+        if raw and type(self._method).for_cache is not Method.for_cache:
+            digest = digest_of(digest, "raw")
         sources = (*self._sources, *map(str, loaders))
-        return Key(digest, (self._code, reader), sources, self._reach, self._inputs, weights)
+        return Key(digest, (self._code, reader), sources, self._reach, self._inputs, weights, raw)
 
 
 def _public_modules(names: Collection[str]) -> set[str]:

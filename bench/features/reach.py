@@ -29,12 +29,12 @@ class Reach:
 
 @lru_cache(maxsize=64)
 def reach_of_extract(sources: tuple[bytes, ...]) -> Reach:
-    """Follow `extract` through these modules. An attribute is matched whatever object it is of."""
+    """Follow `extract` and `for_cache` through these modules. An attribute of any object is matched."""
     defined = defaultdict(list)
     for module, source in enumerate(sources):
         for name, node in _definitions(parsed(source)):
             defined[_scoped(module, name)].append((module, node))
-    wanted, nodes = [_scoped(0, ".extract")], []
+    wanted, nodes = [_scoped(0, ".extract"), _scoped(0, ".for_cache")], []
     for scoped in wanted:
         for module, node in defined[scoped]:
             if node not in nodes:

@@ -42,6 +42,13 @@ class Workers:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise BenchError(f"jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
 
+    @property
+    def n_cores(self) -> int:
+        """How many of this machine's cores may be used."""
+        from joblib import cpu_count
+
+        return int(cpu_count()) if self.jobs is None or self.jobs == -1 else self.jobs
+
     def run(
         self, tasks: Tasks[_Result], what: str, n_frames: Mapping[str, int] | None = None
     ) -> Iterator[tuple[str, _Result | Failure]]:
@@ -51,7 +58,7 @@ class Workers:
         """
         if not tasks:
             return
-        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else _on_machine(tasks, self.jobs)
+        outcomes = _on_cluster(tasks, self.scheduler) if self.scheduler else _on_machine(tasks, self.n_cores)
         sizes = n_frames or dict.fromkeys(tasks, 1)
         with showing(what, sum(sizes.values()), "frame" if n_frames else "it") as progress:
             for name, outcome in outcomes:
@@ -92,10 +99,7 @@ def _attempt_on_cluster(name: str, task: Callable[[], _Result]) -> tuple[str, _R
         return _attempt(name, task)
 
 
-def _on_machine(tasks: Tasks[_Result], jobs: int | None) -> Iterator[tuple[str, _Result | Failure]]:
-    from joblib import cpu_count
-
-    n_processes = cpu_count() if jobs is None or jobs == -1 else jobs
+def _on_machine(tasks: Tasks[_Result], n_processes: int) -> Iterator[tuple[str, _Result | Failure]]:
     try:
         with one_thread():
             yield from shared_out((partial(_attempt, *item) for item in tasks.items()), n_processes - 1)

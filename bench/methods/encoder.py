@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 _SAMPLE_ROWS = 20_000
 
 
+class Table(Protocol):
+    """A 2D array, or something that gives one when it is indexed or passed to `np.asarray`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, key: Any) -> Floats: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A recording's features as a table, with a row for each frame, track, interest point or group.
@@ -27,18 +38,28 @@ class Rows:
     ----------
     features : Features
         What the table was made from.
-    values : (rows, width) array
-        The whole table. It may be a read-only memory map.
+    values : (rows, width) Table
+        The whole table. It may be larger than memory, so index the rows that you need.
     columns : dict of slice
         Where each descriptor lies in a row, from left to right and without gaps.
     between : callable
         Gives the rows that belong to the frames from a start to a stop.
+    weights_between : callable, optional
+        If the table is a sample, gives how many rows each of those stands for.
     """
 
     features: Features
-    values: Floats
+    values: Table
     columns: Mapping[str, slice]
     between: Callable[[int, int], Floats]
+    weights_between: Callable[[int, int], Floats] | None = None
+
+    def weighted(self, start: int, stop: int) -> tuple[Floats, Floats]:
+        """The rows (n, width) of these frames, and how many rows (n) each stands for."""
+        values = self.between(start, stop)
+        if self.weights_between is None:
+            return values, np.ones(len(values), np.float32)
+        return values, self.weights_between(start, stop)
 
 
 class Encoder(LearnedPart):
@@ -92,8 +113,9 @@ class Mean(Encoder):
         check_width(described, len(self._deviations))
 
         def sum_and_count(start: int, stop: int) -> NDArray[np.float64]:
-            values = rows.between(start, stop)[:, described]
-            return np.append(values.sum(axis=0, dtype=np.float64), len(values))
+            values, weights = rows.weighted(start, stop)
+            sums = (values[:, described] * weights[:, None]).sum(axis=0, dtype=np.float64)
+            return np.append(sums, weights.sum(dtype=np.float64))
 
         for sums in running_sums(spans, sum_and_count):
             yield (sums[:-1] / (max(sums[-1], 1) * self._deviations)).astype(np.float32)

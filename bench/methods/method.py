@@ -158,6 +158,9 @@ class Method(ABC):
     takes_prompts: ClassVar[bool] = False
     """Whether `extract` is given `recording.prompts` with the colour stream. Their names can tell labels."""
 
+    former_defaults: ClassVar[Mapping[str, object]] = {}
+    """The values that parameters have for a model or run that was saved before they existed."""
+
     model_fps: float | None = None
     """The frame rate that the model works at. None takes it from the training data, and 0 leaves every
     recording at its own. A subclass that declares it as a field makes it a parameter."""
@@ -210,8 +213,12 @@ class Method(ABC):
         return None
 
     def estimate_bytes(self, recording: Recording) -> int | None:
-        """Roughly how large `extract`'s result will be, where that can run to gigabytes."""
+        """Roughly how much room the features will take in the cache, where that can run to gigabytes."""
         return None
+
+    def estimate_total_bytes(self, recordings: Sequence[Recording]) -> int:
+        """The same for all that a run has to extract. A method that must read frames can sample them."""
+        return sum(self.estimate_bytes(recording) or 0 for recording in recordings)
 
     @abstractmethod
     def extract(self, recording: Recording) -> Arrays | Iterator[Arrays]:
@@ -219,6 +226,13 @@ class Method(ABC):
 
         An iterator keeps memory flat: its chunks are joined on disk along their first axis.
         """
+
+    def for_cache(self, chunks: Iterator[Arrays]) -> Iterator[Arrays]:
+        """A smaller form of `extract`'s chunks, which the cache keeps and the method is then given.
+
+        `bench extract --out` and `features_of` still give what `extract` gave.
+        """
+        return chunks
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
         """For each span, why `extract` found nothing in it; empty if it found something.

@@ -293,7 +293,7 @@ def test_a_subclass_gets_its_parents_features_only_if_it_extracts_alike():
         tracks: TrackSettings = field(default_factory=lambda: TrackSettings(length=9))
 
     class OtherAttribute(Trajectories):
-        row_width = 3
+        packing = 3
 
     class OtherStep(Trajectories):
         def __post_init__(self):

@@ -38,7 +38,8 @@ def command(
 
     chosen = options.read_settings(settings)
     if source and not (dataset or shard or scheduler):
-        for name, shape in extract(features, source, out, preview=preview, settings=chosen).items():
+        shapes = extract(features, source, out, preview=preview, settings=chosen, jobs=jobs)
+        for name, shape in shapes.items():
             print(f"{name}: {' x '.join(map(str, shape)) or 'one value'}")
         print(*(f"Saved in {path}" for path in (out, preview) if path), sep="\n")
     elif dataset and not (source or out or preview):

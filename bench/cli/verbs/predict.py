@@ -35,6 +35,7 @@ def command(
         ),
     ] = None,
     settings: options.Settings = None,
+    jobs: options.Jobs = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object a recording, and nothing else.")
     ] = False,
@@ -56,7 +57,7 @@ def command(
     parameters, loading = split_settings(options.read_settings(settings))
     with reserved_stdout() as output:
         fitted = load_model(model, method, parameters)
-        found = predict_all(fitted, sources, loading, out, spans, whole, preview)
+        found = predict_all(fitted, sources, loading, out, spans, whole, preview, jobs)
         trained = fitted.record.dataset
         origin = f"{fitted.record.method.name} trained on {trained.name}"
         origin += " (simulated)" if trained.simulated else ""

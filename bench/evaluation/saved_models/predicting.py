@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import overload
@@ -22,9 +23,9 @@ from bench.evaluation.resampling import Resampled
 from bench.evaluation.saved_models.file import Model, load_model
 from bench.evaluation.saved_models.inputs import input_notes
 from bench.evaluation.selection import split_settings
-from bench.features.extraction import features_of
+from bench.features.extraction import held_features
 from bench.features.streams import prepare
-from bench.features.workers import one_thread
+from bench.features.workers import Workers, one_thread
 from bench.io.annotations.formats.written import WrittenRecording
 from bench.io.annotations.timing import Clock
 from bench.io.annotations.writing import counts_seconds, on_clock, output_files, video_of, write_annotations
@@ -53,6 +54,7 @@ def predict(  # type: ignore[overload-overlap]
     whole: bool = False,
     preview: Path | str | None = None,
     settings: Mapping[str, object] | None = None,
+    jobs: int | None = None,
 ) -> list[Segment]: ...
 
 
@@ -66,6 +68,7 @@ def predict(
     whole: bool = False,
     preview: Path | str | None = None,
     settings: Mapping[str, object] | None = None,
+    jobs: int | None = None,
 ) -> dict[str, list[Segment]]: ...
 
 
@@ -78,6 +81,7 @@ def predict(
     whole: bool = False,
     preview: Path | str | None = None,
     settings: Mapping[str, object] | None = None,
+    jobs: int | None = None,
 ) -> list[Segment] | dict[str, list[Segment]]:
     """Find the actions in recordings; or classify `spans`, or each `whole` recording as one action.
 
@@ -90,6 +94,7 @@ def predict(
     spans : Pairs of a start and a stop frame, a file of annotations, or a dataset's folder.
     preview : A video to write of what the method saw.
     settings : The method's parameters, and how recordings and `spans` are read as `data.KEY`.
+    jobs : The most cores to use. By default, all.
 
     Returns
     -------
@@ -103,8 +108,8 @@ def predict(
             f"The model is already open, so {min(parameters)} cannot apply. Give it to load_model."
         )
     if isinstance(recording, Recording | os.PathLike | str):
-        return predict_all(model, [recording], options, out, spans, whole, preview).recordings[0][1]
-    found = predict_all(model, list(recording), options, out, spans, whole, preview)
+        return predict_all(model, [recording], options, out, spans, whole, preview, jobs).recordings[0][1]
+    found = predict_all(model, list(recording), options, out, spans, whole, preview, jobs)
     return {each.id: segments for each, segments in found.recordings}
 
 
@@ -116,8 +121,10 @@ def predict_all(
     spans: Spans | None,
     whole: bool,
     preview: Path | str | None,
+    jobs: int | None,
 ) -> Predictions:
     """As `predict`. All that can be refused is refused before the first recording is worked on."""
+    workers = Workers(jobs)
     require_one_for(preview, sources)
     if whole and spans is not None:
         raise BenchError("Give either spans or the whole recording to classify, not both.")
@@ -141,7 +148,8 @@ def predict_all(
     for note in dict.fromkeys(notes):
         _log.warning("%s", note)
     found = [
-        (each, _segments(model, each, own, preview)) for each, own in zip(recordings, asked, strict=True)
+        (each, _segments(model, each, own, preview, workers))
+        for each, own in zip(recordings, asked, strict=True)
     ]
     written = [
         WrittenRecording(each.id, on_clock(segments, Clock.of(each)), Clock.of(each).fps, video_of(each))
@@ -215,18 +223,19 @@ def _check_output(out: Path, recordings: Sequence[Recording], inputs: Sequence[R
 
 
 def _segments(
-    model: Model, recording: Recording, asked: list[Span] | None, preview: Path | str | None
+    model: Model, recording: Recording, asked: list[Span] | None, preview: Path | str | None, workers: Workers
 ) -> list[Segment]:
     labels = {*model.record.classes, UNKNOWN, model.record.background}
     seen = _in_format_of(model, recording)
-    with one_thread(), blamed(recording.id):
-        features = features_of(model.method, seen.recording)
-        segments = answer(model.method, seen, features, asked, labels, model.record.background)
-        spans_seen = [seen.span(span) for span in asked or [Span(0, recording.n_frames)]]
-        if cause := max(model.method.featureless(features, spans_seen)):
-            _log.warning("In %s, %s. Without features, no action is named.", seen.recording.id, cause)
-    if preview:
-        write_preview(model.method, seen.shown(features, segments), Path(preview))
+    with ExitStack() as stack:
+        with one_thread(), blamed(recording.id):
+            features = stack.enter_context(held_features(model.method, seen.recording, workers))
+            segments = answer(model.method, seen, features, asked, labels, model.record.background)
+            spans_seen = [seen.span(span) for span in asked or [Span(0, recording.n_frames)]]
+            if cause := max(model.method.featureless(features, spans_seen)):
+                _log.warning("In %s, %s. Without features, no action is named.", seen.recording.id, cause)
+        if preview:
+            write_preview(model.method, seen.shown(features, segments), Path(preview))
     return segments
 
 

@@ -70,9 +70,10 @@ class Bag(Encoder, Checked):
 
         def sum_over(start: int, stop: int) -> Floats:
             sums = np.zeros(size, np.float32)
-            if len(values := rows.between(start, stop)):
+            values, weights = rows.weighted(start, stop)
+            if len(values):
                 for vocabulary, columns, part in parts:
-                    vocabulary.add(values[:, columns], sums[part])
+                    vocabulary.add(values[:, columns], sums[part], weights)
             return sums
 
         for sums in running_sums(spans, sum_over):

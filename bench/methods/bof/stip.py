@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from bench.core.recording import Recording
 from bench.methods.bof.local import LocalFeatures
-from bench.methods.encoder import Rows
+from bench.methods.bof.packing import Packing
 from bench.methods.method import Features, Floats, Shown
 from bench.vision import stip
 from bench.vision.stip.settings import StipSettings
 
-_POINTS_PER_PIXEL_AND_FRAME = 3e-4
+_FRAME_COLUMN, _HEADER_COLUMNS = 6, 9
 
 
 @dataclass(kw_only=True)
@@ -29,9 +29,8 @@ class Stip(LocalFeatures):
     def detect(self, frames: Iterator[NDArray[np.uint8]], n_frames: int) -> Iterator[Floats]:
         return stip.space_time_interest_points(frames, n_frames, self.points)
 
-    def rows(self, features: Features) -> Rows:
-        values = np.asarray(features.arrays["rows"])
-        return Rows(features, values, self.columns(), stip.points_between(values))
+    def packing(self) -> Packing:
+        return Packing(self.columns(), _FRAME_COLUMN, compact=self.compact)
 
     def why_no_rows(self, features: Features) -> str:
         return (
@@ -40,10 +39,7 @@ class Stip(LocalFeatures):
         )
 
     def extraction_key(self) -> Mapping[str, Any]:
-        return {"extractor": "stip", **asdict(self.points)}
-
-    def estimate_bytes(self, recording: Recording) -> int:
-        return self.bytes_for(recording, _POINTS_PER_PIXEL_AND_FRAME)
+        return {"extractor": "stip", "compact": self.compact, **asdict(self.points)}
 
     def text_header(self, recording: Recording) -> str:
         return stip.text_header(recording.id)
@@ -54,4 +50,4 @@ class Stip(LocalFeatures):
 
     def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
         assert shown.recording.colour is not None
-        return stip.draw_points(shown.recording.colour(), shown.features.arrays["rows"])
+        return stip.draw_points(shown.recording.colour(), self.table(shown.features)[:, :_HEADER_COLUMNS])

@@ -1,22 +1,20 @@
 """The DT and IDT baselines."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.recording import Recording
 from bench.methods.bof.local import LocalFeatures
-from bench.methods.encoder import Rows
+from bench.methods.bof.packing import Packing
 from bench.methods.method import Features, Floats, Shown
 from bench.vision import trajectories
 from bench.vision.trajectories import TrackSettings
 
-# Of the seeds that the grid could hold on all scales. A fixed camera keeps far fewer than a moving one.
-_TRACKS_PER_SEED_AND_FRAME = 0.03
+_KEPT_SHARE = 0.6
+"""Neighbouring tracks describe nearly the same patch, so leaving some out costs less than coarser values."""
 
 
 @dataclass(kw_only=True)
@@ -34,15 +32,8 @@ class Trajectories(LocalFeatures):
             return trajectories.improved_trajectories(frames, n_frames, self.tracks)
         return trajectories.dense_trajectories(frames, n_frames, self.tracks)
 
-    def rows(self, features: Features) -> Rows:
-        values = np.asarray(features.arrays["rows"])
-        last_frames, half = values[:, 0], self.tracks.length // 2
-
-        def between(start: int, stop: int) -> Floats:
-            # Unlike np.searchsorted, bisect does not copy the column out of gigabytes on disk.
-            return values[bisect_left(last_frames, start + half) : bisect_left(last_frames, stop + half)]
-
-        return Rows(features, values, self.columns(), between)
+    def packing(self) -> Packing:
+        return Packing(self.columns(), 0, self.tracks.length // 2, _KEPT_SHARE, self.compact)
 
     def why_no_rows(self, features: Features) -> str:
         if features.n_frames > self.tracks.length:
@@ -57,10 +48,7 @@ class Trajectories(LocalFeatures):
 
     def extraction_key(self) -> Mapping[str, Any]:
         name = "idt" if self.improved else "dt"
-        return {"extractor": name, **asdict(self.tracks)}
-
-    def estimate_bytes(self, recording: Recording) -> int:
-        return self.bytes_for(recording, _TRACKS_PER_SEED_AND_FRAME * 2 / self.tracks.step**2)
+        return {"extractor": name, "compact": self.compact, **asdict(self.tracks)}
 
     def format_rows(self, rows: Floats) -> str:
         """The original programs' text."""
@@ -68,4 +56,5 @@ class Trajectories(LocalFeatures):
 
     def preview(self, shown: Shown) -> Iterator[NDArray[np.uint8]]:
         assert shown.recording.colour is not None
-        return trajectories.draw_tracks(shown.recording.colour(), shown.features.arrays["rows"], self.tracks)
+        rows = cast("Floats", self.table(shown.features))  # It is only indexed, a frame's tracks at a time.
+        return trajectories.draw_tracks(shown.recording.colour(), rows, self.tracks)

@@ -1,7 +1,8 @@
 """Two vocabularies that turn a set of descriptors into a vector: k-means words, and a Gaussian mixture.
 
 Each will `add` (n, `width`) descriptors to sums of its `size`, which add up over any split of the set, and
-`normalise` the sums into the vector. That of an empty set is zero.
+`normalise` the sums into the vector. That of an empty set is zero. Each descriptor counts as often as
+its entry in `repeats` (n) says.
 """
 
 import warnings
@@ -54,8 +55,8 @@ class Words:
             words[first : first + _BATCH_ROWS] = (extended[: len(batch)] @ self._planes).argmax(axis=1)
         return words
 
-    def add(self, descriptors: Floats, sums: Floats) -> None:
-        sums += np.bincount(self.nearest(descriptors), minlength=self.size)
+    def add(self, descriptors: Floats, sums: Floats, repeats: Floats) -> None:
+        sums += np.bincount(self.nearest(descriptors), repeats, self.size)
 
     def normalise(self, sums: NDArray[np.float64], out: Floats) -> None:
         out[:] = sums / max(sums.sum(), 1)
@@ -113,16 +114,19 @@ class Fisher:
         by_gaussian = (self.weights[:, None] * [1, 2]) ** -0.5
         return np.repeat(by_gaussian.ravel(), self.means.shape[1]).astype(np.float32)
 
-    def add(self, descriptors: Floats, sums: Floats) -> None:
+    def add(self, descriptors: Floats, sums: Floats, repeats: Floats) -> None:
         unused = np.zeros(len(self.weights), np.float32)
         for first in range(0, len(descriptors), _BATCH_ROWS):
-            points = (descriptors[first : first + _BATCH_ROWS] - self.centre) @ self.projection
-            self.add_points(points, unused, sums.reshape(len(self.weights), 2, -1))
+            batch = slice(first, first + _BATCH_ROWS)
+            points = (descriptors[batch] - self.centre) @ self.projection
+            self.add_points(points, repeats[batch], unused, sums.reshape(len(self.weights), 2, -1))
 
-    def add_points(self, points: Floats, counts: Floats, moments: Floats) -> None:
+    def add_points(self, points: Floats, repeats: Floats, counts: Floats, moments: Floats) -> None:
         """Add posteriors to `counts`, and them times z and z^2 - 1 to `moments` (gaussians, 2, d)."""
         scores = np.hstack([points, points * points, np.ones((len(points), 1), np.float32)]) @ self._quadratic
-        _add_moments(points, scores, scores.max(axis=1), self.means, self.deviations, counts, moments)
+        _add_moments(
+            points, repeats, scores, scores.max(axis=1), self.means, self.deviations, counts, moments
+        )
 
     def normalise(self, sums: NDArray[np.float64], out: Floats) -> None:
         _power_normalise(sums, self._gains, out)
@@ -153,8 +157,9 @@ def _em_step(mixture: Fisher, points: Floats) -> Fisher:
     # Each Gaussian starts with one imagined point of its own, so that none can die or collapse.
     counts = np.ones_like(mixture.weights)
     moments = np.zeros((len(counts), 2, points.shape[1]), np.float32)
+    once = np.ones(_BATCH_ROWS, np.float32)
     for first in range(0, len(points), _BATCH_ROWS):
-        mixture.add_points(points[first : first + _BATCH_ROWS], counts, moments)
+        mixture.add_points(points[first : first + _BATCH_ROWS], once, counts, moments)
     shift, excess = (moments / counts[:, None, None]).transpose(1, 0, 2)
     variances = mixture.deviations**2 * (1 + excess - shift**2)
     return replace(
@@ -168,6 +173,7 @@ def _em_step(mixture: Fisher, points: Floats) -> Fisher:
 @kernel(fastmath=True)
 def _add_moments(
     points: Floats,
+    repeats: Floats,
     scores: Floats,
     best: Floats,
     means: Floats,
@@ -187,7 +193,7 @@ def _add_moments(
             odds[index] = np.exp(scores[row, likely[index]] - best[row])
             total += odds[index]
         for index in range(n_likely):
-            own, posterior = likely[index], odds[index] / total
+            own, posterior = likely[index], odds[index] / total * repeats[row]
             counts[own] += posterior
             for axis in range(points.shape[1]):
                 z = (points[row, axis] - means[own, axis]) / deviations[own, axis]

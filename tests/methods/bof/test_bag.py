@@ -4,10 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+import bench
 from bench.core.errors import BenchError
 from bench.core.recording import Recording, Stream
 from bench.core.segment import Segment, Span
 from bench.core.settings import parameters_of
+from bench.features.extraction import held_features
+from bench.features.workers import Workers
 from bench.methods.bof.trajectories import Trajectories
 from bench.methods.loading.registry import make_method
 from bench.methods.method import Example, Features, Shown, Training
@@ -117,7 +120,27 @@ def test_a_method_can_be_fitted_and_asked_without_any_feature(recording):
     assert [(segment.span, segment.label) for segment in method.segment(features)] == [(whole, "Unknown")]
 
 
-def test_the_size_estimate_grows_with_length():
-    short, long = (Trajectories().estimate_bytes(shaking((1, 0), 0, n)) for n in (10, 100))
-    assert long == pytest.approx(10 * short, rel=0.02)
-    assert short > 0
+def test_the_size_is_estimated_from_a_sample_of_the_frames():
+    method, moving, still = Trajectories(), shaking((1, 0), 0, 300), shaking((0, 0), 0, 300)
+    kept = sum(chunk["packed"].nbytes for chunk in method.for_cache(method.extract(moving)))
+    assert method.estimate_bytes(moving) == pytest.approx(kept, rel=0.25)
+    assert method.estimate_total_bytes([moving] * 50 + [still] * 50) == pytest.approx(50 * kept, rel=0.25)
+    assert method.estimate_total_bytes([moving]) == method.estimate_bytes(still) == 0
+
+
+def test_runs_use_the_compact_rows_and_python_gets_the_exact_ones(tmp_path):
+    method, recording = Trajectories(), shaking((1, 0), 0)
+    bench.extract(method, recording, tmp_path / "rows.npy")
+    with held_features(method, recording, Workers(1)) as compact:
+        exact = bench.features_of(method, recording)
+        np.testing.assert_array_equal(exact.arrays["rows"], np.load(tmp_path / "rows.npy"))
+        np.testing.assert_array_equal(exact.arrays["rows"], extracted(method, recording).arrays["rows"])
+        assert set(compact.arrays) == {"runs", "packed"}
+        np.testing.assert_array_equal(method.rows(compact).values, method.rows(exact).values)
+        drawn = method.preview(Shown(recording, compact, ()))
+        assert any((frame != picture).any() for frame, picture in zip(recording.colour(), drawn, strict=True))
+
+
+def test_what_a_subclass_extracts_beside_the_rows_is_kept():
+    chunks = [{"rows": tracks("ab", 0).arrays["rows"], "mine": np.ones(2)}, {"mine": np.ones(3)}]
+    assert sum(len(chunk.get("mine", ())) for chunk in Trajectories().for_cache(iter(chunks))) == 5

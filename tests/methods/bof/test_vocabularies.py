@@ -15,9 +15,9 @@ def clusters(n=1500, spread=1.0, seed=0):
     return (CENTRES[labels] + spread * random.normal(size=(n, 4))).astype(np.float32)
 
 
-def vector(vocabulary, descriptors):
+def vector(vocabulary, descriptors, repeats=1):
     sums, out = np.zeros((2, vocabulary.size), np.float32)
-    vocabulary.add(descriptors, sums)
+    vocabulary.add(descriptors, sums, np.full(len(descriptors), repeats, np.float32))
     vocabulary.normalise(sums.astype(np.float64), out)
     return out
 
@@ -58,3 +58,10 @@ def test_scarce_or_repeated_descriptors_still_give_unit_vectors(fit, sample):
     vocabulary = fit(sample)
     assert 0 < np.linalg.norm(vector(vocabulary, clusters(30, seed=1))) <= 1.0001
     assert not vector(vocabulary, clusters(0)).any()
+
+
+def test_a_descriptor_counts_as_often_as_it_is_repeated():
+    points, repeats = clusters(90), np.arange(90) % 3 + 1
+    for vocabulary in (fit_words(clusters(), 3, 0), fit_fisher(clusters(), 3, 0.5, 0)):
+        expected = vector(vocabulary, np.repeat(points, repeats, axis=0))
+        np.testing.assert_allclose(vector(vocabulary, points, repeats), expected, atol=1e-4)
