@@ -171,12 +171,11 @@ def _add_patches(
     count: int,
     points: Floats,
     targets: Integers,
-    extent: tuple[int, int, int],
-    layout: _Layout,
-    integral: Integral,
+    fixed: tuple[Any, ...],
     scratch: tuple[Integers, Integers, Floats],
     totals: Floats,
 ) -> None:
+    extent, layout, integral = fixed[0], _Layout(*fixed[1]), Integral(*fixed[2])
     row_starts, patches, noted = scratch
     most_open, slots = _sort_patches(points[:count], targets, extent, row_starts, patches), 1
     while slots < most_open:
@@ -199,7 +198,8 @@ class Histograms:
             np.float32(settings.still_flow_px),
             np.float32(1 / (settings.length // periods)),
         )
-        self._integral = new_integral(level.width)
+        # As plain tuples, whose types numba tells quickly.
+        self._fixed = self._extent, tuple(self._layout), tuple(new_integral(level.width))
         self._make_room(1)
         self.size = _size(side**2)
         places = np.arange(periods * self.size).reshape(periods, self.size)
@@ -220,5 +220,4 @@ class Histograms:
         """Add the patches round the first `count` `points` to the rows `targets` of `totals` (n, `size`)."""
         if count > len(self._scratch[1]):
             self._make_room(count)
-        fixed = self._extent, self._layout, self._integral, self._scratch
-        _add_patches(grey, flow, count, points, targets, *fixed, totals)
+        _add_patches(grey, flow, count, points, targets, self._fixed, self._scratch, totals)

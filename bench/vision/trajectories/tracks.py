@@ -1,7 +1,7 @@
 """Seeding points on a grid, following them through the flow, and judging the finished tracks."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,36 +55,44 @@ def _move(
         moved[track, 0], moved[track, 1] = (x if is_kept else _LOST), (y if is_kept else _LOST)
 
 
+@inlined_kernel
+def _cell(coordinate: np.float32, per_pixel: np.float32) -> np.int32:
+    """Counted from 1, so that a lost point is in cell 0. The half pixel keeps rounding from mattering."""
+    return np.int32((np.floor(coordinate) + np.float32(0.5)) * per_pixel + np.float32(1))
+
+
 @pixel_kernel
 def _seed(
     points: Floats,
     live: int,
     strength: Floats,
     least: float,
-    steps: tuple[int, int],
-    cell_of: NDArray[np.uint32],
-    is_free: NDArray[np.bool_],
+    grid: tuple[int, int, int, int],
+    places: NDArray[np.uint32],
+    is_taken: NDArray[np.bool_],
 ) -> int:
     """Append a point for each strong enough cell without one of the first `live`. Returns how many.
 
-    `steps` are the pixels between cells and between the rows of `strength`. The last row and column of
-    `is_free` stand for what is left over at the border, and `cell_of` gives the cell of a coordinate.
+    `grid` is the rows and columns of cells, their side, and the pixels between the rows of `strength`.
+    `places` and `is_taken` are scratch, for each track and for the cells with a rim around them.
     """
-    (step, row_step), rows, cells = steps, is_free.shape[0] - 1, is_free.shape[1] - 1
-    for row in range(rows):
-        strengths = strength[(row * step + step // 2) // row_step, 0]
-        for cell in range(cells):
-            is_free[row, cell] = strengths[np.uint64(MARGIN + cell * step + step // 2)] > least
+    rows, cells, step, row_step = grid
+    per_pixel = np.float32(1 / step)
+    for place in range(len(is_taken)):
+        is_taken[place] = False
     for track in range(live):
-        if points[track, 0] != _LOST:
-            is_free[cell_of[np.uint32(points[track, 1])], cell_of[np.uint32(points[track, 0])]] = False
+        places[track] = _cell(points[track, 1], per_pixel) * (cells + 2) + _cell(points[track, 0], per_pixel)
+    for track in range(live):
+        is_taken[places[track]] = True
     count = live
     for row in range(rows):
+        y = row * step + step // 2
+        taken, strengths = is_taken[(row + 1) * (cells + 2) + 1 :], strength[y // row_step, 0, MARGIN:]
         for cell in range(cells):
-            # Written whether free or not: a branch here would be mispredicted.
-            track = np.uint64(count)
-            points[track, 0], points[track, 1] = cell * step + step // 2, row * step + step // 2
-            count += is_free[row, cell]
+            x = cell * step + step // 2
+            if not taken[cell] and strengths[np.uint64(x)] > least:
+                points[count, 0], points[count, 1] = x, y
+                count += 1
     return count - live
 
 
@@ -170,10 +178,14 @@ def _advance(
     before: int,
     queue: tuple[int, int, int],
     flows: tuple[Floats, Floats],
-    rules: _Rules,
+    fields: tuple[Any, ...],
     results: tuple[Floats, Floats, Floats],
 ) -> int:
-    """All of a frame's work in one call. `queue` is the first track, the first that goes on, and the end."""
+    """All of a frame's work in one call. `queue` is the first track, the first that goes on, and the end.
+
+    The rules come as plain `fields`, since numba is slow to tell the type of a named tuple.
+    """
+    rules = _Rules(*fields)
     (head, going_on, tail), (moments, points, leading) = queue, results
     oldest = (before + 2) % ring.shape[1]
     _move(ring, before, (head, tail), flows[0], flows[1], rules)
@@ -190,15 +202,15 @@ class Tracker:
 
     def __init__(self, level: Level, settings: TrackSettings, stabilised: bool) -> None:
         self._settings, step, length = settings, settings.step, settings.length
-        self._is_free = np.zeros((level.height // step + 1, level.width // step + 1), np.bool_)
-        self._cell_of = (np.arange(max(level.height, level.width)) // step).astype(np.uint32)
+        self._grid = rows, cells = level.height // step, level.width // step
+        self._is_taken = np.zeros((rows + 2) * (cells + 2), np.bool_)
         limits = (float(getattr(settings, name)) for name in _Rules._fields[3:])
-        self._rules = _Rules(level.height, level.width, np.float32(level.scale), *limits)
+        self._rules = level.height, level.width, np.float32(level.scale), *limits
         self._use_ring(np.zeros((1 + stabilised, length + 1, 0, 2), np.float32))
         self._head = self._tail = self._now = 0
         self._seeded = deque([0] * length)
         # Room for a track from every cell. Pages that are never written cost no memory.
-        most = self._is_free.size
+        most = self._is_taken.size
         self._moments = np.zeros((2, 2 * most), np.float32)
         self._points = np.zeros((most, length, 2), np.float32)
         self._leading = np.zeros((most, HEADER_COLUMNS + 2 * length), np.float32)
@@ -206,19 +218,20 @@ class Tracker:
     def _use_ring(self, ring: Floats) -> None:
         """`ring[0]` holds the points, and for IDT `ring[1]` their steps without the camera's motion."""
         self._ring, self._coordinates = ring, ring[0].reshape(ring.shape[1], -1)
+        self._places = np.zeros(ring.shape[2], np.uint32)
 
     def seed(self, corners: Corners) -> None:
         """Start tracks in the free cells of the current frame."""
         live = self._tail - self._head
-        if self._tail + self._is_free.size > self._ring.shape[2]:
+        if self._tail + self._is_taken.size > self._ring.shape[2]:
             kept = self._ring[:, :, self._head : self._tail]
-            if (needed := live + self._is_free.size) * 4 > self._ring.shape[2] * 3:
+            if (needed := live + self._is_taken.size) * 4 > self._ring.shape[2] * 3:
                 self._use_ring(np.zeros((*self._ring.shape[:2], needed * 3 // 2, 2), np.float32))
             self._ring[:, :, :live] = kept
             self._head, self._tail = 0, live
         points, least = self._ring[0, self._now, self._head :], corners.strongest * self._settings.quality
-        steps = self._settings.step, corners.row_step
-        self._seeded[-1] = _seed(points, live, corners.strength, least, steps, self._cell_of, self._is_free)
+        grid = *self._grid, self._settings.step, corners.row_step
+        self._seeded[-1] = _seed(points, live, corners.strength, least, grid, self._places, self._is_taken)
         self._tail += self._seeded[-1]
 
     def advance(self, flow: Floats, described_flow: Floats) -> tuple[Floats, Floats] | None:
