@@ -146,10 +146,8 @@ class _Space:
         self._vectors = self.coordinates = vectors
         self._mixture = None
         if vectors.shape[1] > len(vectors):
-            variances, axes = np.linalg.eigh(vectors @ vectors.T)
-            kept = variances > _NEGLIGIBLE_VARIANCE * variances[-1]
-            self.coordinates = axes[:, kept] * np.sqrt(variances[kept])
-            self._mixture = axes[:, kept] / np.sqrt(variances[kept])
+            variances, axes = _principal_mixtures(vectors)
+            self.coordinates, self._mixture = axes * np.sqrt(variances), axes / np.sqrt(variances)
 
     def planes(self, planes: NDArray[np.float64], cost: float) -> Planes:
         """The SVM on the original vectors that `planes` are on `coordinates`."""
@@ -157,3 +155,16 @@ class _Space:
         if self._mixture is not None:
             weights = weights @ self._mixture.T @ self._vectors
         return Planes(weights, (planes[:, -1] - weights @ self._mean).astype(np.float32), cost)
+
+
+def _principal_mixtures(vectors: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of the vectors' dot products that are not negligible, and their eigenvectors (n, k).
+
+    SciPy can work in place, in about half the memory that NumPy's `eigh` takes.
+    """
+    from scipy.linalg import eigh
+
+    products = (vectors @ vectors.T).astype(np.float64, order="F")
+    variances, axes = (part.astype(np.float32) for part in eigh(products, overwrite_a=True, driver="evd"))
+    kept = variances > _NEGLIGIBLE_VARIANCE * variances[-1]
+    return variances[kept], axes[:, kept]
