@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from bench.core.recording import Recording, StreamName
 from bench.core.segment import Span
 from bench.methods.encoder import Encoder, Rows
 from bench.methods.exhibits import Exhibit
-from bench.methods.method import Arrays, Features, Question, Shown, Training
+from bench.methods.method import Arrays, Features, Floats, Question, Shown, Training
 from bench.methods.superpixel.encoder import MaxN
 from bench.methods.superpixel.extraction import extract_groups, frames_of, preview_groups
 from bench.methods.superpixel.pooling import Timeline
@@ -26,6 +26,22 @@ from bench.vision.rgbd.frontend import FrontEndSettings, SuperpixelFrame
 
 _PAPER_WINDOW_FRAMES, _PAPER_FPS = 155, 30
 _BYTES_PER_FRAME = 2000
+
+
+class _HistogramTable:
+    """A timeline's descriptors as histograms that sum to 1. Only the rows that are indexed are converted."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self.shape = timeline, timeline.descriptors.shape
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __getitem__(self, key: Any) -> Floats:
+        return np.asarray(self._timeline.descriptors[key] / np.float32(UNIT))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
 
 
 @dataclass(kw_only=True)
@@ -56,7 +72,7 @@ class SuperpixelMining(ComposedMethod):
 
     def rows(self, features: Features) -> Rows:
         timeline = Timeline(features)
-        values = timeline.descriptors / np.float32(UNIT)
+        values = _HistogramTable(timeline)
         stops = accumulate(self.bins.values())
         columns = {
             name: slice(stop - self.bins[name], stop) for name, stop in zip(self.bins, stops, strict=True)
@@ -64,7 +80,7 @@ class SuperpixelMining(ComposedMethod):
         return Rows(features, values, columns, lambda *span: values[timeline.rows_in(Span(*span))])
 
     def featureless(self, features: Features, spans: Sequence[Span]) -> list[str]:
-        timeline, cause = Timeline(features), self.why_no_rows(features)  # `rows` would copy the groups.
+        timeline, cause = Timeline(features), self.why_no_rows(features)  # `between` would read the groups.
         return ["" if len(timeline.rows_in(span)) else cause for span in spans]
 
     def why_no_rows(self, features: Features) -> str:

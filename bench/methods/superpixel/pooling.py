@@ -26,9 +26,14 @@ class Timeline:
     def __init__(self, features: Features) -> None:
         start, stop = np.asarray(features.arrays["frames"]).T
         middles = (start + stop - 1) // 2
-        self.descriptors = np.asarray(features.arrays["descriptors"])
+        self._arrays = features.arrays
         self.rows = np.argsort(middles, kind="stable")
         self.middles = middles[self.rows]
+
+    @property
+    def descriptors(self) -> NDArray[np.uint16]:
+        """By row. They are looked up anew each time, so that the pages of a file do not stay resident."""
+        return np.asarray(self._arrays["descriptors"])
 
     def places(self, span: Span) -> tuple[int, int]:
         """The stretch of `rows` that `span` holds."""
