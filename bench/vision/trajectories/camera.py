@@ -1,11 +1,10 @@
 """The camera's motion between two frames, as a homography, and its removal (Wang and Schmid 2013).
 
-It is fitted to two kinds of point matches: ORB keypoints, and corners moved by the flow.
+It is fitted to two kinds of point matches: corners that look alike, and corners moved by the flow.
 """
 
 from collections.abc import Mapping
 from functools import reduce
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,61 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories.corners import Corners
+from bench.vision.trajectories.homography import Doubles, fit_homography
+from bench.vision.trajectories.keypoints import describe_corners, keypoint_matches
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum
 from bench.vision.trajectories.planes import MARGIN, Bytes, Floats, Integers, pixel_kernel, pixels
 
 _MOST_CORNERS, _CORNER_QUALITY, _CORNER_DISTANCE_PX = 1000, 0.001, 3
-_SEARCH_PX = 25
-Doubles = NDArray[np.float64]
-
-_LEAST_MATCHES, _LEAST_INLIERS, _INLIER_PX = 50, 25, 1.0
 _BORDER_PX = 5
-
-
-class Keypoints(NamedTuple):
-    """Positions (n, 2) and 256-bit descriptors (n, 4)."""
-
-    points: Floats
-    descriptors: NDArray[np.uint64]
-
-
-def find_keypoints(image: Bytes, mask: Bytes | None) -> Keypoints:
-    """ORB at full size alone, since consecutive frames hardly differ in scale."""
-    orb = cv2.ORB.create(nfeatures=500, nlevels=1)
-    found, descriptors = orb.detectAndCompute(image, mask)
-    if not found:
-        return Keypoints(np.zeros((0, 2), np.float32), np.zeros((0, 4), np.uint64))
-    return Keypoints(np.asarray(cv2.KeyPoint.convert(found), np.float32), descriptors.view(np.uint64))
-
-
-@lanewise(types.int64)
-def _hamming(first: Array, row: Value, second: Array, other_row: Value) -> Value:
-    return (first.read((row, 0), 4) ^ second.read((other_row, 0), 4)).bit_count().total()
-
-
-@pixel_kernel
-def _nearest(earlier: Keypoints, later: Keypoints, firsts: Integers, partners: Integers) -> None:
-    """`earlier` is sorted by y, and `firsts` says where each later point's search begins."""
-    for point in range(len(partners)):
-        x, y = later.points[point, 0], later.points[point, 1]
-        best = 1 << 16
-        for other in range(firsts[point], len(earlier.points)):
-            if earlier.points[other, 1] >= y + _SEARCH_PX:
-                break
-            if abs(earlier.points[other, 0] - x) < _SEARCH_PX:
-                distance = _hamming(later.descriptors, point, earlier.descriptors, other)
-                if distance < best:
-                    best, partners[point] = distance, other
-
-
-def keypoint_matches(earlier: Keypoints, later: Keypoints) -> tuple[Floats, Floats]:
-    """Each later point and the most similar earlier one within 25 pixels on both axes, the earlier first."""
-    order = np.argsort(earlier.points[:, 1], kind="stable")
-    earlier = Keypoints(earlier.points[order], earlier.descriptors[order])
-    firsts = np.searchsorted(earlier.points[:, 1], later.points[:, 1] - _SEARCH_PX, side="right")
-    partners = np.full(len(later.points), -1, np.int64)
-    _nearest(earlier, later, firsts, partners)
-    return earlier.points[partners[partners >= 0]], later.points[partners >= 0]
 
 
 @lanewise(types.int64)
@@ -163,18 +114,6 @@ def background_mask(height: int, width: int, boxes: Doubles | None) -> Bytes | N
     return mask
 
 
-def fit_homography(earlier: Floats, later: Floats) -> Doubles:
-    """From `earlier` points to `later` ones by RANSAC, or the identity if too few agree.
-
-    OpenCV seeds RANSAC afresh in every call, so equal points give equal results.
-    """
-    if len(earlier) > _LEAST_MATCHES:
-        homography, inliers = cv2.findHomography(earlier, later, cv2.RANSAC, _INLIER_PX)
-        if homography is not None and np.count_nonzero(inliers) > _LEAST_INLIERS:
-            return np.asarray(homography, np.float64)
-    return np.eye(3)
-
-
 @pixel_kernel
 def _fill_unseen(earlier: Bytes, homography: Doubles, warped: Bytes) -> None:
     """Copy the pixels whose source is near or past the border. In a row they run in from the two ends."""
@@ -199,14 +138,13 @@ def warp_back(earlier: Bytes, later: Bytes, homography: Doubles, warped: Bytes) 
 
 
 class View:
-    """What one frame offers for matching. `image` must outlive it; `corners` need not."""
+    """What one frame offers for matching. `grey` must outlive it; `corners` need not."""
 
-    def __init__(self, image: Bytes, corners: Corners, people: Doubles | None) -> None:
-        height, width = image.shape
-        mask = background_mask(height, width, people)
-        self.image = image
-        self._keypoints = find_keypoints(image, mask)
+    def __init__(self, grey: Bytes, width: int, corners: Corners, people: Doubles | None) -> None:
+        mask = background_mask(len(grey), width, people)
+        self.image = pixels(grey[:, 0], width)
         self._corners = strongest_corners(corners.strength, corners.strongest, width, mask)
+        self._keypoints = describe_corners(grey, corners.strength, width, self._corners)
 
     def motion_to(self, later: "View", flow: Floats) -> Doubles:
         """The homography to the next frame, given the full-size flow to it."""

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories.backlog import Backlog
-from bench.vision.trajectories.camera import Doubles, checked_boxes
+from bench.vision.trajectories.camera import checked_boxes
+from bench.vision.trajectories.homography import Doubles
 from bench.vision.trajectories.motion import Frame, Motion
 from bench.vision.trajectories.planes import Bytes, Floats
 from bench.vision.trajectories.pyramid import Level, pyramid_levels
@@ -61,7 +62,7 @@ def improved_trajectories(
     settings: TrackSettings = DEFAULTS,
     people: Mapping[int, ArrayLike] | None = None,
 ) -> Iterator[Floats]:
-    """As `dense_trajectories`, with the camera's motion removed. ORB stands in for the original's SURF.
+    """As `dense_trajectories`, with the camera's motion removed. Corners stand in for SURF's keypoints.
 
     Parameters
     ----------

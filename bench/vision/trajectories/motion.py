@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from bench.core.threads import in_order, n_ahead
-from bench.vision.trajectories.camera import Doubles, View, warp_back
+from bench.vision.trajectories.camera import View, warp_back
 from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.flow import Farneback
+from bench.vision.trajectories.homography import Doubles
 from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import TrackSettings
@@ -107,7 +108,7 @@ class Motion:
             corners.measure(grey)
         self._scratch.farneback.expand(frame.greys[0], frame.terms)
         if self._stabilised:
-            frame.view = View(images[0], frame.corners[0], frame.people)
+            frame.view = View(frame.greys[0], self._levels[0].width, frame.corners[0], frame.people)
 
     def _flow(self, earlier: Frame, frame: Frame) -> None:
         scratch = self._scratch

@@ -4,19 +4,13 @@ import pytest
 
 from bench.core.errors import BenchError
 from bench.vision.trajectories import improved_trajectories
-from bench.vision.trajectories.camera import (
-    Keypoints,
-    background_mask,
-    find_keypoints,
-    fit_homography,
-    keypoint_matches,
-    strongest_corners,
-    warp_back,
-)
+from bench.vision.trajectories.camera import background_mask, strongest_corners, warp_back
 from bench.vision.trajectories.corners import Corners
+from bench.vision.trajectories.homography import fit_homography
+from bench.vision.trajectories.keypoints import Keypoints, describe_corners, keypoint_matches
 from bench.vision.trajectories.planes import pixels
 from bench.vision.trajectories.pyramid import Level
-from tests.vision.trajectories.clips import extracted, moved, padded, panning, texture
+from tests.vision.trajectories.clips import extracted, padded, panning, texture
 
 
 @pytest.mark.parametrize(("size", "boxes"), [((240, 330), None), ((50, 67), [[10, 5, 40, 30]])])
@@ -33,7 +27,10 @@ def test_each_keypoint_takes_the_most_similar_one_nearby():
     random = np.random.default_rng(0)
     earlier, later = (
         Keypoints(
-            random.integers(300, size=(n, 2)).astype("f4"), random.integers(2**64, size=(n, 4), dtype="u8")
+            np.column_stack([random.integers(300, size=n), np.sort(random.integers(300, size=n))]).astype(
+                "f4"
+            ),
+            random.integers(2**64, size=(n, 4), dtype="u8"),
         )
         for n in (83, 120)
     )
@@ -47,14 +44,46 @@ def test_each_keypoint_takes_the_most_similar_one_nearby():
     np.testing.assert_array_equal(distances[has_partner, chosen], distances[has_partner].min(axis=1))
 
 
-def test_keypoints_alone_find_a_jolt():
-    image = texture(240, 320)
-    homography = fit_homography(
-        *keypoint_matches(*(find_keypoints(each, None) for each in (image, moved(image, 17, -9))))
-    )
-    np.testing.assert_allclose(
-        cv2.perspectiveTransform(np.array([[[160.0, 120]]]), homography), [[[177, 111]]], atol=0.3
-    )
+def keypoints_of(image):
+    grey, corners, width = padded(image, np.uint8), Corners(Level(1, *image.shape)), image.shape[1]
+    corners.measure(grey)
+    strongest = strongest_corners(corners.strength, corners.strongest, width, None)
+    return describe_corners(grey, corners.strength, width, strongest)
+
+
+def distance(homography, truth):
+    """The largest in pixels, at the corners of a 320x240 frame."""
+    points = np.array([[[0.0, 0], [320, 0], [0, 240], [320, 240]]])
+    return np.abs(
+        cv2.perspectiveTransform(points, homography) - cv2.perspectiveTransform(points, truth)
+    ).max()
+
+
+@pytest.mark.parametrize(
+    ("degrees", "zoom", "shift", "gain"), [(0, 1, (17.4, -9.5), 1), (5, 1.04, (0, 0), 0.7)]
+)
+def test_keypoints_alone_find_a_jolt_or_a_turn_in_other_light(degrees, zoom, shift, gain):
+    image, truth = texture(240, 320), np.eye(3)
+    truth[:2] = cv2.getRotationMatrix2D((160, 120), degrees, zoom)
+    truth[:2, 2] += shift
+    later = cv2.warpPerspective(image, truth, (320, 240), flags=cv2.INTER_CUBIC) * gain
+    assert distance(fit_homography(*keypoint_matches(keypoints_of(image), keypoints_of(later))), truth) < 0.3
+
+
+def test_a_flat_frame_has_no_matches():
+    flat, textured = keypoints_of(np.zeros((40, 50), np.uint8)), keypoints_of(texture(40, 50))
+    assert len(textured.points)
+    assert not len(keypoint_matches(flat, textured)[0])
+    assert not len(keypoint_matches(textured, flat)[0])
+
+
+def test_the_homography_is_that_of_the_inliers():
+    random, truth = np.random.default_rng(0), np.array([[1.02, 0.03, 5], [-0.02, 0.99, -3], [1e-4, -2e-4, 1]])
+    earlier = random.uniform(0, (320, 240), (1000, 2)).astype(np.float32)
+    later = cv2.perspectiveTransform(earlier[None], truth)[0] + random.normal(0, 0.2, (1000, 2))
+    later[300:] += random.uniform(-25, 25, (700, 2))
+    homography = fit_homography(earlier, later.astype(np.float32))
+    assert distance(homography, cv2.findHomography(earlier[:300], later[:300])[0]) < 0.05
 
 
 def test_too_few_or_disagreeing_matches_give_the_identity():
@@ -62,6 +91,8 @@ def test_too_few_or_disagreeing_matches_give_the_identity():
     assert fit_homography(points[:51], points[:51] + 3)[0, 2] == pytest.approx(3, abs=1e-3)
     np.testing.assert_array_equal(fit_homography(points[:50], points[:50] + 3), np.eye(3))
     np.testing.assert_array_equal(fit_homography(points, others), np.eye(3))
+    in_line = points[:, [0, 0]]
+    np.testing.assert_array_equal(fit_homography(in_line, in_line + 3), np.eye(3))
 
 
 def test_warping_takes_unseen_pixels_from_the_earlier_frame():
@@ -103,3 +134,9 @@ def test_person_boxes_keep_a_large_mover_from_passing_for_the_camera():
 def test_bad_boxes_are_refused_at_the_call(people):
     with pytest.raises(BenchError, match="person boxes"):
         improved_trajectories([], 0, people=people)
+
+
+def test_a_slow_third_of_the_frame_does_not_bend_the_homography():
+    earlier = np.random.default_rng(0).uniform(0, (320, 240), (600, 2)).astype(np.float32)
+    later = earlier + np.float32([0, 1.5]) * (earlier[:, :1] > 215)
+    assert distance(fit_homography(earlier, later), np.eye(3)) < 0.01
