@@ -109,4 +109,4 @@ def fit_homography(earlier: Floats, later: Floats) -> Doubles:
         return homography
     to_pixels = np.array([[reach, 0, x], [0, reach, y], [0, 0, 1]])
     from_pixels = np.array([[1, 0, -x], [0, 1, -y], [0, 0, reach]]) / reach
-    return to_pixels @ homography @ from_pixels
+    return np.asarray(to_pixels @ homography @ from_pixels)

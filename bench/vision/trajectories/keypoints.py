@@ -35,7 +35,7 @@ def _brighter(grey: Array, top: Value, left: Value, row: Value, partner: Value) 
 @inlined_kernel
 def _summit(before: np.float32, peak: np.float32, after: np.float32) -> float:
     """How far from the middle of three values their parabola peaks."""
-    return float((after - before) / (2 * max(2 * peak - before - after, 1e-6)))
+    return float((after - before) / (2 * max(float(2 * peak - before - after), 1e-6)))
 
 
 @pixel_kernel

@@ -138,5 +138,5 @@ def test_bad_boxes_are_refused_at_the_call(people):
 
 def test_a_slow_third_of_the_frame_does_not_bend_the_homography():
     earlier = np.random.default_rng(0).uniform(0, (320, 240), (600, 2)).astype(np.float32)
-    later = earlier + np.float32([0, 1.5]) * (earlier[:, :1] > 215)
+    later = earlier + np.float32([0, 2.5]) * (earlier[:, :1] > 215)
     assert distance(fit_homography(earlier, later), np.eye(3)) < 0.01
