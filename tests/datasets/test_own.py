@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from bench.core.errors import BenchError
-from bench.core.scene import Intrinsics
+from bench.core.scene import Intrinsics, SceneGraph
 from bench.core.segment import Segment
 from bench.datasets.own import annotated_spans, open_recording
 from bench.datasets.problems import DatasetError
 from bench.datasets.registry import open_dataset
+from bench.io.tracks import graphml
 from bench.protocols.protocol import Fold
+from tests.io.graph_files import write_graphs
 from tests.io.samples import encode, moving_square, put, save_frames
 from tests.io.test_scenes import BOXES, CHAIN, XML
 
@@ -236,3 +238,32 @@ def test_real_rgbd(real_data):
     recording = open_recording(real_data("rgbd-push"), {"depth_unit_m": "0.00025"})
     assert (recording.n_frames, list(recording.streams)) == (100, ["colour", "depth"])
     assert 0.5 < np.median(next(recording.depth())) < 1.5
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The graph files that have been parsed."""
+    paths, read_file = [], graphml.read_file
+    monkeypatch.setattr(graphml, "read_file", lambda path: paths.append(path) or read_file(path))
+    return paths
+
+
+def with_graphs(folder):
+    put(folder / "annotations.csv", "recording,label\na,cut\n")
+    write_graphs(folder / "a.xml", [SceneGraph(0, frozenset({1}), frozenset(), {1: (1.0, 2.0, 3.0)})])
+    return open_dataset(folder).recordings["a"].graphs
+
+
+def test_graphs_are_parsed_once_and_no_reader_changes_them(tmp_path, parsed):
+    graphs = with_graphs(tmp_path)
+    next(graphs()).positions.clear()
+    assert (next(graphs()).positions, len(parsed)) == ({1: (1, 2, 3)}, 1)
+    assert (list(pickle.loads(pickle.dumps(graphs))()), len(parsed)) == (list(graphs()), 2)
+    write_graphs(tmp_path / "a.xml", [SceneGraph(0, frozenset({7}), frozenset())])
+    assert next(graphs()).nodes == {7}
+
+
+def test_the_graphs_of_a_large_dataset_are_not_kept(tmp_path, parsed, monkeypatch):
+    monkeypatch.setattr("bench.datasets.own.folder._KEPT_BYTES", 10)
+    list(with_graphs(tmp_path)())
+    assert len(parsed) == 2

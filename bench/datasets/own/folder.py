@@ -16,13 +16,17 @@ from bench.datasets.own.layout import Finder, Layout, camera_files, unread_below
 from bench.datasets.own.mstcn import is_mstcn
 from bench.datasets.own.recording import Built, build_recording
 from bench.datasets.own.settings import OwnSettings, SettingsFiles
+from bench.datasets.own.tracked import TRACKED_PARTS
 from bench.datasets.problems import Problems
 from bench.io.annotations.checks import check_unit, in_frames, within_recording
 from bench.io.annotations.segments import Annotation, as_counted
 from bench.io.annotations.spelling import tidied
 from bench.io.annotations.timing import Clock, other_unit, units_per_second
+from bench.io.reads import stamp
 
 N_SAMPLED = 8
+_KEPT_BYTES = 32 << 20
+"""So much of a dataset's boxes and graphs is parsed only once. It takes up to three times that in memory."""
 
 
 class OwnFolder:
@@ -42,6 +46,7 @@ class OwnFolder:
         self._cameras = camera_files(folder)
         self._not_streams = frozenset(self.annotation_files)
         self._used = set(self.annotation_files)
+        self._tracked_bytes = 0
 
     @cached_property
     def is_mstcn(self) -> bool:
@@ -81,13 +86,16 @@ class OwnFolder:
         return built, truth
 
     def build(self, name: str, instead: Layout | None = None, keep_parsed: bool = False) -> Built:
-        """One recording, with the files in `instead` for those parts."""
+        """One recording, with the files in `instead` for those parts. `keep_parsed` holds at any size."""
         layout, settings = self.parts(name)
         settings = self.oriented(settings) if "features" in layout else settings
         labelled = labelled_frames(self.rows[name], settings)
         if self.is_mstcn:
             layout["frame_labels"] = self.rows[name][0].row.path
         self._used.update(layout.values())
+        files = [file for part in TRACKED_PARTS if part in layout for file in stamp(str(layout[part]))]
+        self._tracked_bytes += sum(size for _, size, _ in files)
+        keep_parsed = keep_parsed or self._tracked_bytes <= _KEPT_BYTES
         built = build_recording(name, layout | (instead or {}), settings, labelled, keep_parsed)
         unread = unread_files(self._paths(name), layout, settings.ignore_files)
         return replace(built, notes=(*built.notes, *unread))

@@ -17,7 +17,7 @@ from bench.datasets.own.layout import Layout
 from bench.datasets.own.prompts import prompts_of
 from bench.datasets.own.settings import OwnSettings
 from bench.datasets.own.stamps import picked
-from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, parse_tracked
+from bench.datasets.own.tracked import TRACKED_PARTS, Tracked, TrackedReader, parse_tracked
 from bench.datasets.sensors import with_checks
 from bench.datasets.sensors.depth import camera_for
 from bench.datasets.sensors.tracks import Source, check_tracked
@@ -81,9 +81,9 @@ def build_recording(
         _check_fit(layout[part], parsed, n_frames, settings)
         check_tracked(parsed.content, Source(str(layout[part]), n_frames, fps, settings))
         names |= parsed.names
-        read = partial(parsed.cut, n_frames) if keep_parsed else partial(_reparse, parse[part], n_frames)
         stream = "boxes" if part == "boxes" else "graphs"
         sources = tuple(filter(None, (layout[part], parsed.class_list)))
+        read = TrackedReader(parse[part], n_frames, sources, parsed if keep_parsed else None)
         streams[stream] = Stream(
             read, sources, _tracked_recipe(layout[part], parsed, settings, frames, n_frames)
         )
@@ -171,10 +171,6 @@ def _check_fit(path: Path, parsed: Tracked, n_frames: int, settings: OwnSettings
             "Add a first row of `frame` and each column's frame number, or set spread_key_frames = true "
             "to space the key frames evenly."
         )
-
-
-def _reparse(parse: Callable[[], Tracked], n_frames: int) -> Any:
-    return parse().cut(n_frames)
 
 
 def _frame_streams(layout: Layout, settings: OwnSettings, frames: Frames) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """A tracker's output as a stream: boxes or graphs, which give frame numbers instead of an item per frame."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from bench.datasets.own.settings import OwnSettings
 from bench.datasets.sensors.tracks import SAFE_GAP_S
 from bench.io.annotations.timing import Clock, Extent, units_per_second
 from bench.io.limits import MAX_FRAME
+from bench.io.reads import Stamp, stamp
 from bench.io.tracks import cvat, graphml, mot, secdat, yolo
 from bench.io.tracks.box_rows import BoxReading
 from bench.io.tracks.boxes import read_boxes
@@ -73,15 +76,44 @@ class Tracked:
         return Extent(name, clock, end, n_seen, gapless=n_seen >= end - 1)
 
     def cut(self, n_frames: int) -> BoxTracks | Iterator[SceneGraph]:
-        """The content for a recording of this length, over which graphs without times are spread evenly."""
+        """A copy of the content for a recording of this length. Graphs without times are spread evenly."""
         if isinstance(self.content, BoxTracks):
             boxes = self.content
             kept = slice(np.searchsorted(boxes.frame, n_frames))
-            return _rows(boxes, kept, boxes.frame[kept])
+            return deepcopy(_rows(boxes, kept, boxes.frame[kept]))
         graphs = self.content
         if self.timed:
-            return (graph for graph in graphs if graph.frame < n_frames)
-        return (replace(graph, frame=graph.frame * n_frames // len(graphs)) for graph in graphs)
+            return (_copy_at(graph, graph.frame) for graph in graphs if graph.frame < n_frames)
+        return (_copy_at(graph, graph.frame * n_frames // len(graphs)) for graph in graphs)
+
+
+def _copy_at(graph: SceneGraph, frame: int) -> SceneGraph:
+    return SceneGraph(frame, graph.nodes, graph.edges, dict(graph.positions), graph.overlapping)
+
+
+class TrackedReader:
+    """Reads the stream. What was `parsed` already serves in this process, until one of `sources` changes."""
+
+    def __init__(
+        self,
+        parse: Callable[[], Tracked],
+        n_frames: int,
+        sources: Sequence[Path] = (),
+        parsed: Tracked | None = None,
+    ) -> None:
+        self._parse, self._n_frames, self._sources, self._parsed = parse, n_frames, sources, parsed
+        self._parsed_at = self._stamps() if parsed else []
+
+    def __call__(self) -> Any:
+        kept = self._parsed if self._parsed and self._stamps() == self._parsed_at else None
+        return (kept or self._parse()).cut(self._n_frames)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker is sent every recording with each fold, and most often reads none of them."""
+        return TrackedReader, (self._parse, self._n_frames)
+
+    def _stamps(self) -> list[Stamp]:
+        return [stamp(str(source)) for source in self._sources]
 
 
 def parse_tracked(part: str, path: Path, settings: OwnSettings, frames: Frames) -> Tracked:
