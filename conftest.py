@@ -1,8 +1,20 @@
 """What the tests in tests/ and the examples in the docstrings of bench/ share."""
 
+import gc
+import os
+import sys
+import tempfile
+
 import pytest
 
 from bench.core import learned
+from bench.io import reads
+
+# Many tests start Python, which would compile the libraries again each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# With all the libraries loaded, the usual frequent searches for garbage take a sixth of the time.
+gc.set_threshold(50_000)
 
 collect_ignore = ["tests/benchmarks"]
 if not learned.installed():  # Looking for examples in these modules would import PyTorch.
@@ -15,13 +27,40 @@ def pytest_runtest_setup(item):
         pytest.skip("needs the extra learned")
 
 
+@pytest.fixture(scope="session")
+def _caches(tmp_path_factory):
+    return tmp_path_factory.mktemp("caches")
+
+
+@pytest.fixture(scope="session")
+def shared_cache(_caches):
+    """The cache of the examples, and of the tests that are marked `shared_cache`."""
+    return _caches / "shared"
+
+
 @pytest.fixture(autouse=True)
-def _private_folders(request, tmp_path_factory, monkeypatch):
+def _private_folders(request, tmp_path_factory, monkeypatch, _caches, shared_cache):
     """Keep tests away from the user's feature cache and tracking server, and examples out of the checkout."""
-    monkeypatch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+    is_example = isinstance(request.node, pytest.DoctestItem)
+    is_shared = is_example or request.node.get_closest_marker("shared_cache")
+    monkeypatch.setenv("BENCH_CACHE", str(shared_cache) if is_shared else tempfile.mkdtemp(dir=_caches))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    if isinstance(request.node, pytest.DoctestItem):
+    if is_example:
         monkeypatch.chdir(tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(scope="session")
+def _runners_files():
+    packages = ("pytest", "_pytest", "pluggy", "xdist", "execnet", "__main__", "__channelexec__")
+    modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in packages]
+    return {"", *(getattr(module, "__file__", "") for module in modules)}
+
+
+@pytest.fixture(autouse=True)
+def _no_reads_of_earlier_tests(_runners_files):
+    """pytest counts as a user's code, so each fit would go through all the files that tests ever read."""
+    yield
+    reads.forget(_runners_files)
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from bench.core.paths import PACKAGE
@@ -45,8 +45,16 @@ def _data_files(module_file: Path) -> list[Path]:
 
 
 def code_checksum(files: Iterable[Path]) -> str:
-    """A digest of the files as they are now."""
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+    """A digest of the files as they are now. They are read again only if one has been written to."""
+    stats = {file: file.stat() for file in files}
+    return _checksum(
+        tuple((file, stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size) for file, stat in stats.items())
+    )
+
+
+@lru_cache(maxsize=64)
+def _checksum(stamped: tuple[tuple[Path, int, int, int], ...]) -> str:
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file, *_ in stamped)).hexdigest()
 
 
 @cache

@@ -11,7 +11,7 @@ from bench.reporting.mlflow.local_store import folder_of
 from tests.reporting import made
 from tests.reporting.stores import all_runs, client_of, files_of
 
-pytestmark = pytest.mark.usefixtures("quick_stores")
+pytestmark = pytest.mark.shared_cache
 
 
 def execute(path, statement):

@@ -96,7 +96,7 @@ def test_stored_pictures_stop_when_the_page_is_full(tmp_path, monkeypatch):
     assert re.search(r"the page is full, so open \S+second", page)
 
 
-@pytest.mark.usefixtures("quick_stores")
+@pytest.mark.shared_cache
 def test_the_page_is_logged_to_mlflow(tmp_path):
     made.run(tmp_path, "a", [9, 7], outside=True)
     path = write_report(results=tmp_path)

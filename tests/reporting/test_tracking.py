@@ -14,7 +14,7 @@ from tests.evaluation.toys import write_dataset, write_plugin
 from tests.reporting import made
 from tests.reporting.stores import all_runs, client_of, files_of
 
-pytestmark = pytest.mark.usefixtures("quick_stores")
+pytestmark = pytest.mark.shared_cache
 
 
 def test_mlflow_is_rebuilt_from_copied_folders(tmp_path):

@@ -26,9 +26,13 @@ def raw(real_data, name, skip=0, delimiter="\t"):
     return list(csv.DictReader(lines, delimiter=delimiter))
 
 
+@pytest.fixture(scope="module")
+def document(real_data):
+    return pympi.Eaf(real_data("exports") / "elan/gestures.eaf")
+
+
 @pytest.mark.parametrize(("tier", "count"), [("text", 399), ("gestures", 1197), ("gest_included", 1197)])
-def test_aligned_elan_tiers(converted, real_data, tier, count):
-    document = pympi.Eaf(real_data("exports") / "elan/gestures.eaf")
+def test_aligned_elan_tiers(converted, document, tier, count):
     expected = [(a / 1000, b / 1000, label) for a, b, label in document.get_annotation_data_for_tier(tier)]
     assert len(expected) == count
     assert timed(converted("elan/gestures.eaf", tier=tier, fps=25)) == expected
