@@ -72,8 +72,9 @@ def run(
     12.5
     """
     execution, sweep = Execution(Workers(jobs, scheduler), Path(results), figures), single(settings)
+    candidates = variants([method], sweep, tune, tune_by)
     targets = run_targets([dataset], [protocol] if protocol else [], sweep)
-    runs = run_all(grid(variants([method], sweep, tune, tune_by), targets, [seed]), execution)
+    runs = run_all(grid(candidates, targets, [seed]), execution)
     return publish(runs, results, figures=figures, mlflow=mlflow)[0]
 
 

@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bench.core.errors import BenchError
@@ -24,6 +23,7 @@ from bench.leaderboards.opening import opening
 from bench.leaderboards.page import detail_tables, main_scores, published_tables, score_tables
 from bench.leaderboards.plan import MethodPlan, Plan, read_plan
 from bench.leaderboards.rows import merged, parse_rows, read_rows, rows_text
+from bench.leaderboards.targets import column_target, leaves_tracker_open
 from bench.methods.loading.registry import Preset
 from bench.records.provenance import provenance
 from bench.records.run import DEFAULT_RESULTS, Run, read_runs
@@ -75,14 +75,14 @@ class Leaderboard:
             if absent := column.absent():
                 board.left_out[column.title, f"$BENCH_DATA holds no {' and no '.join(absent)}"].append("all")
             else:
-                columns.append((column.title, column.opened()))
+                columns.append((column.title, column_target(column)))
         for method in plan.methods:
             for title, target in columns:
                 if not method.is_for(title, target.protocol.task):
                     continue
                 if not is_suited(method.preset.build(), target):
                     board.left_out[title, _shared_streams(target)].append(method.label)
-                elif method.leaves_tracker_open(target):
+                elif leaves_tracker_open(method.preset.build(), target):
                     why = f"{_shared_streams(target)}, and the plan names no tracker"
                     board.left_out[title, why].append(method.label)
                 elif lack := _lack(method.preset, target):
@@ -152,13 +152,10 @@ def leaderboard(
     deadline = time.monotonic() + 60 * minutes
     execution = Execution(Workers(jobs, scheduler), Path(results), figures)
     wanted = read_plan(Path(plan) if plan else None)
-    labels = [method.label for method in wanted.methods]
-    chosen = {pattern: [label for label in labels if fnmatchcase(label, pattern)] for pattern in only or "*"}
-    if unknown := [pattern for pattern, found in chosen.items() if not found]:
-        raise BenchError(f"The leaderboard has no method {unknown[0]!r}. Choose from: {', '.join(labels)}.")
+    chosen = wanted.labels_matching(only)
     earlier = read_rows(execution.results / _CSV)
     board = Leaderboard.of(wanted, read_runs(results=results))
-    asked = [cell for cell in board.due if any(cell.method.label in found for found in chosen.values())]
+    asked = [cell for cell in board.due if cell.method.label in chosen]
     for text in _skipped(asked):
         progress(text)
     steps = [cell for cell in asked if not cell.lack]

@@ -1,8 +1,8 @@
-"""The leaderboard's list of methods and datasets."""
+"""The leaderboard's list of methods and datasets. Reading it loads none of them."""
 
 import os
-import shutil
-from dataclasses import replace
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bench.core.errors import BenchError
-from bench.core.paths import cache_root, data_root
+from bench.core.paths import data_root
 from bench.core.segment import Task
 from bench.datasets.card import card_names, read_card
-from bench.datasets.dataset import Dataset
-from bench.datasets.registry import open_dataset
-from bench.evaluation.experiment import Target
-from bench.evaluation.selection import runnable_protocol
-from bench.evaluation.transfer import source_of, target_of
-from bench.features.streams import choose_streams
-from bench.io.atomic import replacing
-from bench.io.digests import source_digest
 from bench.io.files import read_toml
 from bench.methods.loading.names import preset_names
 from bench.methods.loading.registry import Preset, find_preset
-from bench.methods.sec.sources import ReadsContacts
 
 DEFAULT_PLAN = Path(__file__).with_name("plan.toml")
 
@@ -54,13 +45,6 @@ class MethodPlan(_Strict):
         is_listed = self.columns is None or title in self.columns
         return is_listed and self.task in (None, task) and task in self.preset.build().tasks
 
-    def leaves_tracker_open(self, target: Target) -> bool:
-        """Whether SEC would start a tracker that the row does not name, and that depends on the install."""
-        method = self.preset.build()
-        if not (isinstance(method, ReadsContacts) and method.source == "auto"):
-            return False
-        return any("colour" in choose_streams(method, side.recordings) for side in target.sides)
-
 
 class ColumnPlan(_Strict):
     """`archive` is a file below the data folder, which holds the dataset in the `format` of a card."""
@@ -83,21 +67,22 @@ class ColumnPlan(_Strict):
         real = [name for name in needed if name not in card_names() or not read_card(name).simulated]
         return [name for name in real if not os.access(data_root() / name, os.F_OK)]
 
-    def opened(self) -> Target:
-        if self.archive:
-            folder = _unpacked(data_root() / self.archive)
-            spec = f"{self.format}={folder}" if self.format else str(folder)
-            dataset = replace(open_dataset(spec, self.options), name=self.dataset)
-        else:
-            dataset = _open(self.dataset, self.options)
-        if not self.train:
-            return Target(dataset, runnable_protocol(dataset, self.protocol))
-        return target_of(source_of(_open(self.train, {}), self.train_protocol), dataset, self.protocol, None)
-
 
 class Plan(_Strict):
     methods: list[MethodPlan]
     columns: list[ColumnPlan]
+
+    def labels_matching(self, patterns: Sequence[str]) -> set[str]:
+        """The methods that any of `patterns` names; without patterns, all. Each pattern must name one."""
+        labels = [method.label for method in self.methods]
+        found = {
+            pattern: [label for label in labels if fnmatchcase(label, pattern)] for pattern in patterns or "*"
+        }
+        if unknown := [pattern for pattern, own in found.items() if not own]:
+            raise BenchError(
+                f"The leaderboard has no method {unknown[0]!r}. Choose from: {', '.join(labels)}."
+            )
+        return {label for own in found.values() for label in own}
 
 
 def read_plan(path: Path | None = None) -> Plan:
@@ -113,16 +98,3 @@ def read_plan(path: Path | None = None) -> Plan:
         raise BenchError(f"{path}: there is no column {strays[0]!r}. Choose from: {'; '.join(titles)}.")
     others = [] if path else sorted(set(preset_names()) - {method.name for method in plan.methods})
     return Plan(methods=[*plan.methods, *(MethodPlan(name=name) for name in others)], columns=plan.columns)
-
-
-def _open(name: str, options: dict[str, str]) -> Dataset:
-    """A folder of the same name in the working directory does not count."""
-    return open_dataset(name if name in card_names() else data_root() / name, options)
-
-
-def _unpacked(archive: Path) -> Path:
-    folder = cache_root() / "unpacked" / source_digest(archive)
-    if not folder.is_dir():
-        with replacing(folder) as temporary:
-            shutil.unpack_archive(archive, temporary, "tar", filter="data")
-    return folder

@@ -44,6 +44,28 @@ MISTAKES = (
     "ui --results nothing",
     "leaderboard --plan nothing.toml",
 )
+"""What does not exist. These are refused before NumPy is loaded."""
+MISTAKEN_VALUES = (
+    "run --method sec --dataset tabletop --protocol nothing",
+    "run --method sec --dataset tabletop --set nothing",
+    "run --method sec --dataset tabletop --set nothing=1",
+    "run --method sec --dataset tabletop --set threshold=nothing",
+    "run --method sec --dataset tabletop --set data.nothing=1",
+    "run --method sec --dataset tabletop --tune threshold=0.1,0.2 --tune-by nothing",
+    "transfer --method sec --train tabletop --test tabletop-shifted --protocol nothing",
+    "fit --method sec --dataset tabletop --out nothing.pkl",
+    "check --method sec --set nothing=1",
+    "extract --features dt --dataset tabletop --shard nothing",
+    "compare --results . --out table.nothing",
+    "report --results . --out report.nothing",
+    "explain nothing take --results .",
+    "leaderboard --only nothing",
+    "cache prune --keep nothing",
+)
+"""These need NumPy and pydantic, but none of `LARGE_LIBRARIES`."""
+LARGE_LIBRARIES = ("cv2", "matplotlib", "mlflow", "numba", "pandas", "scipy", "sklearn")
+MISTAKEN_PIXEL_SETTING = "run --method dt --dataset tabletop --set nothing=1"
+"""A method's parameters are known only once its code is loaded, with its libraries."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +117,7 @@ def show(title, this, other):
         f"{own:6.2f} {theirs:6.2f} {own / theirs:6.2f}"
         for own, theirs in ((this.wall_s, other.wall_s), (this.cpu_s, other.cpu_s))
     ]
-    print(f"{title:56} {'   '.join(cells)}", flush=True)
+    print(f"{title:82} {'   '.join(cells)}", flush=True)
 
 
 def maniac(places, repeats):
@@ -107,7 +129,7 @@ def maniac(places, repeats):
 
 
 def mistakes(places, repeats):
-    for line in MISTAKES:
+    for line in (*MISTAKES, *MISTAKEN_VALUES, MISTAKEN_PIXEL_SETTING):
         show(line, *in_turns(places, line, repeats, status=2))
 
 
@@ -147,7 +169,7 @@ def main():
         parser.error(f"{given.other} is no checkout of this project")
     if not parts.keys() >= set(given.parts) or given.repeats < 1:
         parser.error(f"choose from {', '.join(parts)}, with at least one repeat")
-    print(f"{'seconds':50} wall:   this  other  ratio CPU: this  other  ratio")
+    print(f"{'seconds':76} wall:   this  other  ratio CPU: this  other  ratio")
     with tempfile.TemporaryDirectory() as own, tempfile.TemporaryDirectory() as theirs:
         places = [(HERE, Path(own)), (given.other.resolve(), Path(theirs))]
         for name in given.parts or parts:

@@ -9,7 +9,7 @@ import pytest
 import bench
 from bench.cli import reporting
 from bench.reporting.mlflow.background import background_logger
-from tests.benchmarks.waiting import MISTAKES
+from tests.benchmarks.waiting import LARGE_LIBRARIES, MISTAKEN_VALUES, MISTAKES
 from tests.evaluation.toys import PLUGIN, write_dataset
 
 DRAWING = """
@@ -24,12 +24,13 @@ for line in sys.argv[1:]:
     try:
         main()
     except SystemExit as stopped:
-        print(line, stopped.code, "numpy" in sys.modules)
+        print(line, stopped.code, *(name for name in LIBRARIES if name in sys.modules))
 """
 
 
-def command_lines(folder, *lines):
-    code = f"import sys; sys.path.insert(0, {str(Path(bench.__file__).parents[1])!r})\n{EACH_LINE}"
+def command_lines(folder, *lines, libraries=()):
+    code = f"import sys; sys.path.insert(0, {str(Path(bench.__file__).parents[1])!r})"
+    code += f"\nLIBRARIES = {libraries!r}\n{EACH_LINE}"
     return subprocess.run([sys.executable, "-c", code, *lines], cwd=folder, capture_output=True, text=True)
 
 
@@ -42,10 +43,11 @@ def run(tmp_path):
     return lambda **more: bench.run_grid([method], [data], **options, **more)[0]
 
 
-def test_what_does_not_exist_is_refused_before_numpy_is_loaded(tmp_path):
-    done = command_lines(tmp_path, *MISTAKES)
-    assert done.stdout.splitlines() == [f"{line} 2 False" for line in MISTAKES]
-    assert ["nothing" in message for message in done.stderr.splitlines()] == [True] * len(MISTAKES)
+@pytest.mark.parametrize(("lines", "libraries"), [(MISTAKES, ("numpy",)), (MISTAKEN_VALUES, LARGE_LIBRARIES)])
+def test_mistakes_are_refused_before_libraries_are_loaded(tmp_path, lines, libraries):
+    done = command_lines(tmp_path, *lines, libraries=libraries)
+    assert [line for line in done.stdout.splitlines() if " " in line] == [f"{line} 2" for line in lines]
+    assert ["nothing" in message for message in done.stderr.splitlines()] == [True] * len(lines)
 
 
 def test_scores_come_before_the_pictures_which_are_there_at_the_end(run):

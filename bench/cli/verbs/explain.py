@@ -32,7 +32,11 @@ def command(
     if not Path(run).exists():
         required.runs((), results)
 
+    from bench.reporting.explanations.finding import run_and_key
+
+    found, key = run_and_key(run, recording, results)  # A wrong name is refused before the rest is loaded.
+
     from bench.reporting.explanations.explain import explain
 
-    explanation = explain(run, recording, at, out=out, data=data or (), method=method, results=results)
+    explanation = explain(found, key, at, out=out, data=data or (), method=method, results=results)
     print(f"{explanation}\n\nThe page with the pictures: {explanation.path}")

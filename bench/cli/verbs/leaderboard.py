@@ -29,6 +29,10 @@ def command(
     """
     required.files(plan)
 
+    from bench.leaderboards.plan import read_plan
+
+    read_plan(plan).labels_matching(only or ())  # A wrong name is refused before the runner is loaded.
+
     from bench.leaderboards.leaderboard import leaderboard
 
     board = leaderboard(

@@ -36,6 +36,7 @@ def command(
 
     from bench.cli.reporting import reporter
 
+    sweep, to_tune = options.read_sweep(settings), options.read_sweep(tune, "--tune")
     with reporter(as_json, results, mlflow, jobs) as report:
         from bench.api import run_grid
 
@@ -43,8 +44,8 @@ def command(
             methods,
             datasets,
             protocols or (),
-            sweep=options.read_sweep(settings),
-            tune=options.read_sweep(tune, "--tune"),
+            sweep=sweep,
+            tune=to_tune,
             tune_by=tune_by,
             seeds=seeds or (0,),
             jobs=jobs,

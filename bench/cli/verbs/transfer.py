@@ -45,7 +45,7 @@ def command(
 
     from bench.cli.reporting import reporter
 
-    sweep = options.read_sweep(settings)
+    sweep, to_tune = options.read_sweep(settings), options.read_sweep(tune, "--tune")
     with reporter(as_json, results, mlflow, jobs) as report:
         from bench.api import transfer
 
@@ -57,7 +57,7 @@ def command(
             train_protocol=train_protocol,
             label_map=maps,
             sweep=sweep,
-            tune=options.read_sweep(tune, "--tune"),
+            tune=to_tune,
             tune_by=tune_by,
             seeds=seeds or (0,),
             jobs=jobs,

@@ -17,7 +17,6 @@ from bench.evaluation.frame_format import FrameFormat
 from bench.evaluation.outputs.guard import guard_output
 from bench.evaluation.outputs.kinds import MODEL
 from bench.evaluation.recorded_method import recorded_preset
-from bench.evaluation.saved_models.migrations import migrated_state
 from bench.features.arrays import checked_arrays
 from bench.io.atomic import replacing
 from bench.io.files import reading
@@ -95,7 +94,11 @@ def load_model(
     if is_foreign and plugins.code_digest(fitted)[:12] != record.source_hash:
         _log.warning("The code of %s is not as it was when %s was fitted.", type(fitted).__name__, path)
     with blamed(f"{path} cannot be restored"):
-        fitted.restore(migrated_state(fitted, state) if is_old else state)
+        if is_old:
+            from bench.evaluation.saved_models.migrations import migrated_state  # It loads numba.
+
+            state = migrated_state(fitted, state)
+        fitted.restore(state)
     return Model(fitted, record)
 
 

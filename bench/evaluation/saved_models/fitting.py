@@ -65,6 +65,7 @@ def fit(
     kind = candidates.presets[0].kind
     if out and (kind.state is Method.state or kind.restore is Method.restore):
         raise BenchError(f"{candidates.name} cannot be saved. Give it state() and restore().")
+    guard_output(out, MODEL)  # A wrong name is refused before the dataset is opened.
     data = opened(dataset, split_settings(settings)[1])
     side, val = _training_side(data, named_protocol(data, protocol), fold, everything)
     used = replace(side, names=tuple(sorted({*side.names, *val}))) if candidates.is_tuned else side

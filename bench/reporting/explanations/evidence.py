@@ -18,7 +18,6 @@ from bench.methods.exhibits import Exhibit, Picture, checked_exhibits
 from bench.methods.loading.registry import MethodSpec, Preset
 from bench.methods.method import Method, Question, Shown
 from bench.records.run import Run
-from bench.reporting.explanations.frames import frames_to_show, has_pictures, read_frames
 from bench.reporting.explanations.judgements import Judgement
 from bench.reporting.wording import counted
 
@@ -115,6 +114,9 @@ def _add_frames(items: Sequence[Evidence], finder: DataFinder, deadline: float) 
         raise BenchError(f"The data has changed since the run: {name} is gone, or has another length.")
     for item in items if is_unchanged else ():
         item.notes += _object_notes(item.judgement, dataset.object_names.get(name, {}))
+
+    from bench.reporting.explanations.frames import frames_to_show, has_pictures, read_frames  # Loads OpenCV
+
     if not has_pictures(recording):
         raise BenchError(f"The recording has no pictures, only {', '.join(recording.streams) or 'labels'}.")
     wanted = {frame for item in items for frame in frames_to_show(item.judgement.span)}

@@ -1,6 +1,5 @@
 """`explain`: what a method saw in one test recording of a run, and what it made of it."""
 
-import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +16,11 @@ from bench.io.annotations.timecodes import clock_seconds
 from bench.io.annotations.timing import Clock
 from bench.io.atomic import replacing
 from bench.methods.loading.registry import MethodSpec
-from bench.protocols.protocol import some_of
-from bench.records.run import DEFAULT_RESULTS, RECORD, Run, read_runs
+from bench.records.run import DEFAULT_RESULTS, Run
 from bench.reporting.explanations.evidence import Evidence, clocks_of, gather
+from bench.reporting.explanations.finding import run_and_key
 from bench.reporting.explanations.judgements import Judgement, judged
 from bench.reporting.explanations.text import explanation_text
-from bench.reporting.html.explanation import explanation_page
 from bench.reporting.wording import counted
 
 _MOST_SHOWN = 50
@@ -88,8 +86,7 @@ def explain(
     >>> segment.judgement.finding, segment.judgement.true_label, len(segment.frames)
     ('wrong label', 'Stirring', 4)
     """
-    run = run if isinstance(run, Run) else _run_named(run, recording, results)
-    key = _key_in(run, recording)
+    run, key = run_and_key(run, recording, results)
     path = Path(out) if out else Path(results, "explanations", _file_name(run, key, at))
     guard_output(path, EXPLANATION)
     if method is not None:
@@ -101,41 +98,14 @@ def explain(
         chosen, summary = _mistakes_or_all(judgements)
     else:
         chosen, summary = _at_frame(run, key, judgements, _frame_at(at, clock, key))
+
+    from bench.reporting.html.explanation import explanation_page  # Mistakes do not wait for matplotlib.
+
     segments = [Evidence(run, judgement) for judgement in chosen]
     gather(segments, finder, method)
     with replacing(path) as temporary:
         temporary.write_text(explanation_page(run, key, summary, segments, clock), "utf-8")
     return Explanation(run, key, summary, segments, clock, path)
-
-
-def _run_named(name: Path | str, recording: str, results: Path | str) -> Run:
-    if Path(name, RECORD).is_file() or Path(results, "runs", name, RECORD).is_file():
-        return read_runs([name], results)[0]
-    runs = read_runs((), results)
-    named = [run for run in runs if run.label == str(name)]
-    if not (named := named or [run for run in runs if run.method.name == str(name)]):
-        methods = f" Its methods are {some_of({run.label for run in runs})}." if runs else ""
-        raise BenchError(
-            f"{name} is neither a run's folder, nor the id or the method of a run in {results}.{methods}"
-        )
-    return max(reversed(named), key=lambda run: bool(_keys_of(run, recording)))
-
-
-def _keys_of(run: Run, recording: str) -> list[str]:
-    if recording in run.recordings:
-        return [recording]
-    return [key for key, item in run.recordings.items() if item.id == recording]
-
-
-def _key_in(run: Run, recording: str) -> str:
-    keys = _keys_of(run, recording)
-    if len(keys) > 1:
-        raise BenchError(f"Several folds test {recording}. Choose from {some_of(keys)}.")
-    if not keys:
-        close = difflib.get_close_matches(recording, run.recordings, 3)
-        hint = f"Did you mean {' or '.join(close)}?" if close else f"It tests {some_of(run.recordings)}."
-        raise BenchError(f"The run {run.id} does not test {recording!r}. {hint}")
-    return keys[0]
 
 
 def _file_name(run: Run, key: str, at: float | str | None) -> str:

@@ -16,10 +16,7 @@ from bench.reporting.comparison.comparison import Comparison, compare
 from bench.reporting.comparison.marks import MERGED
 from bench.reporting.comparison.published import published_tables
 from bench.reporting.explanations.evidence import gather
-from bench.reporting.html.page import rendered
-from bench.reporting.html.plots import plots_of
 from bench.reporting.html.run_figures import stored_pictures, stored_tables
-from bench.reporting.html.sections import choose_pictured, section_of
 from bench.reporting.mlflow.tracking import log_runs
 
 _log = logging.getLogger(__name__)
@@ -82,6 +79,11 @@ def write_report(
 
 
 def _page(comparison: Comparison, finder: DataFinder, pictures: int, seconds: float) -> str:
+    """The modules that draw are loaded only now, so that a mistake in the arguments is reported at once."""
+    from bench.reporting.html.page import rendered
+    from bench.reporting.html.plots import plots_of
+    from bench.reporting.html.sections import choose_pictured, section_of
+
     sections = [
         section_of(column, metrics[0], finder if pictures else None, pictures)
         for column in comparison.columns

@@ -7,19 +7,16 @@ from numpy.typing import NDArray
 
 from bench.core.jit import kernel
 from bench.core.scene import BoxTracks
+from bench.datasets.tabletop.simulation.rays import MISS, gap_between, ray_length, to_own_axes
 from bench.datasets.tabletop.simulation.solids import (
     ABSENT,
     CENTRE,
     KIND,
-    MISS,
     TUBE,
     Floats,
-    gap_between,
     half_extents,
-    ray_length,
     reach,
     rotations_of,
-    to_own_axes,
 )
 from bench.datasets.tabletop.simulation.studio import ASPECT, Studio
 from bench.datasets.tabletop.simulation.world import World

@@ -10,20 +10,17 @@ from numpy.typing import NDArray
 
 from bench.core.jit import kernel
 from bench.datasets.tabletop.simulation.props import BANDS, CHECKS, CUT_FACE
+from bench.datasets.tabletop.simulation.rays import MISS, ray_length, to_own_axes, to_table_axes
 from bench.datasets.tabletop.simulation.solids import (
     ABSENT,
     BOX,
     CAPSULE,
     CENTRE,
     KIND,
-    MISS,
     Floats,
     Point,
     half_extents,
-    ray_length,
     rotations_of,
-    to_own_axes,
-    to_table_axes,
 )
 from bench.datasets.tabletop.simulation.studio import ASPECT, Studio, intrinsics_for
 from bench.datasets.tabletop.simulation.world import World

@@ -1,10 +1,13 @@
-"""One simulated recording, and its lazy streams."""
+"""One simulated recording, and its lazy streams.
+
+The modules with kernels are imported only when a stream is read. A run on cached features needs no numba.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +16,16 @@ from bench.core.recording import Recording, Stream
 from bench.core.scene import BoxTracks, SceneGraph
 from bench.core.settings import parameter_names
 from bench.datasets.tabletop.simulation.actions import perform
-from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
-from bench.datasets.tabletop.simulation.noise import Tracker
 from bench.datasets.tabletop.simulation.options import Options, TrackerFaults
 from bench.datasets.tabletop.simulation.person import Person
-from bench.datasets.tabletop.simulation.render import Image, Indices, Renderer, View
 from bench.datasets.tabletop.simulation.script import FPS, Script, generator
-from bench.datasets.tabletop.simulation.sensor import sense_colour, sense_depth
 from bench.datasets.tabletop.simulation.stage import Stage
 from bench.datasets.tabletop.simulation.studio import Studio, intrinsics_for
 from bench.datasets.tabletop.simulation.world import World, assemble
+
+if TYPE_CHECKING:
+    from bench.datasets.tabletop.simulation.noise import Tracker
+    from bench.datasets.tabletop.simulation.render import Image, Indices, Renderer, View
 
 _EDITION = 3
 """Part of the data hash, which says which runs are comparable. The feature cache goes by the source."""
@@ -43,22 +46,28 @@ class Take:
     def rng(self, *purpose: int | str) -> np.random.Generator:
         return generator(self.options.seed, self.shifted, self.id, *purpose)
 
-    def colour(self) -> Iterator[Image]:
+    def colour(self) -> Iterator["Image"]:
+        from bench.datasets.tabletop.simulation.sensor import sense_colour
+
         renderer, rng = _renderer(self), self.rng("colour")
         for frame in range(self.script.n_frames):
             yield sense_colour(renderer.colour(frame, _view(renderer, frame)), rng, self.options.sensor_noise)
 
     def depth(self) -> Iterator[NDArray[np.float32]]:
+        from bench.datasets.tabletop.simulation.sensor import sense_depth
+
         renderer, rng, focal = _renderer(self), self.rng("depth"), intrinsics_for(self.options.width).fx
         for frame in range(self.script.n_frames):
             yield sense_depth(_view(renderer, frame).depth_m, rng, focal, self.options.sensor_noise)
 
-    def masks(self) -> Iterator[Indices]:
+    def masks(self) -> Iterator["Indices"]:
         renderer = _renderer(self)
         for frame in range(self.script.n_frames):
             yield renderer.mask(frame, _view(renderer, frame))
 
     def boxes(self) -> BoxTracks:
+        from bench.datasets.tabletop.simulation.contacts import boxes_of, observe
+
         world, studio = scene_of(self)
         return boxes_of(world, observe(world, studio))
 
@@ -103,17 +112,22 @@ def scene_of(take: Take) -> tuple[World, Studio]:
 
 
 @lru_cache(maxsize=2)
-def _tracker(take: Take) -> Tracker:
+def _tracker(take: Take) -> "Tracker":
+    from bench.datasets.tabletop.simulation.contacts import observe
+    from bench.datasets.tabletop.simulation.noise import Tracker
+
     world, studio = scene_of(take)
     return Tracker(world, observe(world, studio), take.options, take.options.tempo, take.rng("tracker"))
 
 
 @lru_cache(maxsize=2)
-def _renderer(take: Take) -> Renderer:
+def _renderer(take: Take) -> "Renderer":
+    from bench.datasets.tabletop.simulation.render import Renderer
+
     return Renderer(*scene_of(take), take.options.width)
 
 
 @lru_cache(maxsize=4)
-def _view(renderer: Renderer, frame: int) -> View:
+def _view(renderer: "Renderer", frame: int) -> "View":
     """Streams that are read side by side share each frame's rays."""
     return renderer.view(frame)

@@ -6,12 +6,11 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
 from bench.datasets.tabletop.simulation import contacts, render, sensor
+from bench.datasets.tabletop.simulation.rays import MISS, gap_between
 from bench.datasets.tabletop.simulation.solids import (
     BOX,
     CAPSULE,
-    MISS,
     TUBE,
-    gap_between,
     half_extents,
     pack,
     reach,
