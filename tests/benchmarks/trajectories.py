@@ -1,12 +1,14 @@
 """Speed, memory and fidelity of Dense Trajectories and Improved DT, and the picture for their page.
 
-uv run python -m tests.benchmarks.trajectories [speed] [memory] [fidelity] [picture]
+uv run python -m tests.benchmarks.trajectories [speed] [memory] [fidelity] [avx2] [picture]
 """
 
 import multiprocessing
 import os
 import resource
+import subprocess
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -23,6 +25,12 @@ from tests.vision.trajectories.clips import extracted, texture
 from tests.vision.trajectories.reference import paired
 
 EXTRACTORS = {"dt": dense_trajectories, "idt": improved_trajectories}
+WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",  # Left unset, they would be those of this processor.
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX",
+    "OPENCV_IPP": "avx2",
+}
 
 
 def real(name):
@@ -97,6 +105,16 @@ def fidelity():
         )
 
 
+def avx2():
+    """Speed and fidelity on an x86 processor, with numba and OpenCV held to AVX2. The decoder is not."""
+    print("With AVX2 alone:", flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | WITHOUT_AVX512 | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run(
+            [sys.executable, "-m", __spec__.name, "speed", "fidelity"], env=environment, check=True
+        )
+
+
 def picture():
     from bench.datasets.registry import open_dataset
 
@@ -114,6 +132,6 @@ def picture():
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "memory": memory, "fidelity": fidelity, "picture": picture}
+    parts = {"speed": speed, "memory": memory, "fidelity": fidelity, "avx2": avx2, "picture": picture}
     for part in sys.argv[1:] or ["speed", "memory", "fidelity"]:
         parts[part]()

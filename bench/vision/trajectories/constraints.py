@@ -1,11 +1,11 @@
 """The equations that two frames' polynomials put on each pixel's displacement (Farneback 2003).
 
-The later frame is sampled where the flow so far points. Neighbouring pixels mostly point at neighbouring
-places, so a vector of them is a weighted sum of nine shifted vectors, which is cheaper than
-fetching each pixel's four corners.
+The later frame is sampled where the flow so far points. Neighbouring pixels mostly move by nearly the same
+whole shift, so their corners are chosen from the nine vectors around it, which is cheaper than fetching
+each pixel's own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -13,9 +13,9 @@ from numba import types
 
 from bench.vision.trajectories.expansion import TERMS
 from bench.vision.trajectories.lanes import (
-    LANES,
-    VECTOR,
+    REGISTER,
     Array,
+    Operand,
     Value,
     joined,
     lanewise,
@@ -24,7 +24,6 @@ from bench.vision.trajectories.lanes import (
     where,
 )
 from bench.vision.trajectories.planes import (
-    BAND,
     MARGIN,
     Floats,
     clamped,
@@ -32,11 +31,18 @@ from bench.vision.trajectories.planes import (
     inlined_kernel,
     pixels,
     planes,
+    ring_row,
+    summed,
 )
+from bench.vision.trajectories.tiles import BAND
 
 _BORDER_WEIGHTS = np.array([0.14, 0.14, 0.4472, 0.4472, 0.4472], np.float32)
 _FAR = 1e6
+_ROWS = 4 if REGISTER == 16 else 1
+"""Rows that are sampled together, and share what they read."""
 
+Frames = Sequence[Array]
+"""The earlier terms, the later terms, a ring of the flow so far, and the weights of rows and columns."""
 Place = Sequence[Value]
 """A vector's row and column, and the image's width."""
 
@@ -51,123 +57,145 @@ def border_weights(size: int) -> Floats:
     return weights
 
 
-def _target(flow: Array, place: Place) -> tuple[Value, Value, Value]:
-    """The displacement, rounded as the target's coordinates are, and whether that is inside the image."""
+def _moves(frames: Frames, place: Place) -> list[list[Value]]:
+    """dx and dy of the `_ROWS` vectors from `place` down."""
+    flow, (y, x, _) = frames[2], place
+    return [[flow[ring_row(flow, y) + row, axis, x] for axis in (0, 1)] for row in range(_ROWS)]
+
+
+def _distances(frames: Frames, place: Place, shift: Sequence[Value]) -> list[list[Value]]:
+    return [[move[axis] - shift[axis].single() for axis in (0, 1)] for move in _moves(frames, place)]
+
+
+def _target(frames: Frames, place: Place, move: Sequence[Value]) -> tuple[Value, Value, Value]:
+    """The column and row that `move` leads to, and whether they are inside the image."""
     y, x, width = place
-    column, row, last_column = columns(x), y.single(), (width - 1).single()
-    to_x, to_y = column + flow[y, 0, x], row + flow[y, 1, x]
-    inside = (to_x >= 0) & (to_x < last_column) & (to_y >= 0) & (to_y < (flow.shape[0] - 1).single())
-    return to_x - column, to_y - row, inside & (column <= last_column)
+    to_x, to_y = columns(x, REGISTER) + move[0], move[1] + y.single()
+    last_x, last_y = (width - 1).single(), (frames[0].shape[0] - 1).single()
+    return to_x, to_y, (to_x >= 0) & (to_x < last_x) & (to_y >= 0) & (to_y < last_y)
 
 
-def _spans(lows: Sequence[Value], highs: Sequence[Value]) -> list[Value]:
-    """The half-open ranges of shifts, across and down, that displacements between the two draw on."""
-    ends = [end for low, high in zip(lows, highs, strict=True) for end in (low.least(), high.greatest())]
-    return [minimum(maximum(end.floor(), -_FAR), _FAR).integer() + 2 * (k % 2) for k, end in enumerate(ends)]
+@lanewise(types.int64, types.int64, lanes=REGISTER)
+def _common_shift(frames: Frames, place: Place) -> list[Value]:
+    """The whole shift that is within a pixel of all displacements, if there is one."""
+    least = (reduce(minimum, along).least() for along in zip(*_moves(frames, place), strict=True))
+    return [minimum(maximum(each.floor(), -_FAR), _FAR).integer() + 1 for each in least]
 
 
-@lanewise(*[types.int64] * 4)
-def _tile_reach(flow: Array, top: Value, x: Value) -> list[Value]:
-    tile = [[flow[clamped(top + row, flow.shape[0]), axis, x] for row in range(BAND)] for axis in (0, 1)]
-    return _spans([reduce(minimum, rows) for rows in tile], [reduce(maximum, rows) for rows in tile])
+@lanewise(types.boolean, lanes=REGISTER)
+def _is_near(frames: Frames, place: Place, shift: Sequence[Value]) -> Value:
+    furthest = reduce(maximum, (abs(each) for pair in _distances(frames, place, shift) for each in pair))
+    start = place[1] + shift[0]
+    return (furthest <= 1).all() & (start > 0) & (start < frames[1].shape[2] - REGISTER)
 
 
-@lanewise(*[types.int64] * 4)
-def _reach(flow: Array, place: Place) -> list[Value]:
-    *moves, inside = _target(flow, place)
-    return _spans(
-        [where(inside, move, _FAR) for move in moves], [where(inside, move, -_FAR) for move in moves]
-    )
+def _equations_writer(is_inner: bool) -> Callable[..., None]:
+    """Inner pixels are fully trusted and have their targets inside the image, which spares half the work."""
+
+    @lanewise(lanes=REGISTER)
+    def write(frames: Frames, top: Place, row: Value, equations: Array, at: Value) -> None:
+        earlier, _, flow, row_weights, column_weights = frames
+        y, x = top[0] + row, top[1]
+        dx, dy = (flow[ring_row(flow, top[0]) + row, axis, x] for axis in (0, 1))
+        own = [earlier[y, term, x] for term in range(TERMS)]
+        other = [equations.ending_in(5, REGISTER)[at, term, 0] for term in range(TERMS)]
+        trust: Operand = 1
+        if not is_inner:
+            inside = _target(frames, (y, x, top[2]), (dx, dy))[2]
+            other = [where(inside, other[term], own[term] if term > 1 else 0) for term in range(TERMS)]
+            trust = row_weights.item(MARGIN + y) * column_weights[x]
+        bx, by = ((own[term] - other[term]) * trust for term in (0, 1))
+        xx, yy, xy = ((own[term] + other[term]) * trust for term in (2, 3, 4))
+        bx, by = bx + xx * dx + xy * dy, by + xy * dx + yy * dy
+        products = xx * xx + xy * xy, (xx + yy) * xy, yy * yy + xy * xy, xx * bx + xy * by, xy * bx + yy * by
+        for channel, product in enumerate(products):
+            equations[at, channel, 0] = product
+
+    return write
 
 
-@lanewise(*[VECTOR] * TERMS)
-def _sample_near(later: Array, flow: Array, place: Place, left: Value, above: Value) -> list[Value]:
-    """For displacements that draw on no more than 3x3 shifts, from `left` and `above`."""
-    y, x, _ = place
-    offsets = flow[y, 0, x] - (left + 1).single(), flow[y, 1, x] - (above + 1).single()
-    across, down = ((maximum(each, 0) - each, 1 - abs(each), maximum(each, 0)) for each in offsets)
-    rows = [clamped(y + above + k, later.shape[0]) for k in range(3)]
-    sums: list[Value] = []
-    for row, row_weight in zip(rows, down, strict=True):
-        for k, column_weight in enumerate(across):
-            weight = row_weight * column_weight
-            shifted = [later[row, term, x + left + k] * weight for term in range(TERMS)]
-            sums = [new + old for new, old in zip(shifted, sums, strict=True)] if sums else shifted
-    return sums
+_write_inner, _write_any = _equations_writer(True), _equations_writer(False)
 
 
-@lanewise(*[VECTOR] * TERMS)
-def _sample_scattered(later: Array, flow: Array, place: Place) -> list[Value]:
-    """For any displacements. Targets outside the image read its first pixel."""
-    dx, dy, inside = _target(flow, place)
-    column = where(inside, columns(place[1]) + dx.floor(), 0).integer() + MARGIN
-    row = where(inside, place[0].single() + dy.floor(), 0).integer()
-    right, down = dx - dx.floor(), dy - dy.floor()
-    starts = [later.offset(row.lane(k), 0, column.lane(k)) for k in range(LANES)]
-
-    def along_row(term: int, below: int) -> Value:
-        pairs = joined([later.flat.read(start + later.offset(below, term, 0), 2) for start in starts])
-        first, second = (pairs.shuffled(range(side, 2 * LANES, 2)) for side in (0, 1))
-        return first + (second - first) * right
-
-    return [along_row(term, 0) * (1 - down) + along_row(term, 1) * down for term in range(TERMS)]
+def _corner_weights(across: Value, down: Value) -> list[Value]:
+    both = across * down
+    return [(1 - across) - (down - both), across - both, down - both, both]
 
 
-@lanewise()
-def _write_equations(
-    earlier: Array,
-    sampled: Sequence[Value],
-    flow: Array,
-    place: Place,
-    weights: Sequence[Array],
-    equations: Array,
-    at: Sequence[Value],
-) -> None:
-    y, x, _ = place
-    inside, trust = _target(flow, place)[2], weights[0].item(MARGIN + y) * weights[1][x]
-    own = [earlier[y, term, x] for term in range(TERMS)]
-    bx, by = (where(inside, own[term] - sampled[term], own[term]) * trust for term in (0, 1))
-    xx, yy, xy = ((own[term] + where(inside, sampled[term], own[term])) * trust for term in (2, 3, 4))
-    dx, dy = flow[y, 0, x], flow[y, 1, x]
-    bx, by = bx + xx * dx + xy * dy, by + xy * dx + yy * dy
-    products = xx * xx + xy * xy, (xx + yy) * xy, yy * yy + xy * xy, xx * bx + xy * by, xy * bx + yy * by
-    for channel, product in enumerate(products):
-        equations.ending_in(BAND, 5, LANES)[(*at, channel, 0)] = product
+def _corners(around: Sequence[Sequence[Value]], is_right: Value, is_below: Value) -> list[Value]:
+    """Of 3x3 vectors: the middle, the one beside it, the one above or below, and the diagonal one."""
+    beside = [where(is_right, right, left) for left, _, right in around]
+    return [
+        around[1][1],
+        beside[1],
+        where(is_below, around[2][1], around[0][1]),
+        where(is_below, beside[2], beside[0]),
+    ]
 
 
-@lanewise()
-def _look_ahead(earlier: Array, later: Array, y: Value, x: Value) -> None:
-    """Tiles are walked down their rows, in too many streams for the processor to foresee."""
+def _blended(corners: Sequence[Value], weights: Sequence[Value]) -> Value:
+    return summed([corner * weight for corner, weight in zip(corners, weights, strict=True)])
+
+
+@lanewise(lanes=REGISTER)
+def _sample_near(frames: Frames, place: Place, shift: Sequence[Value], equations: Array, at: Value) -> None:
+    """`_ROWS` vectors whose displacements are within a pixel of `shift`."""
+    later, (y, x, _) = frames[1], place
+    distances = _distances(frames, place, shift)
+    sides = [(dx > 0, dy > 0) for dx, dy in distances]
+    weights = [_corner_weights(abs(dx), abs(dy)) for dx, dy in distances]
+    sources = [clamped(y + shift[1] + k, later.shape[0]) for k in range(-1, _ROWS + 1)]
+    equations.ending_in(5, REGISTER)
     for term in range(TERMS):
-        earlier.prefetch(y, term, x + 2 * LANES)
-        later.prefetch(y + 1, term, x + 3 * LANES)
+        around = [[later[source, term, x + shift[0] + k] for k in (-1, 0, 1)] for source in sources]
+        for k in range(_ROWS):
+            equations[at + k, term, 0] = _blended(_corners(around[k : k + 3], *sides[k]), weights[k])
+
+
+@lanewise(lanes=REGISTER)
+def _sample_scattered(frames: Frames, place: Place, equations: Array, at: Value) -> None:
+    """One vector with any displacements. Targets outside the image read its first pixel."""
+    later, move = frames[1], _moves(frames, place)[0]
+    to_x, to_y, inside = _target(frames, place, move)
+    column, row = (where(inside, each, 0).integer() for each in (to_x, to_y))
+    weights = _corner_weights(to_x - column.single(), to_y - row.single())
+    starts = [later.offset(row.lane(k), 0, column.lane(k)) + MARGIN for k in range(REGISTER)]
+
+    def along_row(term: int, below: int) -> list[Value]:
+        pairs = joined([later.flat.read(start + later.offset(below, term, 0), 2) for start in starts])
+        return [pairs.shuffled(range(side, 2 * REGISTER, 2)) for side in (0, 1)]
+
+    for term in range(TERMS):
+        equations.ending_in(5, REGISTER)[at, term, 0] = _blended(
+            along_row(term, 0) + along_row(term, 1), weights
+        )
 
 
 @inlined_kernel
 def constrain_tile(
-    earlier: Floats,
-    later: Floats,
-    flow: Floats,
-    top: int,
-    block: int,
-    width: int,
-    weights: tuple[Floats, Floats],
-    equations: Floats,
+    frames: tuple[Floats, ...], top: int, x: int, width: int, equations: Floats, at: int
 ) -> None:
-    """Fill `equations[block % 4]` with the normal equations G d = h of `BAND` rows of one vector each.
+    """Fill `equations` from `at` on with the normal equations G d = h of `BAND` rows of one vector each.
 
-    The five channels are Gxx, Gxy, Gyy, hx and hy. Rows past the image repeat its last.
+    The five channels are Gxx, Gxy, Gyy, hx and hy. Rows past the image mean nothing.
     """
-    x = MARGIN + block * LANES
-    left, right, above, below = _tile_reach(flow, top, x)
-    is_even = right - left <= 3 and below - above <= 3 and 0 <= x + left <= later.shape[2] - LANES - 2
-    for row in range(BAND):
-        place = min(top + row, len(flow) - 1), x, width
-        _look_ahead(earlier, later, place[0], x)
-        if not is_even:
-            left, right, above, below = _reach(flow, place)
-        if is_even or (0 < right - left <= 3 and below - above <= 3):
-            sampled = _sample_near(later, flow, place, left, above)
+    height = len(frames[0])
+    rows, shift, reach = min(BAND, height - top), (0, 0), len(_BORDER_WEIGHTS)
+    for row in range(0, rows, _ROWS):
+        place = top + row, x, width
+        is_near = _is_near(frames, place, shift)
+        if not is_near:
+            shift = _common_shift(frames, place)
+            is_near = _is_near(frames, place, shift)
+            reach = max(reach, abs(shift[0]) + 2, abs(shift[1]) + 2) if is_near else height
+        if is_near:
+            _sample_near(frames, place, shift, equations, at + row)
         else:
-            sampled = _sample_scattered(later, flow, place)
-        _write_equations(earlier, sampled, flow, place, weights, equations, (block & 3, row))
+            for each in range(row, row + _ROWS):
+                _sample_scattered(frames, (top + each, x, width), equations, at + each)
+    if reach <= min(x - MARGIN, MARGIN + width - x - REGISTER, top, height - top - BAND):
+        for row in range(rows):
+            _write_inner(frames, (top, x, width), row, equations, at + row)
+    else:
+        for row in range(rows):
+            _write_any(frames, (top, x, width), row, equations, at + row)

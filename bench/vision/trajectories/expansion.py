@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise
+from bench.vision.trajectories.lanes import LANES, REGISTER, Array, Value, lanewise
 from bench.vision.trajectories.planes import (
     MARGIN,
     Floats,
@@ -11,13 +11,16 @@ from bench.vision.trajectories.planes import (
     clamped,
     convolved,
     pixel_kernel,
-    repeat_border,
 )
+from bench.vision.trajectories.tiles import BAND, look_right, new_history, oldest_slot
 
 TERMS = 5
 """Half the coefficients of x, y, xx and yy, and a quarter of that of xy: two frames' sum to Farneback's A."""
 
 _RADIUS, _SIGMA = 7, 1.5
+_KEPT = 2 * _RADIUS
+_LEAD = 2 * BAND
+"""The bands above the image that fill the history."""
 
 
 def _filters() -> tuple[NDArray[np.float64], ...]:
@@ -33,28 +36,36 @@ def _filters() -> tuple[NDArray[np.float64], ...]:
 _MEAN, _SLOPE, _CURVATURE = _filters()
 
 
-@lanewise()
-def _filter_down(image: Array, y: Value, x: Value, partial: Array) -> None:
-    window = [image[clamped(y + k, image.shape[0]), 0, x] for k in range(-_RADIUS, _RADIUS + 1)]
-    for channel, taps in enumerate((_MEAN / 2, _SLOPE / 2, _CURVATURE / 2)):
-        partial[0, channel, x] = convolved(window, taps)
+def new_partial(height: int, width: int) -> Floats:
+    """Scratch for images up to this size: the history of the rows that are filtered across."""
+    return new_history(height + _LEAD, _KEPT, 3, width)
 
 
-@lanewise()
-def _filter_across(partial: Array, y: Value, x: Value, terms: Array) -> None:
-    for channel, uses in enumerate([{0: _SLOPE, 2: _CURVATURE}, {1: _MEAN, 4: _SLOPE / 2}, {3: _MEAN}]):
-        window = across(partial, 0, channel, x, _RADIUS)
+@lanewise(lanes=REGISTER)
+def _filter_across(image: Array, y: Value, x: Value, partial: Array, slot: Value) -> None:
+    row = clamped(y, image.shape[0])
+    window = across(image.flat, image.offset(row, 0, x), _RADIUS)
+    for channel, taps in enumerate((_MEAN, _SLOPE, _CURVATURE)):
+        partial.ending_in(3, REGISTER)[slot, channel, 0] = convolved(window, taps / 2)
+    look_right(image, row, x + LANES, [0])
+
+
+@lanewise(lanes=REGISTER)
+def _filter_down(partial: Array, slot: Value, terms: Array, y: Value, x: Value) -> None:
+    for channel, uses in enumerate([{1: _SLOPE, 3: _CURVATURE}, {0: _MEAN, 4: _SLOPE / 2}, {2: _MEAN}]):
+        window = [partial.ending_in(3, REGISTER)[slot + k, channel, 0] for k in range(_KEPT + 1)]
         for term, taps in uses.items():
             terms[y, term, x] = convolved(window, taps)
+    look_right(terms, y, x, range(TERMS))
 
 
 @pixel_kernel
 def expand(image: Floats, width: int, partial: Floats, terms: Floats) -> None:
-    """Fill `terms` (height, TERMS) from `image` (height, 1). `partial` (1, 3) is scratch."""
-    for y in range(len(image)):
-        for x in range(MARGIN, MARGIN + width, LANES):
-            _filter_down(image, y, x, partial)
-        for channel in range(3):
-            repeat_border(partial, 0, channel, width)
-        for x in range(MARGIN, MARGIN + width, LANES):
-            _filter_across(partial, y, x, terms)
+    """Fill `terms` (height, TERMS) from `image` (height, 1), whose margins must repeat its border."""
+    for top in range(-_LEAD, len(image), BAND):
+        for tile in range(-(-width // REGISTER)):
+            x, oldest = MARGIN + tile * REGISTER, oldest_slot(top + _LEAD, tile, _KEPT, width)
+            for row in range(BAND):
+                _filter_across(image, top + _RADIUS + row, x, partial, oldest + _KEPT + row)
+            for row in range(min(BAND, len(image) - top) if top >= 0 else 0):
+                _filter_down(partial, oldest + row, terms, top + row, x)

@@ -14,11 +14,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 """Neighbouring pixels handled at once."""
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTER = 16 if "+avx512f" in _FEATURES.split(",") else 8
+"""The lanes for functions that hold many vectors at once, which must then fit the processor's registers."""
 
 _FLOAT, _DOUBLE, _INT32, _INT64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _builder: ContextVar[Any] = ContextVar("builder")
@@ -96,6 +100,10 @@ class Value:
         """A vector of comparisons as an int64, the first lane lowest."""
         packed = _builder.get().bitcast(self.code, ir.IntType(self.lanes))
         return Value(_builder.get().zext(packed, _INT64))
+
+    def all(self) -> "Value":
+        """Whether every lane of a comparison holds."""
+        return self.bits() >= 2**self.lanes - 1
 
     def bit_count(self) -> "Value":
         return self._call("ctpop")
@@ -211,13 +219,13 @@ class Array:
     Indices never wrap round, and NUMBA_BOUNDSCHECK=1 checks every lane. Bytes are read as float32.
     """
 
-    def __init__(self, context: Any, numba_type: Any, code: Any) -> None:
-        self._context = context
+    def __init__(self, context: Any, numba_type: Any, code: Any, lanes: int) -> None:
+        self._context, self.lanes = context, lanes
         self._array = context.make_array(numba_type)(context, _builder.get(), code)
         self.shape = [Value(size) for size in cgutils.unpack_tuple(_builder.get(), self._array.shape)]
 
     def __getitem__(self, index: Index) -> Value:
-        return self.read(index, LANES)
+        return self.read(index, self.lanes)
 
     def __setitem__(self, index: Index, value: Value) -> None:
         _builder.get().store(value.code, self._pointer(index, value.lanes), align=1)
@@ -225,6 +233,15 @@ class Array:
     def read(self, index: Index, lanes: int) -> Value:
         value = Value(_builder.get().load(self._pointer(index, lanes), align=1))
         return value._cast("uitofp", _FLOAT) if value.element == ir.IntType(8) else value
+
+    def shifted(self, start: Value, by: int) -> Value:
+        """`self[start + by]` of one axis, put together from the whole vectors at and next to `start`."""
+        # As integers, for which LLVM finds one instruction. For floats it takes two, and a register.
+        builder, integers = _builder.get(), ir.VectorType(_INT32, self.lanes).as_pointer()
+        vectors, lane = divmod(by, self.lanes)
+        pointers = (self._pointer(start + (vectors + k) * self.lanes, self.lanes) for k in (0, 1))
+        first, second = (Value(builder.load(builder.bitcast(each, integers), align=1)) for each in pointers)
+        return first.shuffled(range(lane, lane + self.lanes), second)._cast("bitcast", _FLOAT)
 
     def item(self, *index: Operand) -> Value:
         return self.read(index, 0)
@@ -263,28 +280,32 @@ class Array:
                 extent = max(lanes - 1, 0) if axis == len(positions) - 1 else 0
                 for end in (position, builder.add(position, _INT64(extent))):
                     cgutils.do_boundscheck(self._context, builder, end, size.code, axis)
-        offset = self.offset(*map(Value, positions)).code
-        pointer = builder.gep(self._array.data, [offset], inbounds=checked)
+        # A step for each axis leaves the compiler products that it can hoist out of loops, or share.
+        pointer, stride = self._array.data, _INT64(1)
+        for position, size in zip(reversed(positions), reversed(self.shape), strict=True):
+            pointer = builder.gep(pointer, [builder.mul(position, stride)], inbounds=checked)
+            stride = builder.mul(stride, size.code)
         element = self._array.data.type.pointee
         return builder.bitcast(pointer, ir.VectorType(element, lanes).as_pointer()) if lanes else pointer
 
 
-def _argument(context: Any, numba_type: Any, code: Any) -> Any:
+def _argument(context: Any, numba_type: Any, code: Any, lanes: int) -> Any:
     if isinstance(numba_type, types.Array):
         if numba_type.layout != "C":
             raise TypeError("lanewise functions take C-contiguous arrays")
-        return Array(context, numba_type, code)
+        return Array(context, numba_type, code, lanes)
     if isinstance(numba_type, types.BaseTuple):
         members: Any = numba_type
         items = cgutils.unpack_tuple(_builder.get(), code)
-        return [_argument(context, *pair) for pair in zip(members, items, strict=True)]
+        return [_argument(context, each, member, lanes) for each, member in zip(members, items, strict=True)]
     return Value(code)
 
 
-def lanewise(*returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def lanewise(*returns: Any, lanes: int = LANES) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make a function of `Value`s, `Array`s and sequences of them callable from kernels, inlined.
 
-    `returns` are the numba types of its results: none, one, or several for a tuple.
+    `returns` are the numba types of its results: none, one, or several for a tuple. Its arrays give
+    vectors of `lanes`.
     """
     result_type = types.Tuple(returns) if len(returns) > 1 else returns[0] if returns else types.none
 
@@ -293,7 +314,7 @@ def lanewise(*returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]
             token = _builder.set(builder)
             try:
                 pairs = zip(signature.args, codes, strict=True)
-                result = function(*(_argument(context, *pair) for pair in pairs))
+                result = function(*(_argument(context, each, member, lanes) for each, member in pairs))
             finally:
                 _builder.reset(token)
             if len(returns) > 1:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum, minimum
-from bench.vision.trajectories.planes import BAND, MARGIN, Floats, clamped, pixel_kernel
+from bench.vision.trajectories.lanes import REGISTER, Array, Value, lanewise, maximum, minimum
+from bench.vision.trajectories.planes import MARGIN, Floats, clamped, pixel_kernel, ring_row
+from bench.vision.trajectories.tiles import BAND, look_right
 
 
 def _merged(first: Sequence[Value], second: Sequence[Value]) -> list[Value]:
@@ -25,10 +26,11 @@ def _sorted(values: Sequence[Value]) -> list[Value]:
     return _merged(_sorted(values[:half]), _sorted(values[half:])) if half else list(values)
 
 
-@lanewise()
-def _filter_band(image: Array, top: Value, channel: Value, x: Value, filtered: Array) -> None:
+@lanewise(lanes=REGISTER)
+def _filter_band(image: Array, top: Value, height: Value, channel: Value, x: Value, filtered: Array) -> None:
     def sorted_row(offset: int) -> list[Value]:
-        return _sorted([image[clamped(top + offset, image.shape[0]), channel, x + k] for k in range(-2, 3)])
+        row = ring_row(image, clamped(top + offset, height))
+        return _sorted([image[row, channel, x + k] for k in range(-2, 3)])
 
     rows = {offset: sorted_row(offset) for offset in range(-2, 2)}
     upper = _merged(rows[-1], rows[0])
@@ -41,11 +43,12 @@ def _filter_band(image: Array, top: Value, channel: Value, x: Value, filtered: A
         for row, own in (y, rows[y - 2]), (y + 1, rows[y + 3]):
             larger = map(maximum, middle, reversed(own))
             filtered[top + row, channel, x] = reduce(minimum, larger, middle[5])
+            look_right(filtered, top + row, x, [channel])
 
 
 @pixel_kernel
-def median_band(image: Floats, top: int, width: int, filtered: Floats) -> None:
-    """Filter `BAND` rows from `top`, of each channel. The margins of `image` must repeat its border."""
+def median_band(image: Floats, top: int, height: int, width: int, filtered: Floats) -> None:
+    """Filter `BAND` rows from `top`, of each channel. `image` is a ring whose margins repeat its border."""
     for channel in range(image.shape[1]):
-        for x in range(MARGIN, MARGIN + width, LANES):
-            _filter_band(image, top, channel, x, filtered)
+        for x in range(MARGIN, MARGIN + width, REGISTER):
+            _filter_band(image, top, height, channel, x, filtered)

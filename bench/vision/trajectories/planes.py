@@ -15,7 +15,6 @@ from bench.vision.trajectories.lanes import (
     LANES,
     VECTOR,
     Array,
-    Operand,
     Value,
     lanewise,
     maximum,
@@ -25,8 +24,6 @@ from bench.vision.trajectories.lanes import (
 )
 
 MARGIN = 16
-BAND = 8
-"""Rows that the flow's kernels handle at once."""
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
@@ -64,9 +61,14 @@ def summed(values: Sequence[Value]) -> Value:
     return sum(values[1:], values[0])
 
 
-def columns(x: Value) -> Value:
+def columns(x: Value, lanes: int = LANES) -> Value:
     """The pixel coordinates of the vector at column `x`."""
-    return vector(range(LANES)) + (x - MARGIN).single()
+    return vector(range(lanes)) + (x - MARGIN).single()
+
+
+def ring_row(ring: Array, y: Value) -> Value:
+    """Where row `y` lies in planes that hold only the latest rows, a power of two of them."""
+    return y & (ring.shape[0] - 1)
 
 
 def clamped(row: Value, height: Value) -> Value:
@@ -94,15 +96,14 @@ def mirror_border(image: NDArray[Any], first: int, stop: int, width: int) -> Non
             image[y, channel, MARGIN + width] = image[y, channel, MARGIN + width - 2]
 
 
-def shifts(left: Value, middle: Value, right: Value, radius: int) -> list[Value]:
-    """Of three adjacent vectors, the middle one shifted by up to `radius`: cheaper than reading each."""
-    before = [left.shuffled(range(LANES - k, 2 * LANES - k), middle) for k in range(radius, 0, -1)]
-    return [*before, middle, *(middle.shuffled(range(k, LANES + k), right) for k in range(1, radius + 1))]
+def across(row: Array, x: Value, radius: int) -> list[Value]:
+    """The vectors that start from `radius` pixels left of `x` to as far right.
 
-
-def across(image: Array, y: Operand, channel: Operand, x: Value, radius: int) -> list[Value]:
-    """The vectors that start from `radius` pixels left of `x` to as far right."""
-    return shifts(image[y, channel, x - LANES], image[y, channel, x], image[y, channel, x + LANES], radius)
+    Each read of 16 lanes straddles two cache lines, so most are shuffled together, on other units, instead.
+    """
+    if row.lanes < 16:
+        return [row[x + k] for k in range(-radius, radius + 1)]
+    return [row[x + k] if k < -2 else row.shifted(x, k) for k in range(-radius, radius + 1)]
 
 
 def convolved(window: Sequence[Value], taps: Sequence[float] | NDArray[Any]) -> Value:

@@ -1,7 +1,8 @@
 """The scales of a frame, and the blurred and resized images that flow is computed on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,10 +17,13 @@ from bench.vision.trajectories.planes import (
     Integers,
     pixel_kernel,
     planes,
+    repeat_border,
     zeros,
 )
 
 SCALE_RATIO = np.float32(np.sqrt(2))
+_CHAINS = 4
+"""Vectors summed side by side, so that no addition waits for the one before."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,8 @@ def pyramid_levels(height: int, width: int, patch: int, most: int) -> list[Level
     return levels
 
 
-class Resizing(NamedTuple):
-    """Resizing along one axis: each target lies `share` of the way from source `before` to the next."""
-
-    before: NDArray[np.int32]
-    share: Floats
+Resizing = tuple[NDArray[np.int32], Floats]
+"""Resizing along one axis: for each target, the source before it and its share of the way to the next."""
 
 
 def resizing(source: int, target: int) -> Resizing:
@@ -55,7 +56,7 @@ def resizing(source: int, target: int) -> Resizing:
     targets = np.minimum(np.arange(-(-target // LANES) * LANES), target - 1)
     position = np.clip(((targets + 0.5) * (source / target) - 0.5).astype(np.float32), 0, source - 1)
     before = np.minimum(np.floor(position), source - 2)
-    return Resizing(before.astype(np.int32), position - before)
+    return before.astype(np.int32), position - before
 
 
 @lanewise(VECTOR, VECTOR)
@@ -69,12 +70,12 @@ def _pick(row: Array, start: Value, before: Array, x: Value, left: Value, right:
 
 
 @lanewise()
-def _blend(image: Array, y: Value, channel: Value, x: Value, share: Array, left: Value, right: Value) -> None:
-    image[y, channel, MARGIN + x] = left + (right - left) * share[x]
+def _blend(image: Array, y: Value, x: Value, share: Array, left: Value, right: Value) -> None:
+    image[y, 0, MARGIN + x] = left + (right - left) * share[x]
 
 
 @pixel_kernel
-def resize_row(row: Floats, across: Resizing, image: Floats, y: int, channel: int) -> None:
+def _resize_row(row: Floats, across: Resizing, image: Floats, y: int) -> None:
     """Resize `row`, which has margins, into a row of `image`."""
     before, share = across
     for x in range(0, len(before), LANES):
@@ -83,53 +84,55 @@ def resize_row(row: Floats, across: Resizing, image: Floats, y: int, channel: in
         while start <= before[x + LANES - 1]:
             left, right = _pick(row, np.int32(start), before, x, left, right)
             start += LANES
-        _blend(image, y, channel, x, share, left, right)
+        _blend(image, y, x, share, left, right)
 
 
-@lanewise(VECTOR)
-def _add_down(total: Value, grey: Array, y: Value, x: Value, weight: Value) -> Value:
-    return total + grey[y, 0, x] * weight
-
-
-@lanewise(VECTOR)
-def _add_across(total: Value, row: Array, x: Value, weight: Value) -> Value:
-    return total + row[x] * weight
+@lanewise(*[VECTOR] * _CHAINS)
+def _add(
+    totals: Sequence[Value], source: Array, start: Value, places: Sequence[Value], weight: Value
+) -> list[Value]:
+    return [total + source.flat[start + x] * weight for total, x in zip(totals, places, strict=True)]
 
 
 @lanewise()
-def _put(row: Array, x: Value, value: Value) -> None:
-    row[x] = value
+def _put(row: Array, start: Value, places: Sequence[Value], totals: Sequence[Value]) -> None:
+    for total, x in zip(totals, places, strict=True):
+        row[start + x] = total
+
+
+@pixel_kernel
+def _weigh(source: NDArray[Any], starts: Integers, weights: Floats, width: int, row: Floats, at: int) -> None:
+    """Fill `row` from `at` with a weighted sum of the stretches of `source` that begin at `starts`."""
+    last = (width - 1) // LANES * LANES
+    for x in range(0, width, _CHAINS * LANES):
+        places = x, min(x + LANES, last), min(x + 2 * LANES, last), min(x + 3 * LANES, last)
+        totals = zeros(), zeros(), zeros(), zeros()
+        for k in range(len(starts)):
+            totals = _add(totals, source, starts[k], places, weights[k])
+        _put(row, at, places, totals)
 
 
 @pixel_kernel
 def _shrink(
     grey: Bytes,
-    width: int,
-    sources: Integers,
-    weights: Floats,
-    taps: Floats,
+    widths: tuple[int, int],
+    down: tuple[Integers, Floats],
+    blur: tuple[Integers, Floats],
     across: Resizing,
     column_sums: Floats,
     blurred: Floats,
     image: Floats,
 ) -> None:
-    radius = len(taps) // 2
-    origin = (len(column_sums) - len(blurred)) // 2
-    for y in range(len(sources)):
-        for x in range(MARGIN, MARGIN + width, LANES):
-            total = zeros()
-            for k in range(sources.shape[1]):
-                total = _add_down(total, grey, sources[y, k], x, weights[y, k])
-            _put(column_sums, origin + x, total)
-        first, last = origin + MARGIN, origin + MARGIN + width - 1
+    radius = len(blur[0]) // 2
+    first = blur[0][radius]
+    last = first + widths[0] - 1
+    for y in range(len(image)):
+        _weigh(grey, down[0][y], down[1][y], widths[0], column_sums, first)
         for k in range(1, radius + 1):
             column_sums[first - k], column_sums[last + k] = column_sums[first + k], column_sums[last - k]
-        for x in range(MARGIN, MARGIN + width, LANES):
-            total = zeros()
-            for k in range(len(taps)):
-                total = _add_across(total, column_sums, origin + x + k - radius, taps[k])
-            _put(blurred, x, total)
-        resize_row(blurred, across, image, y, 0)
+        _weigh(column_sums, blur[0], blur[1], widths[0], blurred, MARGIN)
+        _resize_row(blurred, across, image, y)
+        repeat_border(image, y, 0, widths[1])
 
 
 class Shrinker:
@@ -142,17 +145,19 @@ class Shrinker:
         before, share = resizing(frame.height, level.height)
         before, share = before[: level.height, None], share[: level.height, None]
         mirrored = np.pad(np.arange(frame.height), size // 2, mode="reflect")
-        self._sources = mirrored[before + np.arange(size + 1)]
-        self._weights = ((1 - share) * np.r_[taps, 0] + share * np.r_[0, taps]).astype(np.float32)
-        self._taps = taps.astype(np.float32)
-        self._across = resizing(frame.width, level.width)
-        self._width = frame.width
         self._blurred = planes(width=frame.width)
-        self._column_sums = aligned([len(self._blurred) + 2 * MARGIN * (size // MARGIN)])
+        starts = mirrored[before + np.arange(size + 1)] * len(self._blurred) + MARGIN
+        weights = (1 - share) * np.r_[taps, 0] + share * np.r_[0, taps]
+        self._down = starts, weights.astype(np.float32)
+        origin = MARGIN * (1 + size // MARGIN)
+        self._blur = origin - size // 2 + np.arange(size), taps.astype(np.float32)
+        self._across = resizing(frame.width, level.width)
+        self._widths = frame.width, level.width
+        self._column_sums = aligned([len(self._blurred) + 2 * origin])
         self._image = planes(level.height, 1, width=level.width)
 
     def __call__(self, grey: Bytes) -> Floats:
-        """The level's image, which the next call overwrites."""
-        filters = self._sources, self._weights, self._taps, self._across
-        _shrink(grey, self._width, *filters, self._column_sums, self._blurred, self._image)
+        """The level's image, its border repeated. The next call overwrites it."""
+        filters = self._down, self._blur, self._across
+        _shrink(grey, self._widths, *filters, self._column_sums, self._blurred, self._image)
         return self._image

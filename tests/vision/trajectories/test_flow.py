@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from bench.vision.trajectories.flow import Farneback
 from bench.vision.trajectories.median import median_band
-from bench.vision.trajectories.planes import BAND, MARGIN, planes
+from bench.vision.trajectories.planes import MARGIN, planes
 from bench.vision.trajectories.pyramid import Shrinker, pyramid_levels
+from bench.vision.trajectories.tiles import BAND
 from tests.vision.trajectories.clips import moved, padded, plain, texture
 
 
@@ -54,8 +55,8 @@ def plain_iteration(earlier, later, flow):
     return solved.astype(np.float32)
 
 
-def both_flows(first, second, levels):
-    farneback = Farneback(levels)
+def both_flows(first, second, levels, farneback=None):
+    farneback = farneback or Farneback(levels)
     earlier, later, flows = farneback.new_terms(), farneback.new_terms(), farneback.new_flows()
     farneback.expand(padded(first, np.uint8), earlier)
     farneback.expand(padded(second, np.uint8), later)
@@ -96,10 +97,10 @@ def test_expansion_is_the_weighted_least_squares_fit():
 @pytest.mark.parametrize("values", [2, 1000])
 def test_median_is_opencvs(values):
     image = np.random.default_rng(0).integers(values, size=(61, 77)).astype(np.float32)
-    source, filtered = padded(image), planes(64, 1, width=77)
-    source[:, 0, MARGIN - 2 : MARGIN + 79] = np.pad(image, ((0, 0), (2, 2)), mode="edge")
+    source, filtered = planes(64, 1, width=77), planes(64, 1, width=77)
+    source[:61, 0, MARGIN - 2 : MARGIN + 79] = np.pad(image, ((0, 0), (2, 2)), mode="edge")
     for top in range(0, 61, BAND):
-        median_band(source, top, 77, filtered)
+        median_band(source, top, 61, 77, filtered)
     np.testing.assert_array_equal(plain(filtered, 61, 77)[..., 0], cv2.medianBlur(image, 5))
 
 
@@ -128,3 +129,15 @@ def test_flow_finds_a_translation():
     first = texture(96, 128)
     flow = both_flows(first, moved(first, 3.5, -2), pyramid_levels(96, 128, 32, 8))[0]
     assert np.abs(flow[16:-16, 16:-16] - [3.5, -2]).mean() < 0.05
+
+
+@pytest.mark.parametrize("size", [(51, 81), (42, 97)])
+def test_flow_does_not_depend_on_the_frames_before(size):
+    """Threads share out the frames, and each has its own scratch."""
+    levels, first = pyramid_levels(*size, patch=8, most=4), texture(*size)
+    used, second = Farneback(levels), moved(first, 1.1, -0.9)
+    both_flows(texture(*size, 1), texture(*size, 2), levels, used)
+    for fresh, again in zip(
+        both_flows(first, second, levels), both_flows(first, second, levels, used), strict=True
+    ):
+        np.testing.assert_array_equal(fresh, again)
