@@ -32,21 +32,22 @@ def _caches(tmp_path_factory):
     return tmp_path_factory.mktemp("caches")
 
 
-@pytest.fixture(scope="session")
-def shared_cache(_caches):
-    """The cache of the examples, and of the tests that are marked `shared_cache`."""
-    return _caches / "shared"
+@pytest.fixture(scope="session", autouse=True)
+def _shared_cache(_caches):
+    """Keep all tests and fixtures away from the user's feature cache and tracking server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_CACHE", str(_caches / "shared"))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
 
 
 @pytest.fixture(autouse=True)
-def _private_folders(request, tmp_path_factory, monkeypatch, _caches, shared_cache):
-    """Keep tests away from the user's feature cache and tracking server, and examples out of the checkout."""
-    is_example = isinstance(request.node, pytest.DoctestItem)
-    is_shared = is_example or request.node.get_closest_marker("shared_cache")
-    monkeypatch.setenv("BENCH_CACHE", str(shared_cache) if is_shared else tempfile.mkdtemp(dir=_caches))
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    if is_example:
+def _private_folders(request, tmp_path_factory, monkeypatch, _caches):
+    """Give a test an empty cache, unless it is marked `shared_cache`. Keep examples out of the checkout."""
+    if isinstance(request.node, pytest.DoctestItem):
         monkeypatch.chdir(tmp_path_factory.mktemp("example"))
+    elif not request.node.get_closest_marker("shared_cache"):
+        monkeypatch.setenv("BENCH_CACHE", tempfile.mkdtemp(dir=_caches))
 
 
 @pytest.fixture(scope="session")

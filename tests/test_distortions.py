@@ -25,11 +25,6 @@ ONE_OF_EACH_KIND = ("labels at half the rate", "subject renamed", "a class calle
 METHOD = "features-svm"
 
 
-@pytest.fixture(autouse=True)
-def _own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
-
-
 def refusal_of(call, *arguments, **keywords):
     try:
         call(*arguments, **keywords)
@@ -107,12 +102,10 @@ def assert_pictures(draft, recording):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     """The run on the sound data of each seed."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
-        return {
-            seed: run(sound(seed).write(tmp_path_factory.mktemp("clean") / "data"), {})
-            for seed in (SEED, SEED + 1)
-        }
+    return {
+        seed: run(sound(seed).write(tmp_path_factory.mktemp("clean") / "data"), {})
+        for seed in (SEED, SEED + 1)
+    }
 
 
 @pytest.mark.parametrize("seed", [SEED, SEED + 1])

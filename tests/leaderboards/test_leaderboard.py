@@ -11,7 +11,7 @@ from bench.features.streams import narrowed
 from bench.leaderboards.leaderboard import leaderboard
 from bench.leaderboards.opening import opening
 from bench.leaderboards.page import main_scores
-from bench.leaderboards.plan import read_plan
+from bench.leaderboards.plan import MethodPlan, read_plan
 from bench.leaderboards.rows import parse_rows
 from bench.leaderboards.targets import leaves_tracker_open
 from bench.methods.loading.names import preset_names
@@ -174,5 +174,6 @@ def test_sec_tracks_pixels_only_where_the_plan_says_so():
     data = open_dataset("tabletop", {"subjects": "2", "repeats": "1", "chains": "0"})
     videos = replace(data, recordings={name: narrowed(r, ["colour"]) for name, r in data.recordings.items()})
     targets = [Target(each, data.protocols["single"]) for each in (data, videos)]
-    assert [leaves_tracker_open(bench.make_method("sec-enriched"), each) for each in targets] == [False, True]
+    auto = MethodPlan(name="sec-enriched").preset.build()
+    assert [leaves_tracker_open(auto, each) for each in targets] == [False, True]
     assert not leaves_tracker_open(tracking[0].preset.build(), targets[1])

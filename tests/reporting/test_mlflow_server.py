@@ -14,7 +14,7 @@ SCORES = {"middle": [7, 6, 6], "best": [9, 9, 8], "removed": [10, 10, 10], "wors
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, shared_cache):
+def served(tmp_path_factory):
     """The server, and the MLflow id of a run that was deleted before it started."""
     results = tmp_path_factory.mktemp("results")
     data = made.dataset("kitchen", 3, "segment", simulated=True)
@@ -22,13 +22,10 @@ def served(tmp_path_factory, shared_cache):
     add_figures(runs["best"])
     for name in ("middle", "worst"):
         shutil.copytree(runs["best"].folder / "figures", runs[name].folder / "figures", dirs_exist_ok=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        patch.setenv("BENCH_CACHE", str(shared_cache))
-        _, deleted = bench.log(results=results)[runs["removed"].id]
-        client_of(results).delete_run(deleted)
-        with bench.serve_ui(results, port=0) as ui:
-            yield ui, deleted
+    _, deleted = bench.log(results=results)[runs["removed"].id]
+    client_of(results).delete_run(deleted)
+    with bench.serve_ui(results, port=0) as ui:
+        yield ui, deleted
 
 
 @pytest.fixture(scope="module")

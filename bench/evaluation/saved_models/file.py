@@ -97,7 +97,7 @@ def load_model(
         if is_old:
             from bench.evaluation.saved_models.migrations import migrated_state  # It loads numba.
 
-            state = migrated_state(fitted, state)
+            state = dict(migrated_state(fitted, state))
         fitted.restore(state)
     return Model(fitted, record)
 
