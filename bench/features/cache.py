@@ -22,6 +22,7 @@ from bench.features.meter import Usage, metered
 from bench.features.streams import anonymous
 from bench.io.atomic import replacing
 from bench.io.digests import digest_of
+from bench.methods.memo import Memo, WithMemo
 from bench.methods.method import Features, Method
 
 _FORMAT = 1
@@ -60,11 +61,19 @@ def entry_name(key: Key, inputs: Inputs) -> str:
     return key.digest[:STEM] + digest_of(_FORMAT, key.digest, inputs)[STEM:]
 
 
+class _CachedArrays(StoredArrays, WithMemo):
+    """An entry's arrays, with the memo that its `Cache` object keeps for it."""
+
+
 @dataclass(frozen=True)
 class Cache:
     """The entries below `root`. Any number of processes may share it."""
 
     root: Path
+    _memos: dict[str, Memo] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __reduce__(self) -> tuple[type["Cache"], tuple[Path]]:
+        return Cache, (self.root,)
 
     @classmethod
     def default(cls) -> "Cache":
@@ -122,7 +131,9 @@ class Cache:
             ) from error
 
     def features(self, entry: Entry) -> Features:
-        return Features(StoredArrays(self.folder(entry.key), entry.arrays), entry.n_frames, entry.fps)
+        arrays = _CachedArrays(self.folder(entry.key), entry.arrays)
+        arrays.memo = self._memos.setdefault(entry.key, {})
+        return Features(arrays, entry.n_frames, entry.fps)
 
     def _input_list(self, key: Key) -> Path:
         """The paths that the last such extraction read. A wrong list only names an entry that is absent."""

@@ -16,6 +16,7 @@ from bench.core.intervals import MOST
 from bench.core.segment import UNKNOWN, Segment, Span
 from bench.core.settings import Checked, Share
 from bench.methods.exhibits import Exhibit
+from bench.methods.memo import remembered
 from bench.methods.method import Arrays, Features, Question, Shown, Training
 from bench.methods.sec.chain import Rows
 from bench.methods.sec.hypotheses import best_hypothesis
@@ -62,8 +63,15 @@ class Sec(ReadsContacts, Checked):
         self.limit = 0.0
 
     def scene(self, features: Features, hand_ids: Collection[int] = ()) -> Scene:
-        """The recording's mended tracks and its hands."""
-        return read_scene(self.tracks(features), features.fps, self.parsing, hand_ids)
+        """The recording's mended tracks and its hands. Nothing in them is learned, so folds share them."""
+
+        def read() -> Scene:
+            return read_scene(self.tracks(features), features.fps, self.parsing, hand_ids)
+
+        if type(self).tracks is not ReadsContacts.tracks:  # A subclass's tracks may depend on anything.
+            return read()
+        settings = features.fps, self.parsing, self.reads_positions, tuple(hand_ids)
+        return remembered(features.arrays, "scene", settings, read)
 
     def fit(self, training: Training) -> None:
         scenes = [self.scene(example.features) for example in training.examples]

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import bench
 from bench.core.recording import Recording
 from bench.core.scene import SceneGraph
 from bench.core.segment import Segment, Span
@@ -12,6 +13,7 @@ from bench.methods.exhibits import checked_exhibits
 from bench.methods.method import Example, Question, Shown, Training
 from bench.methods.sec.layered import LayeredSec
 from bench.methods.sec.method import Sec
+from bench.methods.sec.parser import read_scene
 from bench.methods.sec.tracks import encode
 from tests.benchmarks import sec_accuracy
 from tests.methods.sec.scenes import ACTIONS, LENGTH, THING, TOOL, action, trained
@@ -170,3 +172,17 @@ def test_the_papers_figures_on_simulated_chains():
     assert scores["segmentation_accuracy"] >= 91
     assert scores["true_positive_rate"] >= 80
     assert scores["false_positive_rate"] <= 5.5
+
+
+def test_the_folds_of_a_run_share_scenes_and_runs_do_not(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(
+        "bench.methods.sec.method.read_scene", lambda *given: made.append(given[2]) or read_scene(*given)
+    )
+    small = {"data.subjects": 2, "data.repeats": 1, "data.chains": 0, "data.clutter": 0}
+    for _ in range(2):
+        bench.run("sec", "tabletop", settings=small, results=tmp_path, jobs=1, figures=False, mlflow=False)
+    assert len(made) == 2 * 16
+    tune = {"parsing.flicker_s": [0.1, 0.2]}
+    bench.fit("sec", "tabletop", settings=small, tune=tune, jobs=1)
+    assert {parsing.flicker_s for parsing in made[2 * 16 :]} == {0.1, 0.2}
