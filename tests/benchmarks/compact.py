@@ -24,9 +24,9 @@ def measured(method, dataset, protocol, compact):
         runs = bench.run_grid(
             [method],
             [dataset],
-            protocol=protocol,
+            protocols=[protocol],
             seeds=SEEDS,
-            settings={"compact": compact},
+            sweep={"compact": [compact]},
             results=scratch,
             jobs=1,
             mlflow=False,
