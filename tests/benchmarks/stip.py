@@ -1,20 +1,26 @@
 """STIP's peak memory, speed and agreement with the original program, on the real clips under $BENCH_DATA.
 
-uv run python -m tests.benchmarks.stip
+uv run python -m tests.benchmarks.stip [memory] [speed] [threads] [fidelity]
 """
 
+import multiprocessing
 import os
 import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
 
+import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from bench.core.threads import using_threads
 from bench.io.media import probe, read_frames
 from bench.vision.stip import DESCRIPTOR_COLUMNS, space_time_interest_points
 from tests.benchmarks.yardstick import yardstick_ms
+
+VGA, FULL_HD = (640, 480), (1920, 1080)
 
 
 def points_of(clip):
@@ -48,12 +54,36 @@ def count_points(frames, n_frames):
     return sum(len(chunk) for chunk in space_time_interest_points(frames, n_frames))
 
 
+def resized(clip, size, repeats):
+    return (cv2.resize(frame, size) for _ in range(repeats) for frame in read_frames(clip))
+
+
+def peak_mb(clip, size, repeats, threads):
+    cv2.setNumThreads(1)
+    with using_threads(threads):
+        count_points(resized(clip, size, repeats), repeats * probe(clip).n_frames)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
 def report_memory(clip):
-    n_frames = probe(clip).n_frames
-    for repeats in (1, 6):
-        count_points(chain.from_iterable(read_frames(clip) for _ in range(repeats)), repeats * n_frames)
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-        print(f"{clip.name}, {repeats * n_frames} frames: the process peaked at {peak_mb:.0f} MB")
+    """The peak of a whole fresh process, with the interpreter and its libraries."""
+    for size, repeats, threads in [(VGA, 1, 1), (VGA, 6, 1), (VGA, 1, 2), (FULL_HD, 1, 1), (FULL_HD, 1, 2)]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+            peak = pool.submit(peak_mb, clip, size, repeats, threads).result()
+        print(f"{clip.name} x {repeats} at {size[0]}x{size[1]}, {threads} threads: a peak of {peak:.0f} MB")
+
+
+def report_threads(clip):
+    """Wall time, so the machine must be quiet."""
+    seconds = {1: [], 2: []}
+    for threads in [1, 2] * 3:
+        start = perf_counter()
+        with using_threads(threads):
+            count_points(chain.from_iterable(read_frames(clip) for _ in range(3)), 3 * probe(clip).n_frames)
+        seconds[threads].append(perf_counter() - start)
+    print(
+        f"{clip.name} x 3: {np.median(seconds[1]) / np.median(seconds[2]):.2f} times as fast on two threads"
+    )
 
 
 def report_speed(clip):
@@ -70,18 +100,22 @@ def report_speed(clip):
     )
 
 
-def main():
+def main(parts):
     data = Path(os.environ["BENCH_DATA"])
     street, kth = (data / "reference-features" / name for name in ("street640.avi", "kth-boxing.avi"))
     yardstick_ms(kth, pairs=1)
-    report_memory(street)
-    for clip in (street, data / "rgbd-push" / "rgb", min((data / "handwash").glob("*.mp4"))):
-        report_speed(clip)
-    for clip in (kth, street):
+    points_of(kth)
+    if "memory" in parts:
+        report_memory(street)
+    if "speed" in parts:
+        for clip in (street, data / "rgbd-push" / "rgb", min((data / "handwash").glob("*.mp4"))):
+            report_speed(clip)
+    if "threads" in parts:
+        report_threads(street)
+    for clip in (kth, street) if "fidelity" in parts else ():
         figures = agreement(np.loadtxt(clip.with_suffix(".stip.txt.gz")), points_of(clip))
         print(f"{clip.name}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main(sys.argv[1:] or ["memory", "speed", "threads", "fidelity"])

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.threads import in_order
 from bench.vision.stip.descriptors import HOF_SIZE, HOG_SIZE
-from bench.vision.stip.scales import BLOCK_FRAMES, Level, Scratch
+from bench.vision.stip.scales import Detector, Points
 from bench.vision.stip.settings import StipSettings
+from bench.vision.stip.tiles import split_into_tiles
 
 N_COLUMNS = 9 + HOG_SIZE + HOF_SIZE
 DESCRIPTOR_COLUMNS = {"hog": slice(9, 9 + HOG_SIZE), "hof": slice(9 + HOG_SIZE, N_COLUMNS)}
@@ -49,36 +51,31 @@ def space_time_interest_points(
     >>> next(space_time_interest_points(frames, 30)).shape[1]
     171
     """
-    levels: dict[int, Level] = {}
-    scratch, size = Scratch(), (0, 0, 0)
-    for index, frame in enumerate(frames):
-        grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        size = (grey.shape[0], grey.shape[1], n_frames)
-        for level in range(settings.first_level + settings.levels):
-            if level:
-                grey = np.asarray(cv2.pyrDown(grey), np.float32)
-            if level >= settings.first_level and min(grey.shape) > 2 * settings.border:
-                if level not in levels:
-                    levels[level] = Level(grey.shape, settings, scratch)
-                levels[level].add(grey)
-        if (index + 1) % BLOCK_FRAMES == 0:
-            yield from _rows(levels, size)
-    yield from _rows(levels, size)
+    detector = Detector(settings)
+    tiles = split_into_tiles(frames, settings, detector.history, detector.halo)
+    found: list[Points] = []
+    for place, points in in_order(lambda tile: (tile.place, list(detector.search(tile))), tiles):
+        found += points
+        if place.ends_block and found:
+            yield _rows(found, (*place.frame_size, n_frames))
+            found = []
 
 
-def _rows(levels: dict[int, Level], size: Sequence[int]) -> Iterator[NDArray[np.float32]]:
-    found = [(points, 2**index) for index, level in levels.items() for points in level.search()]
-    chunks = []
-    for points, zoom in sorted(found, key=lambda pair: pair[0].known_at):
-        rows = np.empty((len(points.positions), N_COLUMNS), np.float32)
+def _rows(found: Sequence[Points], size: Sequence[int]) -> NDArray[np.float32]:
+    """One block's points, in the order in which a search of frame after frame would find them."""
+    chunks, keys = [], []
+    for points in found:
+        (t, y, x), zoom = points.places.T, 2**points.level
+        rows = np.empty((len(t), N_COLUMNS), np.float32)
         rows[:, 0] = _HARRIS_WITH_HOG_HOF
-        rows[:, 4:6] = points.positions * zoom
-        rows[:, 6:9] = points.frame, points.spatial_variance * zoom**2, points.temporal_variance
+        rows[:, 4:7] = np.column_stack([y * zoom, x * zoom, t])
+        rows[:, 7:9] = points.spatial_variance * zoom**2, points.temporal_variance
         rows[:, 1:4] = (rows[:, 4:7] - 1) / size
         rows[:, 9:] = points.descriptors
         chunks.append(rows)
-    if chunks:
-        yield np.concatenate(chunks)
+        scale = points.level, points.spatial_variance, points.temporal_variance
+        keys.append(np.broadcast_arrays(t + points.delay, *scale, y, x))
+    return np.concatenate(chunks)[np.lexsort(np.hstack(keys)[::-1])]
 
 
 def points_between(rows: NDArray[np.float32]) -> Callable[[int, int], NDArray[np.float32]]:

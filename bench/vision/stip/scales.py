@@ -1,177 +1,184 @@
-"""The detector's state on one level of the pyramid, which advances a block of frames at a time.
+"""The search of one tile at every pair of a spatial and a temporal scale. It depends on no other tile."""
 
-Smoothing in time is a product with a banded matrix. A block reads the past frames once for all its
-frames, where a frame-by-frame filter would be bound by memory.
-"""
-
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
+from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from bench.core.jit import aligned
 from bench.vision.stip.descriptors import HOF_SIZE, HOG_SIZE, cell_edges, describe, flow_bins
+from bench.vision.stip.gradients import Floats, Integers, folded, gaussian, sample_gradients, sobel_taps
 from bench.vision.stip.harris import (
-    Floats,
-    gaussian,
     harris_response,
+    integrate_in_time,
     local_maxima,
-    outer_products,
     phase_taps,
-    sample_gradients,
+    smooth_in_time,
 )
 from bench.vision.stip.settings import StipSettings
+from bench.vision.stip.tiles import Tile
 
-BLOCK_FRAMES = 12
-_SOBEL_GAIN = 8
+_VECTOR = 16
+"""Rows are a multiple of this many floats long, so that each begins on a cache line."""
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The points of one frame at one scale. `known_at` is the last frame that they depend on."""
+    """Points of one scale, which depend on `delay` later frames. `places` are t, y and x in their level."""
 
-    known_at: int
-    frame: int
+    level: int
     spatial_variance: float
     temporal_variance: float
-    positions: NDArray[np.int64]
+    delay: int
+    places: Integers
     descriptors: Floats
 
 
-class Scratch:
-    """Working arrays that all scales use in turn. Fresh ones would cost more in page faults than in work."""
+class _Scratch(threading.local):
+    """Each thread's working arrays. Fresh ones would cost more in page faults than in work."""
 
     def __init__(self) -> None:
-        self._buffers: dict[str, Floats] = {}
+        self._buffers: dict[str, NDArray[Any]] = {}
 
-    def array(self, name: str, *shape: int) -> Floats:
-        size = int(np.prod(shape))
-        if len(self._buffers.get(name, ())) < size:
-            self._buffers[name] = aligned([size])
-        return self._buffers[name][:size].reshape(shape)
+    def array(self, name: str, *shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        if len(self._buffers.get(name, ())) < prod(shape):
+            self._buffers[name] = aligned([prod(shape)], dtype)
+        return self._buffers[name][: prod(shape)].reshape(shape)
 
 
-class TemporalScale:
-    """The filters of one tau, and how far their output lags behind their input."""
+class _SpatialScale:
+    """The filters of one sigma. The response of a sample depends on `reach` samples on each side."""
+
+    def __init__(self, variance: float, settings: StipSettings) -> None:
+        self.variance = variance
+        # The original halves an unnormalised Sobel response, so its spatial gradients are 4 sigma too large.
+        self.gain = 4 * float(np.sqrt(variance))
+        self.sobel = sobel_taps(variance, self.gain)
+        self.integration = phase_taps(variance)
+        self.edges = cell_edges(settings.patch_sigmas * np.sqrt(variance), 3)
+        self.reach = len(self.integration[0]) // 2
+
+
+class _TemporalScale:
+    """The filters of one tau. A point needs `reach` smoothed frames on each side, and those `lag` frames."""
 
     def __init__(self, variance: float, settings: StipSettings) -> None:
         self.variance = variance
         smooth = np.pad(gaussian(variance), 1)
-        derivative = np.sqrt(variance) * (np.roll(smooth, 1) - np.roll(smooth, -1)) / 2
-        self.filters = np.array([smooth, smooth, derivative])
-        self.integration = gaussian(2 * variance)
+        self.smooth = folded(smooth)
+        self.derivative = folded(np.sqrt(variance) * (np.roll(smooth, 1) - np.roll(smooth, -1)) / 2)
+        self.integration = folded(gaussian(2 * variance))
         self.edges = cell_edges(settings.patch_taus * np.sqrt(variance), 2)
         self.lag = len(smooth) // 2
-        self.reach = max(len(self.integration) // 2, -int(self.edges[0]))
+        self.reach = max(len(self.integration) - 1, -int(self.edges[0]))
+        self.delay = self.lag + self.reach + 1
 
 
-class Level:
-    """All scales of one pyramid level of `shape` (height, width)."""
+@dataclass(frozen=True, eq=False)
+class _Volume:
+    """A tile with its surroundings. The arrays begin at frame `start` and at the sample `corner`."""
 
-    def __init__(self, shape: tuple[int, ...], settings: StipSettings, scratch: Scratch) -> None:
-        self._settings, self._scratch = settings, scratch
-        self._height, self._width = shape
-        self._last_pixel = np.array(shape)[:, None] - 1
-        self._variances = sorted(set(settings.spatial_variances))
-        self._taus = [TemporalScale(each, settings) for each in sorted(set(settings.temporal_variances))]
-        self._margin = len(phase_taps(self._variances[-1])[0]) // 2
-        half_height, half_width = (self._height + 1) // 2, (self._width + 1) // 2
-        rows, columns = half_height + 2 * self._margin, -(-(half_width + 2 * self._margin) // 16) * 16
-        self._slots = BLOCK_FRAMES + 2 * max(tau.lag + tau.reach for tau in self._taus) + 1
-        # Like the original, the past starts out black.
-        self._rings = aligned((len(self._variances), rows, 3, self._slots, columns))
-        self._flow = np.zeros((self._slots, rows, columns), np.uint8)
-        self._latest = np.zeros((2, rows, 3, columns), np.float32)
-        self._responses = np.zeros(
-            (len(self._variances), len(self._taus), 3, 2 * half_height, 2 * half_width), np.float32
+    tile: Tile
+    start: int
+    corner: tuple[int, int]
+    sampled: Floats
+    flow: NDArray[np.uint8]
+
+
+class Detector:
+    """Searches tiles on any threads. It reads `history` frames before one and `halo` samples around it."""
+
+    def __init__(self, settings: StipSettings) -> None:
+        self._settings, self._scratch = settings, _Scratch()
+        self._sigmas = [_SpatialScale(each, settings) for each in sorted(set(settings.spatial_variances))]
+        self._taus = [_TemporalScale(each, settings) for each in sorted(set(settings.temporal_variances))]
+        self.history = 2 * self._taus[-1].delay
+        # A maximum is compared with one more sample, and the flow at a patch's edge is summed over one more.
+        self._margin = self._sigmas[-1].reach + 1
+        self.halo = max(self._margin, (1 - int(self._sigmas[-1].edges[0])) // 2 + 2)
+
+    def search(self, tile: Tile) -> Iterator[Points]:
+        """The points that the tile's new frames have settled."""
+        volume, still = self._volume(tile), np.float32(self._settings.still_flow)
+        for sigma in self._sigmas:
+            self._sample(volume, sigma)
+            if sigma is self._sigmas[0]:
+                first = self.history - 2 * self._taus[-1].reach - 1
+                flow_bins(volume.sampled, first, np.float32(sigma.gain), still, volume.flow)
+            for tau in self._taus:
+                yield from self._search_scale(volume, sigma, tau)
+
+    def _volume(self, tile: Tile) -> _Volume:
+        place = tile.place
+        (top, bottom), (left, right) = (
+            (
+                max(own.start - self.halo, -self._margin),
+                min(own.stop + self.halo, (size + 1) // 2 + self._margin),
+            )
+            for own, size in zip((place.rows, place.columns), tile.stacks[0].shape[1:], strict=True)
         )
-        self._n_frames = self._n_searched = 0
+        rows, columns = bottom - top, -((left - right) // _VECTOR) * _VECTOR
+        frames = self.history + len(place.frames)
+        sampled = self._scratch.array("sampled", rows, 3, frames, columns)
+        flow = self._scratch.array("flow", rows, frames, columns, dtype=np.uint8)
+        return _Volume(tile, place.frames.stop - frames, (top, left), sampled, flow)
 
-    def add(self, grey: Floats) -> None:
-        """Take the next frame, from 0 to 255. At most `BLOCK_FRAMES` may come between two searches."""
-        slot, scratch = self._n_frames % self._slots, self._scratch
-        rimmed = scratch.array("rimmed", self._height + 2, self._width + 2)
-        smooth = scratch.array("smooth", *rimmed.shape)
-        cv2.copyMakeBorder(grey, 1, 1, 1, 1, cv2.BORDER_REPLICATE, rimmed)
-        earlier, later = self._latest[1 - self._n_frames % 2], self._latest[self._n_frames % 2]
-        for index, variance in enumerate(self._variances):
-            weights = gaussian(variance)
-            cv2.sepFilter2D(rimmed, -1, weights, weights, smooth, borderType=cv2.BORDER_REPLICATE)
-            sampled = scratch.array("sampled", *later.shape) if index else later
-            sample_gradients(smooth, np.float32(_gain(variance) / _SOBEL_GAIN), self._margin, sampled)
-            self._rings[index, :, :, slot] = sampled
-        self._flow[slot] = flow_bins(earlier, later, _gain(self._variances[0]), self._settings.still_flow)
-        self._n_frames += 1
+    @staticmethod
+    def _sample(volume: _Volume, sigma: _SpatialScale) -> None:
+        time = volume.sampled.shape[2]
+        for stack in reversed(volume.tile.stacks):
+            frames = stack[max(len(stack) - time, 0) :]
+            time -= len(frames)
+            sample_gradients(frames, volume.corner, sigma.sobel, time, volume.sampled)
+        # Like the original, the past starts out black.
+        volume.sampled[:, :, :time] = 0
 
-    def search(self) -> Iterator[Points]:
-        """The points that the frames added since the last search have settled."""
-        for sigma_index in range(len(self._variances)):
-            for tau_index, tau in enumerate(self._taus):
-                delay = tau.lag + tau.reach
-                frames = range(max(self._n_searched - delay, 0), self._n_frames - delay)
-                if frames:
-                    yield from self._search_scale(sigma_index, tau_index, frames)
-        self._n_searched = self._n_frames
-
-    def _search_scale(self, sigma_index: int, tau_index: int, frames: range) -> Iterator[Points]:
-        """Compute the response in `frames`, and find the maxima of the frame before each."""
-        settings, variance, tau = self._settings, self._variances[sigma_index], self._taus[tau_index]
-        around = range(frames.start - 1 - tau.reach, frames.stop + tau.reach)
-        gradients, tensors = self._tensors(self._rings[sigma_index], tau, frames, around)
+    def _search_scale(self, volume: _Volume, sigma: _SpatialScale, tau: _TemporalScale) -> Iterator[Points]:
+        place, (n_rows, _, _, n_columns) = volume.tile.place, volume.sampled.shape
+        frames = range(max(place.frames.start - tau.delay, -int(tau.edges[0])), place.frames.stop - tau.delay)
+        if not frames:
+            return
+        around = range(frames.start - 1 - tau.reach, frames.stop + 1 + tau.reach)
+        gradients = self._scratch.array("gradients", n_rows, 3, len(around), n_columns)
+        smooth_in_time(
+            volume.sampled, around.start - tau.lag - volume.start, tau.smooth, tau.derivative, gradients
+        )
+        places = self._maxima(volume, gradients, sigma, tau, frames)
+        if not len(places):
+            return
+        last_pixel = np.array(volume.tile.stacks[0].shape[1:])[:, None] - 1
+        patches = (places[:, 1:, None] + sigma.edges).clip(0, last_pixel) - 2 * np.array(volume.corner)[
+            :, None
+        ]
+        descriptors = np.empty((len(places), HOG_SIZE + HOF_SIZE), np.float32)
         # The original pairs each smoothed frame with the newest flow, which is `lag` frames ahead of it.
-        flow = self._flow[(np.array(around) + tau.lag) % self._slots]
-        even, odd = phase_taps(variance)
-        spare = self._margin - len(even) // 2
-        edges = cell_edges(settings.patch_sigmas * np.sqrt(variance), 3)
+        ahead = around.start + tau.lag - volume.start
+        describe(
+            gradients, volume.flow, ahead, places[:, :1] - around.start + tau.edges, patches, descriptors
+        )
+        yield Points(place.level, sigma.variance, tau.variance, tau.delay, places, descriptors)
+
+    def _maxima(
+        self, volume: _Volume, gradients: Floats, sigma: _SpatialScale, tau: _TemporalScale, frames: range
+    ) -> Integers:
+        """(n, 3) t, y and x of the tile's own points. The response goes one step further on every side."""
+        settings, rows, columns = self._settings, volume.tile.place.rows, volume.tile.place.columns
+        top, left = (
+            own.start - 1 - sigma.reach - at for own, at in zip((rows, columns), volume.corner, strict=True)
+        )
+        n_frames, n_rows = len(frames) + 2, len(rows) + 2 + 2 * sigma.reach
+        tensors = self._scratch.array("tensors", n_frames, n_rows, 6, gradients.shape[3])
+        integrate_in_time(gradients[top:], tau.reach + 1 - len(tau.integration), tau.integration, tensors)
+        responses = self._scratch.array("responses", n_frames, 2 * len(rows) + 4, 2 * len(columns) + 4)
+        harris_response(tensors, left, *sigma.integration, np.float32(settings.k), responses)
         # Grey values stay in 0 to 255: in 0 to 1 the response of flat areas is denormal, which is slow.
-        threshold = np.float32(settings.threshold * 255**6)
-        for newest, tensor in zip(frames, tensors, strict=True):
-            frame = newest - 1
-            before, now, after = (
-                self._responses[sigma_index, tau_index, (frame + i) % 3] for i in (-1, 0, 1)
-            )
-            harris_response(tensor, spare, even, odd, np.float32(settings.k), after)
-            if frame + tau.edges[0] < 0:
-                continue
-            positions = local_maxima(
-                before, now, after, threshold, settings.border, self._height, self._width
-            )
-            if not len(positions):
-                continue
-            descriptors = np.empty((len(positions), HOG_SIZE + HOF_SIZE), np.float32)
-            times = tau.edges + frame - around.start
-            patches = np.minimum(np.maximum(positions[:, :, None] + edges, 0), self._last_pixel)
-            for (rows, columns), descriptor in zip(patches, descriptors, strict=True):
-                describe(gradients, flow, self._margin, times, rows, columns, descriptor)
-            yield Points(newest + tau.lag + tau.reach, frame, variance, tau.variance, positions, descriptors)
-
-    def _tensors(
-        self, ring: Floats, tau: TemporalScale, frames: range, around: range
-    ) -> tuple[Floats, Floats]:
-        """Gradients (rows, 3, around, columns), and tensors (frames, rows, 6, columns) integrated in time."""
-        rows, _, _, columns = ring.shape
-        filters = _band(tau.filters, np.array(around), self._slots)
-        integration = _band(tau.integration, np.array(frames) - around.start, len(around))
-        gradients = self._scratch.array("gradients", rows, 3, len(around), columns)
-        products = self._scratch.array("products", 6, len(around), columns)
-        tensors = self._scratch.array("tensors", len(frames), rows, 6, columns)
-        for row, integrals in enumerate(tensors.transpose(1, 2, 0, 3)):
-            np.matmul(filters, ring[row], out=gradients[row])
-            outer_products(gradients[row].reshape(3, -1), products.reshape(6, -1))
-            np.matmul(integration, products, out=integrals)
-        return gradients, tensors
-
-
-def _gain(variance: float) -> float:
-    """The original halves an unnormalised Sobel response, so its spatial gradients are 4 sigma too large."""
-    return 4 * float(np.sqrt(variance))
-
-
-def _band(taps: NDArray[np.float64], centres: NDArray[np.int64], size: int) -> Floats:
-    """(..., centres, size): `taps` (..., n) around each of `centres`, wrapping round as a ring does."""
-    matrix = np.zeros((*taps.shape[:-1], len(centres), size), np.float32)
-    places = centres[:, None] + np.arange(taps.shape[-1]) - taps.shape[-1] // 2
-    matrix[..., np.arange(len(centres))[:, None], places % size] = taps[..., None, :]
-    return matrix
+        places = local_maxima(responses, np.float32(settings.threshold * 255**6))
+        places += frames.start - 1, 2 * rows.start - 2, 2 * columns.start - 2
+        size = np.array(volume.tile.stacks[0].shape[1:])
+        least = np.maximum((2 * rows.start, 2 * columns.start), settings.border)
+        stop = np.minimum((2 * rows.stop, 2 * columns.stop), size - settings.border)
+        return places.compress(((places[:, 1:] >= least) & (places[:, 1:] < stop)).all(axis=1), axis=0)

@@ -7,7 +7,8 @@ import pytest
 from scipy import ndimage
 
 from bench.core.errors import BenchError
-from bench.vision.stip import format_rows, points_between, space_time_interest_points, text_header
+from bench.core.threads import using_threads
+from bench.vision.stip import format_rows, points_between, space_time_interest_points, text_header, tiles
 from bench.vision.stip.settings import StipSettings
 from tests.benchmarks.stip import agreement, points_of
 
@@ -79,6 +80,24 @@ def test_a_static_clip_has_no_points(contrast):
 @pytest.mark.parametrize("shape", [(0, 40, 40), (1, 40, 40), (18, 40, 40), (40, 1, 1), (40, 10, 200)])
 def test_clips_too_short_or_small_have_no_points(shape):
     assert not len(points(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)))
+
+
+def test_tiles_and_blocks_leave_no_seams(monkeypatch):
+    video = boiling((45, 131, 150))
+    whole = points(video)
+    for name in ("_TILE_ROWS", "_TILE_COLUMNS", "_BLOCK_STACKS"):
+        monkeypatch.setattr(tiles, name, 1)
+    assert len(whole) > 200
+    np.testing.assert_allclose(points(video), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_threads_give_the_same_rows_in_the_same_order(count):
+    video = boiling((75, 170, 60))
+    alone = points(video)
+    with using_threads(count):
+        assert points(video).tobytes() == alone.tobytes()
+    assert len(alone) > 200
 
 
 def test_memory_does_not_grow_with_length():
