@@ -19,7 +19,8 @@ from bench.vision.trajectories.planes import (
     repeat_border,
     ring_row,
 )
-from bench.vision.trajectories.pyramid import SCALE_RATIO, Level, Resizing, Shrinker, resizing
+from bench.vision.trajectories.pyramid import SCALE_RATIO, Level, Shrinker
+from bench.vision.trajectories.resizing import Resizing, resizing
 from bench.vision.trajectories.tiles import BAND, look_below
 
 _ITERATIONS = 2

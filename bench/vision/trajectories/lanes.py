@@ -68,6 +68,7 @@ class Value:
     __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", swapped=True)
     __and__ = _arithmetic("", "and_")
     __xor__ = _arithmetic("", "xor")
+    __rshift__ = _arithmetic("", "ashr")
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
 
     def __init__(self, code: Any) -> None:
@@ -119,6 +120,10 @@ class Value:
     def integer(self) -> "Value":
         """Floats truncated, to int32 in a vector and int64 in a scalar. They must fit."""
         return self._cast("fptosi", _INT32 if self.lanes else _INT64)
+
+    def byte(self) -> "Value":
+        """Integers as uint8. They must fit."""
+        return self._cast("trunc", ir.IntType(8))
 
     def wide(self) -> "Value":
         """Integers as int64."""

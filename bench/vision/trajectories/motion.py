@@ -15,6 +15,7 @@ from bench.vision.trajectories.flow import Farneback
 from bench.vision.trajectories.homography import Doubles
 from bench.vision.trajectories.planes import Bytes, Floats, mirror_border, pixels, planes
 from bench.vision.trajectories.pyramid import Level
+from bench.vision.trajectories.resizing import GreyResizer
 from bench.vision.trajectories.settings import TrackSettings
 
 
@@ -56,6 +57,9 @@ class Motion:
         self._scratch = _Scratch(levels, stabilised)
         farneback, in_hand = self._scratch.farneback, 1 + n_ahead()
         kept = settings.length
+        self._resizers = [
+            GreyResizer(*sizes) for sizes in pairwise((each.height, each.width) for each in levels)
+        ]
         self._greys = cycle([[_new_grey(level) for level in levels] for _ in range(in_hand + kept)])
         self._terms = cycle([farneback.new_terms() for _ in range(in_hand + 1)])
         self._corners = cycle([self._new_corners(settings.step) for _ in range(in_hand)])
@@ -98,13 +102,10 @@ class Motion:
         return frame
 
     def _expand(self, frame: Frame) -> None:
-        images = [
-            pixels(grey[:, 0], level.width) for level, grey in zip(self._levels, frame.greys, strict=True)
-        ]
-        for finer, image in pairwise(images):
-            cv2.resize(finer, image.shape[::-1], image, interpolation=cv2.INTER_LINEAR)
-        for level, grey, corners in zip(self._levels, frame.greys, frame.corners, strict=True):
-            mirror_border(grey, 0, level.height, level.width)
+        mirror_border(frame.greys[0], 0, self._levels[0].height, self._levels[0].width)
+        for resize, (finer, grey) in zip(self._resizers, pairwise(frame.greys), strict=True):
+            resize(finer, grey)
+        for grey, corners in zip(frame.greys, frame.corners, strict=True):
             corners.measure(grey)
         self._scratch.farneback.expand(frame.greys[0], frame.terms)
         if self._stabilised:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.jit import aligned
-from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, where
+from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise
 from bench.vision.trajectories.planes import (
     MARGIN,
     Bytes,
@@ -20,6 +20,7 @@ from bench.vision.trajectories.planes import (
     repeat_border,
     zeros,
 )
+from bench.vision.trajectories.resizing import Resizing, resize_row, resizing, targets_at_once
 
 SCALE_RATIO = np.float32(np.sqrt(2))
 _CHAINS = 4
@@ -45,46 +46,6 @@ def pyramid_levels(height: int, width: int, patch: int, most: int) -> list[Level
         )
         scale, side = scale * SCALE_RATIO, side / SCALE_RATIO
     return levels
-
-
-Resizing = tuple[NDArray[np.int32], Floats]
-"""Resizing along one axis: for each target, the source before it and its share of the way to the next."""
-
-
-def resizing(source: int, target: int) -> Resizing:
-    """OpenCV's pixel-centre convention, padded to whole vectors by repeating the last target."""
-    targets = np.minimum(np.arange(-(-target // LANES) * LANES), target - 1)
-    position = np.clip(((targets + 0.5) * (source / target) - 0.5).astype(np.float32), 0, source - 1)
-    before = np.minimum(np.floor(position), source - 2)
-    return before.astype(np.int32), position - before
-
-
-@lanewise(VECTOR, VECTOR)
-def _pick(row: Array, start: Value, before: Array, x: Value, left: Value, right: Value) -> list[Value]:
-    """Replace `left` and `right` in the lanes whose source is at `start` or later."""
-    offset = before[x] - start
-    return [
-        where(offset >= 0, row[start.wide() + MARGIN + side].take(offset), kept)
-        for side, kept in enumerate((left, right))
-    ]
-
-
-@lanewise()
-def _blend(image: Array, y: Value, x: Value, share: Array, left: Value, right: Value) -> None:
-    image[y, 0, MARGIN + x] = left + (right - left) * share[x]
-
-
-@pixel_kernel
-def _resize_row(row: Floats, across: Resizing, image: Floats, y: int) -> None:
-    """Resize `row`, which has margins, into a row of `image`."""
-    before, share = across
-    for x in range(0, len(before), LANES):
-        left = right = zeros()
-        start = before[x]
-        while start <= before[x + LANES - 1]:
-            left, right = _pick(row, np.int32(start), before, x, left, right)
-            start += LANES
-        _blend(image, y, x, share, left, right)
 
 
 @lanewise(*[VECTOR] * _CHAINS)
@@ -119,6 +80,7 @@ def _shrink(
     down: tuple[Integers, Floats],
     blur: tuple[Integers, Floats],
     across: Resizing,
+    at_once: int,
     column_sums: Floats,
     blurred: Floats,
     image: Floats,
@@ -131,7 +93,7 @@ def _shrink(
         for k in range(1, radius + 1):
             column_sums[first - k], column_sums[last + k] = column_sums[first + k], column_sums[last - k]
         _weigh(column_sums, blur[0], blur[1], widths[0], blurred, MARGIN)
-        _resize_row(blurred, across, image, y)
+        resize_row(blurred, across, at_once, image, y)
         repeat_border(image, y, 0, widths[1])
 
 
@@ -152,12 +114,13 @@ class Shrinker:
         origin = MARGIN * (1 + size // MARGIN)
         self._blur = origin - size // 2 + np.arange(size), taps.astype(np.float32)
         self._across = resizing(frame.width, level.width)
+        self._at_once = targets_at_once(self._across)
         self._widths = frame.width, level.width
         self._column_sums = aligned([len(self._blurred) + 2 * origin])
         self._image = planes(level.height, 1, width=level.width)
 
     def __call__(self, grey: Bytes) -> Floats:
         """The level's image, its border repeated. The next call overwrites it."""
-        filters = self._down, self._blur, self._across
+        filters = self._down, self._blur, self._across, self._at_once
         _shrink(grey, self._widths, *filters, self._column_sums, self._blurred, self._image)
         return self._image

@@ -7,6 +7,7 @@ from bench.vision.trajectories.flow import Farneback
 from bench.vision.trajectories.median import median_band
 from bench.vision.trajectories.planes import MARGIN, planes
 from bench.vision.trajectories.pyramid import Shrinker, pyramid_levels
+from bench.vision.trajectories.resizing import GreyResizer
 from bench.vision.trajectories.tiles import BAND
 from tests.vision.trajectories.clips import moved, padded, plain, texture
 
@@ -83,6 +84,18 @@ def test_shrinking_is_a_blur_and_a_resize():
     for level in levels:
         image = plain(Shrinker(levels[0], level)(padded(grey, np.uint8)), level.height, level.width)
         np.testing.assert_allclose(image[..., 0], plain_shrink(grey, level), atol=5e-3)
+
+
+@pytest.mark.parametrize("size", [(480, 640), (1080, 1920), (1224, 1624), (201, 333), (97, 12)])
+def test_grey_levels_are_opencvs_to_the_byte(size):
+    expected = np.random.default_rng(0).integers(256, size=size, dtype=np.uint8)
+    grey = padded(expected, np.uint8)
+    for level in pyramid_levels(*size, patch=8, most=20)[1:]:
+        finer, grey = grey, planes(level.height, 1, width=level.width, dtype=np.uint8)
+        GreyResizer(expected.shape, (level.height, level.width))(finer, grey)
+        expected = cv2.resize(expected, (level.width, level.height))
+        mirrored = np.pad(expected, ((0, 0), (1, 1)), mode="reflect")
+        np.testing.assert_array_equal(grey[:, 0, MARGIN - 1 : MARGIN + level.width + 1], mirrored)
 
 
 def test_expansion_is_the_weighted_least_squares_fit():
