@@ -64,6 +64,7 @@ def test_pictures_that_waited_are_drawn_when_a_failed_command_is_run_again(run, 
     assert (run().folder / "figures" / "tested.txt").read_text() == "take00 take01"
 
 
+@pytest.mark.shared_cache
 def test_the_second_process_logs_a_run(run, tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     with background_logger(tmp_path / "results") as log:

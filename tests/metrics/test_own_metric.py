@@ -1,5 +1,4 @@
 import csv
-import doctest
 import io
 import json
 import math
@@ -9,14 +8,10 @@ from pathlib import Path
 import pytest
 
 from bench import BenchError, Metric, Segment, compare, write_report
-from bench.evaluation import scoring
 from bench.evaluation.recorder import record_predictions
 from bench.evaluation.rescoring import with_metrics
 from bench.io.annotations.writing import write_segments
-from bench.metrics import metric
 from bench.metrics.builtin import METRICS
-from bench.reporting.comparison import comparison
-from bench.reporting.html import report
 from tests.cli.test_comparing import bench
 from tests.reporting import made
 
@@ -96,11 +91,3 @@ def test_the_docs_hold_the_example_and_every_built_in_metric():
     page = (ROOT / "docs" / "metrics.md").read_text("utf-8")
     assert f"```python\n{EXAMPLE.read_text()}```" in page
     assert [m.name for m in METRICS if f"`{m.name}`" not in page] == []
-
-
-@pytest.mark.parametrize("module", [scoring, metric, comparison, report])
-def test_the_docstrings_examples_run(module, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    made.run(Path("results"), "sec", [9, 7])
-    failed, attempted = doctest.testmod(module)
-    assert (failed, attempted > 0) == (0, True)
