@@ -12,7 +12,7 @@ from bench.io.tables import write_csv
 from bench.methods.heads.svm import Svm
 from bench.methods.method import Features, Floats, Shown
 from bench.methods.superpixel.encoder import MaxN
-from bench.methods.superpixel.figures import Sighting, Tile, contact_sheet
+from bench.methods.superpixel.figures import Sheet, Sighting, Tile, save_sheets
 from bench.methods.superpixel.pooling import Timeline, Vocabulary
 from bench.methods.windows import WindowMethod
 from bench.methods.windows.spans import centred_window
@@ -58,16 +58,21 @@ def write_explanations(
         for index in range(len(names))
     ]
     _write(folder / "mined-groups.csv", table)
-    if origins:
-        best: dict[str, list[Tile]] = {}
-        for index in np.flatnonzero(ranks <= _BEST_GROUPS):
-            scores = (
-                f"discr. {mined.discriminability[index]:.2f}, repr. {mined.representativeness[index]:.2f}"
-            )
-            best.setdefault(names[index], []).append(Tile(origins[index], scores))
-        contact_sheet(list(best.items())[:_DRAWN_CLASSES], folder / "mined-groups.png")
-    if not isinstance(method.head, Svm):
-        return
+    best: dict[str, list[Tile]] = {}
+    for index in np.flatnonzero(ranks <= _BEST_GROUPS) if origins else ():
+        scores = f"discr. {mined.discriminability[index]:.2f}, repr. {mined.representativeness[index]:.2f}"
+        best.setdefault(names[index], []).append(Tile(origins[index], scores))
+    sheets: dict[Path, Sheet] = {folder / "mined-groups.png": list(best.items())[:_DRAWN_CLASSES]}
+    if isinstance(method.head, Svm):
+        sheets[folder / "decisions.png"] = _write_decisions(folder, method, encoder, test, origins)
+    save_sheets(sheets)
+
+
+def _write_decisions(
+    folder: Path, method: WindowMethod, encoder: MaxN, test: Sequence[Shown], origins: Sequence[Sighting]
+) -> Sheet:
+    """Write the table, and give the tiles of the picture."""
+    names, ranks = _names_and_ranks(method, encoder)
     decisions = [decision for shown in test for decision in _decisions(method, encoder, shown, len(test))]
     table = [
         {
@@ -81,14 +86,13 @@ def write_explanations(
         for match in matches
     ]
     _write(folder / "decisions.csv", table)
-    rows = [
+    return [
         (
             f"{segment.label}\n{segment.start} to {segment.stop}",
             match_tiles(method, encoder, matches, origins),
         )
         for segment, matches in _one_per_label(decisions)
     ]
-    contact_sheet(rows, folder / "decisions.png")
 
 
 def match_tiles(

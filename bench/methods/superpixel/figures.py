@@ -1,7 +1,7 @@
 """Groups drawn on their frames, as in the paper's Fig. 1. The frames are grey, to set them off."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,10 +43,20 @@ class Tile(NamedTuple):
     for_comparison: bool = False
 
 
-def contact_sheet(rows: Sequence[tuple[str, Sequence[Tile]]], path: Path) -> None:
-    """Save titled rows of tiles as a PNG, unless there are none."""
-    if not (pictures := dict(tile_pictures(tile for _, tiles in rows for tile in tiles))):
-        return
+Sheet = Sequence[tuple[str, Sequence[Tile]]]
+"""Titled rows of tiles."""
+
+
+def save_sheets(sheets: Mapping[Path, Sheet]) -> None:
+    """Save each sheet that has tiles as a PNG. The videos, which may last hours, are read once for all."""
+    tiles = {path: [tile for _, row in rows for tile in row] for path, rows in sheets.items()}
+    pictures = dict(tile_pictures(chain.from_iterable(tiles.values())))
+    for path, rows in sheets.items():
+        if tiles[path]:
+            _save_sheet(rows, {tile: pictures[tile] for tile in tiles[path]}, path)
+
+
+def _save_sheet(rows: Sheet, pictures: Mapping[Tile, NDArray[np.uint8]], path: Path) -> None:
     across = max(len(tiles) for _, tiles in rows)
     cell_width, cell_height = _TILE_WIDTH + 6, max(len(picture) for picture in pictures.values()) + 34
     width, height = across * cell_width + 44, len(rows) * cell_height
