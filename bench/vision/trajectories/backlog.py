@@ -14,6 +14,9 @@ from bench.vision.trajectories.planes import Bytes, Floats, Integers, pixel_kern
 from bench.vision.trajectories.pyramid import Level
 from bench.vision.trajectories.settings import HEADER_COLUMNS, TrackSettings
 
+_SPARE_TRACKS = 512
+"""A ring grows by this much at least, since growing in many small steps takes longer than its work."""
+
 _Tracks = tuple[Integers, Floats, Floats, Floats]
 """A ring with each track's first frame, its points, its first columns and the sums of its temporal cells."""
 
@@ -90,7 +93,7 @@ class Backlog:
         waiting = self._tail - self._head
         if waiting + len(points) > len(self._tracks[0]):
             smaller, kept = self._tracks, np.arange(self._head, self._tail)
-            self._allocate((waiting + len(points)) * 3 // 2)
+            self._allocate((waiting + len(points)) * 3 // 2 + _SPARE_TRACKS)
             for old, new in zip(smaller, self._tracks, strict=True):
                 old.take(kept % max(len(old), 1), axis=0, out=new[:waiting], mode="clip")
             self._head, self._tail = 0, waiting

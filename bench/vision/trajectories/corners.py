@@ -3,7 +3,17 @@
 import numpy as np
 from numba import types
 
-from bench.vision.trajectories.lanes import LANES, VECTOR, Array, Value, lanewise, maximum, minimum, where
+from bench.vision.trajectories.lanes import (
+    LANES,
+    REGISTER,
+    VECTOR,
+    Array,
+    Value,
+    lanewise,
+    maximum,
+    minimum,
+    where,
+)
 from bench.vision.trajectories.planes import (
     MARGIN,
     Bytes,
@@ -21,7 +31,7 @@ _BAND = 4
 """Rows whose tensors are summed at once, which share most of their gradients."""
 
 
-@lanewise()
+@lanewise(lanes=REGISTER)
 def _sum_down(grey: Array, top: Value, x: Value, sums: Array) -> None:
     """The products of gradients in a band of rows from `top`, each added to those above and below it."""
     last = grey.shape[0] - 1
@@ -73,7 +83,7 @@ def _greatest(values: Value) -> Value:
 def _measure(grey: Bytes, width: int, row_step: int, sums: Floats, strength: Floats) -> np.float32:
     strongest = np.float32(0)
     for top in range(0, len(grey), _BAND):
-        for x in range(MARGIN, MARGIN + width, LANES):
+        for x in range(MARGIN, MARGIN + width, REGISTER):
             _sum_down(grey, top, x, sums)
         mirror_border(sums, 0, _BAND, width)
         for y in range(top, min(top + _BAND, len(grey))):

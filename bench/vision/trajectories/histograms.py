@@ -218,6 +218,6 @@ class Histograms:
         self, grey: Bytes, flow: Floats, count: int, points: Floats, targets: Integers, totals: Floats
     ) -> None:
         """Add the patches round the first `count` `points` to the rows `targets` of `totals` (n, `size`)."""
-        if count > len(self._scratch[1]):
-            self._make_room(count)
+        if len(points) > len(self._scratch[1]):
+            self._make_room(len(points))
         _add_patches(grey, flow, count, points, targets, self._fixed, self._scratch, totals)
