@@ -52,11 +52,14 @@ def _filter_across(image: Array, y: Value, x: Value, partial: Array, slot: Value
 
 @lanewise(lanes=REGISTER)
 def _filter_down(partial: Array, slot: Value, terms: Array, y: Value, x: Value) -> None:
+    """Two rows, which share their reads. The second goes first: below the image, the first overwrites it."""
     for channel, uses in enumerate([{1: _SLOPE, 3: _CURVATURE}, {0: _MEAN, 4: _SLOPE / 2}, {2: _MEAN}]):
-        window = [partial.ending_in(3, REGISTER)[slot + k, channel, 0] for k in range(_KEPT + 1)]
+        window = [partial.ending_in(3, REGISTER)[slot + k, channel, 0] for k in range(_KEPT + 2)]
         for term, taps in uses.items():
-            terms[y, term, x] = convolved(window, taps)
-    look_right(terms, y, x, range(TERMS))
+            terms[clamped(y + 1, terms.shape[0]), term, x] = convolved(window[1:], taps)
+            terms[y, term, x] = convolved(window[:-1], taps)
+        for row in y, y + 1:
+            look_right(terms, row, x, uses)
 
 
 @pixel_kernel
@@ -67,5 +70,5 @@ def expand(image: Floats, width: int, partial: Floats, terms: Floats) -> None:
             x, oldest = MARGIN + tile * REGISTER, oldest_slot(top + _LEAD, tile, _KEPT, width)
             for row in range(BAND):
                 _filter_across(image, top + _RADIUS + row, x, partial, oldest + _KEPT + row)
-            for row in range(min(BAND, len(image) - top) if top >= 0 else 0):
+            for row in range(0, min(BAND, len(image) - top) if top >= 0 else 0, 2):
                 _filter_down(partial, oldest + row, terms, top + row, x)

@@ -66,13 +66,17 @@ def _solve(sums: Array, row: Value, x: Value, flow: Array, y: Value) -> None:
 
 
 @lanewise()
-def _look_ahead(
-    frames: Frames, coming: Array, coming_top: Value, top: Value, tile: Value, row: Value
-) -> None:
-    """Solving leaves memory idle, so that is when the terms are fetched."""
-    look_below(coming, coming_top, (tile - _LAG) * BAND + row, TERMS)
-    look_right(frames[0], top + row, MARGIN + tile * REGISTER, range(TERMS))
-    look_right(frames[1], top + row + 1, MARGIN + tile * REGISTER + LANES, range(TERMS))
+def _look_ahead(frames: Frames, y: Value, x: Value, equations: Array, slot: Value) -> None:
+    """Ask for a row of the terms that a coming tile reads, and of the history that this one reads."""
+    look_right(frames[0], y, x, range(TERMS))
+    look_right(frames[1], y + 1, x + LANES, range(TERMS))
+    for start in range(0, 5 * REGISTER, LANES):
+        equations.ending_in(5, REGISTER).prefetch(slot, 0, start)
+
+
+@lanewise()
+def _look_below(terms: Array, top: Value, step: Value) -> None:
+    look_below(terms, top, step, TERMS)
 
 
 @pixel_kernel
@@ -98,9 +102,11 @@ def iterate(
                 _copy_row(equations, new, new + row)
             for row in range(max(height - top, 0), BAND):
                 _copy_row(equations, new + row - 1, new + row)
-        if tile >= _LAG:
-            for row in range(BAND):
-                _look_ahead(frames, coming[0], coming[1], top, tile, row)
+        # Solving leaves memory idle, so that is when to fetch. What is read starts two rows above the tile.
+        for row in range(-2, BAND if tile >= _LAG else 0):
+            _look_ahead(frames, top + row, x, equations, oldest + 2 + row)
+            if row >= 0:
+                _look_below(coming[0], coming[1], (tile - _LAG) * BAND + row)
                 if 0 <= top - RADIUS + row < height:
                     _solve(sums, row, x - _LAG * REGISTER, frames[2], top - RADIUS + row)
         if tile < tiles:
