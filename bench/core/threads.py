@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import partial
+from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 MOST_THREADS = 4
 """Each thread holds frames of its own, and with more of them the work that is done in order sets the pace."""
+
+_SPARE_ITEMS = 2
+"""They keep the other threads busy while the calling thread makes a call, and then does its own work."""
 
 _n_threads = ContextVar("n_threads", default=1)
 
@@ -34,7 +38,7 @@ def n_threads() -> int:
 
 def n_ahead() -> int:
     """How many items `in_order` takes beyond the one whose result it has given last."""
-    return 0 if n_threads() == 1 else n_threads()
+    return 0 if n_threads() == 1 else n_threads() + _SPARE_ITEMS
 
 
 def in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
@@ -46,11 +50,36 @@ def in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> It
     if not (ahead := n_ahead()):
         yield from map(function, items)
         return
-    pending: deque[Future[_Result]] = deque()
-    with ThreadPoolExecutor(n_threads()) as pool:
+    pending: deque[_Call[_Result]] = deque()
+    with ThreadPoolExecutor(n_threads() - 1) as pool:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(_Call(partial(function, item), pool))
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield _oldest(pending)
         while pending:
-            yield pending.popleft().result()
+            yield _oldest(pending)
+
+
+class _Call(Generic[_Result]):
+    """Work that waits in a pool, and that the calling thread can take back."""
+
+    def __init__(self, work: Callable[[], _Result], pool: ThreadPoolExecutor) -> None:
+        self._work, self.future = work, pool.submit(work)
+
+    def make_here(self) -> None:
+        """Nothing happens if it has begun."""
+        if self.future.cancel():
+            self.future = Future()
+            try:
+                self.future.set_result(self._work())
+            except Exception as error:  # It is raised in its turn.
+                self.future.set_exception(error)
+
+
+def _oldest(pending: deque[_Call[_Result]]) -> _Result:
+    """The next result. The calling thread is one of the cores, so it makes calls rather than wait."""
+    for call in pending:
+        if pending[0].future.done():
+            break
+        call.make_here()
+    return pending.popleft().future.result()

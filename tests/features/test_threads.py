@@ -35,9 +35,34 @@ def test_only_a_few_items_are_taken_ahead(count):
         assert next(items) == 1 + n_ahead()
 
 
-def test_an_error_in_a_call_reaches_the_caller():
-    with using_threads(2), pytest.raises(ZeroDivisionError):
-        list(in_order(lambda number: 1 / number, [2, 1, 0, 1]))
+def test_the_calling_thread_is_one_of_the_cores():
+    together = threading.Barrier(3)
+
+    def meet(number):
+        if number < 3:
+            together.wait(30)
+        return threading.get_ident()
+
+    with using_threads(3):
+        used = set(in_order(meet, range(50)))
+    assert len(used) == 3
+    assert threading.get_ident() in used
+
+
+def test_an_error_in_a_call_reaches_the_caller_in_its_turn():
+    has_failed = threading.Event()
+
+    def invert(number):
+        if number == 0:
+            has_failed.set()
+        assert has_failed.wait(30)
+        return 1 / number
+
+    with using_threads(2):
+        results = in_order(invert, [2, 0, 1])
+        assert next(results) == 0.5
+        with pytest.raises(ZeroDivisionError):
+            next(results)
 
 
 class Counting(bench.FrameMethod):
