@@ -57,10 +57,10 @@ def border_weights(size: int) -> Floats:
     return weights
 
 
-def _moves(frames: Frames, place: Place) -> list[list[Value]]:
-    """dx and dy of the `_ROWS` vectors from `place` down."""
+def _moves(frames: Frames, place: Place, n_rows: int = _ROWS) -> list[list[Value]]:
+    """dx and dy of `n_rows` vectors from `place` down."""
     flow, (y, x, _) = frames[2], place
-    return [[flow[ring_row(flow, y) + row, axis, x] for axis in (0, 1)] for row in range(_ROWS)]
+    return [[flow[ring_row(flow, y) + row, axis, x] for axis in (0, 1)] for row in range(n_rows)]
 
 
 def _distances(frames: Frames, place: Place, shift: Sequence[Value]) -> list[list[Value]]:
@@ -155,7 +155,7 @@ def _sample_near(frames: Frames, place: Place, shift: Sequence[Value], equations
 @lanewise(lanes=REGISTER)
 def _sample_scattered(frames: Frames, place: Place, equations: Array, at: Value) -> None:
     """One vector with any displacements. Targets outside the image read its first pixel."""
-    later, move = frames[1], _moves(frames, place)[0]
+    later, move = frames[1], _moves(frames, place, 1)[0]
     to_x, to_y, inside = _target(frames, place, move)
     column, row = (where(inside, each, 0).integer() for each in (to_x, to_y))
     weights = _corner_weights(to_x - column.single(), to_y - row.single())
