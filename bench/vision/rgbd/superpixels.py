@@ -59,9 +59,18 @@ def _tally(table: NDArray[np.int32], head: NDArray[np.int32], used: int, a: int,
     return used + 1
 
 
-@kernel()
+def _pairs(table: NDArray[np.int32]) -> Pairs:
+    """No kernel makes the `Pairs`: numba crashes if Ctrl-C arrives while it returns a named tuple."""
+    return Pairs(*np.ascontiguousarray(table[:, :3].T))
+
+
 def neighbours(labels: NDArray[np.int32], count: int) -> Pairs:
     """Labels that share a border, the smaller first, and that border's length."""
+    return _pairs(_tally_borders(labels, count))
+
+
+@kernel()
+def _tally_borders(labels: NDArray[np.int32], count: int) -> NDArray[np.int32]:
     height, width = labels.shape
     table = np.empty((min(2 * labels.size, count * count), 4), np.int32)
     head, used = np.full(count, -1, np.int32), 0
@@ -73,10 +82,9 @@ def neighbours(labels: NDArray[np.int32], count: int) -> Pairs:
                 used = _tally(table, head, used, min(here, right), max(here, right), 1)
             if here != below[x]:
                 used = _tally(table, head, used, min(here, below[x]), max(here, below[x]), 1)
-    return Pairs(table[:used, 0].copy(), table[:used, 1].copy(), table[:used, 2].copy())
+    return table[:used]
 
 
-@kernel()
 def warped_overlap(
     labels: NDArray[np.int32], earlier: NDArray[np.int32], flow: NDArray[np.float32], count: int
 ) -> Pairs:
@@ -84,6 +92,13 @@ def warped_overlap(
 
     One pixel in four is looked at, and counts four times.
     """
+    return _pairs(_tally_overlap(labels, earlier, flow, count))
+
+
+@kernel()
+def _tally_overlap(
+    labels: NDArray[np.int32], earlier: NDArray[np.int32], flow: NDArray[np.float32], count: int
+) -> NDArray[np.int32]:
     height, width = labels.shape
     table = np.empty((min(labels.size, count * count), 4), np.int32)
     head, used = np.full(count, -1, np.int32), 0
@@ -92,7 +107,7 @@ def warped_overlap(
             from_x, from_y = x + 0.5 - flow[y, x, 0], y + 0.5 - flow[y, x, 1]
             if 0 <= from_x < width and 0 <= from_y < height:
                 used = _tally(table, head, used, labels[y, x], earlier[int(from_y), int(from_x)], 4)
-    return Pairs(table[:used, 0].copy(), table[:used, 1].copy(), table[:used, 2].copy())
+    return table[:used]
 
 
 @kernel(fastmath=True)
