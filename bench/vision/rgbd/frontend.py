@@ -128,10 +128,22 @@ def superpixel_frames(
     if (first := next(copies, None)) is None:
         return
     size = _processed_size(first[0].shape[1], first[0].shape[0], settings.max_pixels)
-    cutter, front_end = _Cutter(size, settings, flow(*size)), _FrontEnd(size, intrinsics, settings)
+    cutter = _Cutter(size, settings, _one_at_a_time(flow(*size)))
+    front_end = _FrontEnd(size, intrinsics, settings)
     turns = pairwise(chain([None], (threading.Event() for _ in repeat(None))))
     frames = ((*pair, *turn) for pair, turn in zip(chain([first], copies), turns, strict=False))
     yield from map(front_end.step, in_order(lambda frame: cutter.cut(*frame), frames))
+
+
+def _one_at_a_time(flow: _Flow) -> _Flow:
+    """A frame that fails or is interrupted gives up its turn early, and OpenCV crashes if two share a DIS."""
+    lock = threading.Lock()
+
+    def locked(grey: NDArray[np.uint8]) -> NDArray[np.float32]:
+        with lock:
+            return flow(grey)
+
+    return locked
 
 
 def _processed_size(width: int, height: int, max_pixels: int) -> tuple[int, int]:

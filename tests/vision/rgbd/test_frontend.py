@@ -1,3 +1,6 @@
+import threading
+
+import cv2
 import numpy as np
 import pytest
 
@@ -78,3 +81,21 @@ def test_threads_give_the_same_frames_even_from_one_buffer():
         for name in ("colour", "labels", "flow", "neighbours", "overlap", "foreground"):
             assert np.array_equal(getattr(one, name), getattr(other, name))
         assert np.array_equal(one.geometry.measured_m, other.geometry.measured_m)
+
+
+def test_a_frame_that_fails_lets_no_two_threads_into_the_flow():
+    colour, _ = passing_block(3)
+    colour[1] = colour[1][..., :2]
+    inside, has_company = [], threading.Event()
+
+    def flow(grey):
+        inside.append(None)
+        if len(inside) > 1:
+            has_company.set()
+        has_company.wait(0.1)
+        inside.pop()
+        return np.zeros((*grey.shape, 2), np.float32)
+
+    with using_threads(4), pytest.raises(cv2.error):
+        list(superpixel_frames(colour, flow=lambda *_: flow))
+    assert not has_company.is_set()
