@@ -1,5 +1,7 @@
 """Sharing one recording's work between threads, with the same result for any number of them."""
 
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -53,11 +55,38 @@ def in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> It
     pending: deque[_Call[_Result]] = deque()
     with ThreadPoolExecutor(n_threads() - 1) as pool:
         for item in items:
-            pending.append(_Call(partial(function, item), pool))
+            with _uninterrupted():
+                pending.append(_Call(partial(function, item), pool))
             if len(pending) > ahead:
                 yield _oldest(pending)
         while pending:
             yield _oldest(pending)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C takes effect after the block, unless it is pressed again.
+
+    Within it, it could drop a call or leave a lock held, for which the other threads would wait for ever.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    was_pressed = False
+
+    def put_off(*_: object) -> None:
+        nonlocal was_pressed
+        was_pressed = True
+        signal.signal(signal.SIGINT, handler)
+
+    signal.signal(signal.SIGINT, put_off)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if was_pressed:
+            handler(signal.SIGINT, None)
 
 
 class _Call(Generic[_Result]):
@@ -78,8 +107,9 @@ class _Call(Generic[_Result]):
 
 def _oldest(pending: deque[_Call[_Result]]) -> _Result:
     """The next result. The calling thread is one of the cores, so it makes calls rather than wait."""
-    for call in pending:
-        if pending[0].future.done():
-            break
-        call.make_here()
-    return pending.popleft().future.result()
+    with _uninterrupted():
+        for call in pending:
+            if pending[0].future.done():
+                break
+            call.make_here()
+        return pending.popleft().future.result()

@@ -1,3 +1,4 @@
+import signal
 import threading
 
 import numpy as np
@@ -63,6 +64,26 @@ def test_an_error_in_a_call_reaches_the_caller_in_its_turn():
         assert next(results) == 0.5
         with pytest.raises(ZeroDivisionError):
             next(results)
+
+
+def test_ctrl_c_lets_the_call_end_that_others_may_wait_for():
+    interrupted, ended = threading.Event(), []
+
+    def work(number):
+        if threading.current_thread() is threading.main_thread():
+            interrupted.set()
+            signal.raise_signal(signal.SIGINT)
+            ended.append(number)
+        assert interrupted.wait(30)
+
+    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with using_threads(2), pytest.raises(KeyboardInterrupt):
+            list(in_order(work, range(2)))
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, outer)
+    assert ended
 
 
 class Counting(bench.FrameMethod):
