@@ -33,6 +33,10 @@ class PackedTable:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         every = range(len(self)) if isinstance(rows, slice | int | np.integer) else np.arange(len(self))
         indices = np.array(every[rows], np.int64)
+        if np.ndim(columns) and indices.ndim and not (isinstance(rows, slice) or rows is ...):
+            # NumPy pairs two arrays of indices.
+            places = np.arange(indices.size).reshape(indices.shape)
+            return np.asarray(self._take(indices.ravel(), slice(None))[places, columns])
         values = self._take(np.atleast_1d(indices), columns)
         return values if np.ndim(indices) else values[0]
 

@@ -77,6 +77,9 @@ def test_without_compacting_rows_stay_as_they_are_and_in_their_order(monkeypatch
         np.s_[[6, 0, 3]],
         rows[:, 1] > 0.5,
         (2, 4),
+        np.s_[1:4, [5, 2]],
+        np.s_[[6, 0], [5, 2]],
+        np.ix_([6, 0, 3], [5, 2]),
     ):
         np.testing.assert_array_equal(table[key], rows[key], strict=True)
 
