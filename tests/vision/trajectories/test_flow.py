@@ -1,9 +1,13 @@
 import cv2
+import numba
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from bench.vision.trajectories.constraints import _sample_scattered
+from bench.vision.trajectories.expansion import TERMS
 from bench.vision.trajectories.flow import Farneback
+from bench.vision.trajectories.iteration import new_equations
 from bench.vision.trajectories.median import median_band
 from bench.vision.trajectories.planes import MARGIN, planes
 from bench.vision.trajectories.pyramid import Shrinker, pyramid_levels
@@ -154,3 +158,12 @@ def test_flow_does_not_depend_on_the_frames_before(size):
         both_flows(first, second, levels), both_flows(first, second, levels, used), strict=True
     ):
         np.testing.assert_array_equal(fresh, again)
+
+
+def test_sampling_the_last_row_of_the_ring_reads_none_below_it():
+    @numba.njit(boundscheck=True)
+    def sample(frames, equations):
+        _sample_scattered(frames, (BAND - 1, MARGIN, 16), equations, 0)
+
+    terms = planes(BAND, TERMS, width=16)
+    sample((terms, terms, planes(BAND, 2, width=16)), new_equations(BAND, 16))
