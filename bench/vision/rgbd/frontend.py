@@ -176,9 +176,10 @@ class _Cutter(threading.local):
         colour: NDArray[np.uint8],
         depth_m: NDArray[np.float32] | None,
         earlier_flow_done: threading.Event | None,
-        flow_done: threading.Event,
+        flow_done: threading.Event | None,
     ) -> _CutFrame:
         """The flow remembers the frame before, so the frames take turns at it."""
+        assert flow_done is not None
         try:
             if colour.shape[1::-1] != self._size:
                 colour = np.asarray(cv2.resize(colour, self._size, interpolation=cv2.INTER_AREA), np.uint8)
