@@ -108,10 +108,10 @@ def take(folder, stream, n_frames):
 
 @made_once(".model")
 def model(path, method, stream):
-    """A method that has learned from a few small recordings."""
+    """A method that has learned from a few small recordings, and that reads others at their own size."""
     settings = {"tcn.updates": 20} if method.endswith(("tcn", "dino")) else {}
     if stream == "video":
-        bench.fit(method, "tabletop", out=path, settings=_FEW_TAKES | settings, jobs=1)
+        bench.fit(method, "tabletop", out=path, settings=_FEW_TAKES | settings | {"model_side": 0}, jobs=1)
     else:
         bench.fit(method, dataset(stream, 1), out=path, settings=settings, jobs=1)
 

@@ -63,9 +63,9 @@ def speed():
             )
 
 
-def swirling(count):
-    """Simulated 640x480 frames in which every pixel moves, and not as a camera would move it."""
-    image, (y, x) = texture(480, 640), np.indices((480, 640), np.float32)
+def swirling(count, size=(480, 640)):
+    """Simulated frames in which every pixel moves, and not as a camera would move it."""
+    image, (y, x) = texture(*size), np.indices(size, np.float32)
     for time in range(count):
         shifts = (np.float32(20 * np.sin(time / 6 + phase)) for phase in (y / 90, x / 90))
         yield cv2.remap(

@@ -41,16 +41,21 @@ def _picture(pixels, kind):
     return stored.getvalue()
 
 
+def _zip_depths(path, times_us, depths):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for time_us, depth in zip(times_us, depths, strict=True):
+            pgm = b"P5\n%d %d\n65535\n" % depth.shape[::-1] + depth.astype(">u2").tobytes()
+            archive.writestr(f"{time_us}.pgm", pgm, compresslevel=1)
+
+
 def salads(folder, films, size=(640, 480)):
-    """AVI videos, and zip files of 16-bit PGM depth."""
+    """AVI videos, and zip files of 16-bit PGM depth if the footage has any."""
     names = ("place_tomato_into_bowl_core", "mix_ingredients_core")
     for take, footage in zip(("03-1", "06-1", "07-1", "11-1"), films, strict=True):
         _video(folder / "rgb" / f"rgb-{take}.avi", footage, size)
         times_us = FIRST_US + STEP_US * np.arange(len(footage.colour))
-        with zipfile.ZipFile(write(folder / f"depth-{take}.zip", b""), "w", zipfile.ZIP_DEFLATED) as archive:
-            for time_us, depth in zip(times_us, _depths(footage, size), strict=True):
-                pgm = b"P5\n%d %d\n65535\n" % size + depth.astype(">u2").tobytes()
-                archive.writestr(f"{time_us}.pgm", pgm, compresslevel=1)
+        if footage.depth_mm:
+            _zip_depths(write(folder / f"depth-{take}.zip", b""), times_us, _depths(footage, size))
         write(folder / f"timestamps-{take}.txt", "".join(f"{us} {us}.pgm\r\n" for us in times_us))
         rows = [f"{times_us[a]} {times_us[b]} {names[kind]}\r\n" for a, b, kind in footage.actions]
         write(folder / f"{take}-activityAnnotation.txt", "".join(rows))

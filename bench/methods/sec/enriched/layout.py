@@ -124,7 +124,7 @@ class Layout:
 
     def _rows(self, things: Things, steps: Indices) -> Indices:
         offsets, starts, lasts = self._index[:, things]
-        rows: Indices = offsets + np.clip(steps - starts, 0, lasts)
+        rows: Indices = offsets + np.minimum(np.maximum(steps - starts, 0), lasts)  # np.clip is slower.
         return rows
 
     @cached_property
