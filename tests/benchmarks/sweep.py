@@ -199,13 +199,13 @@ def with_networks():
     yield from (
         predict_row(method, "video", 20) for method in ("dino", "dt-tcn", "idt-tcn", "superpixel-tcn")
     )
-    yield predict_row("sec", "video", 5, source="video")
+    yield predict_row("sec", "video", 20, source="video")
     yield Row(
         "track",
         f"track {{0}} --out {OUT}/tracked",
         lambda take: bench.track(take, OUT / "tracked"),
-        lambda n: inputs.take("video", 5 * n),
-        "5 frames of video",
+        lambda n: inputs.take("video", 20 * n),
+        "20 frames of video",
     )
 
 
