@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,11 @@ _KEPT_SHARE = 0.6
 @dataclass(kw_only=True)
 class Trajectories(LocalFeatures):
     """Dense Trajectories; `improved` removes the camera's motion. A track belongs to its middle frame."""
+
+    former_defaults: ClassVar[Mapping[str, object]] = {
+        **LocalFeatures.former_defaults,
+        "tracks.matcher": "orb",
+    }
 
     improved: bool = False
     tracks: TrackSettings = field(default_factory=TrackSettings)

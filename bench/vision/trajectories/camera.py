@@ -12,11 +12,13 @@ from numba import types
 from numpy.typing import ArrayLike, NDArray
 
 from bench.core.errors import BenchError
+from bench.vision.trajectories import orb
 from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.homography import Doubles, fit_homography
 from bench.vision.trajectories.keypoints import describe_corners, keypoint_matches
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise, maximum
 from bench.vision.trajectories.planes import MARGIN, Bytes, Floats, Integers, pixel_kernel, pixels
+from bench.vision.trajectories.settings import Matcher
 
 _MOST_CORNERS, _CORNER_QUALITY, _CORNER_DISTANCE_PX = 1000, 0.001, 3
 _BORDER_PX = 5
@@ -140,15 +142,21 @@ def warp_back(earlier: Bytes, later: Bytes, homography: Doubles, warped: Bytes) 
 class View:
     """What one frame offers for matching. `grey` must outlive it; `corners` need not."""
 
-    def __init__(self, grey: Bytes, width: int, corners: Corners, people: Doubles | None) -> None:
+    def __init__(
+        self, grey: Bytes, width: int, corners: Corners, people: Doubles | None, matcher: Matcher
+    ) -> None:
         mask = background_mask(len(grey), width, people)
         self.image = pixels(grey[:, 0], width)
         self._corners = strongest_corners(corners.strength, corners.strongest, width, mask)
-        self._keypoints = describe_corners(grey, corners.strength, width, self._corners)
+        if matcher == "orb":
+            self._keypoints, self._fit = orb.find_keypoints(self.image, mask), orb.fit_homography
+        else:
+            self._keypoints = describe_corners(grey, corners.strength, width, self._corners)
+            self._fit = fit_homography
 
     def motion_to(self, later: "View", flow: Floats) -> Doubles:
         """The homography to the next frame, given the full-size flow to it."""
         before, after = keypoint_matches(self._keypoints, later._keypoints)
         corners = self._corners.astype(np.float32)
         moved = corners + flow[self._corners[:, 1], :, MARGIN + self._corners[:, 0]]
-        return fit_homography(np.concatenate([before, corners]), np.concatenate([after, moved]))
+        return self._fit(np.concatenate([before, corners]), np.concatenate([after, moved]))

@@ -8,7 +8,7 @@ from bench.vision.trajectories.planes import Floats, Integers, pixel_kernel
 
 Doubles = NDArray[np.float64]
 
-_LEAST_MATCHES, _LEAST_INLIERS, _INLIER_PX = 50, 25, 1.0
+LEAST_MATCHES, LEAST_INLIERS, INLIER_PX = 50, 25, 1.0
 _MOST_TRIALS, _CONFIDENCE = 2000, 0.995
 _DRAWS = np.random.default_rng(0).random((_MOST_TRIALS, 4))
 """Every fit draws its samples alike, so equal points give equal results."""
@@ -87,7 +87,7 @@ def _ransac(matches: Floats, tolerance: float, draws: Doubles, homography: Doubl
     # Four matches are noisy, so the inliers are chosen again after a fit to all of them.
     for _ in range(_FITS):
         inliers = np.nonzero(best)[0]
-        if len(inliers) <= _LEAST_INLIERS or not _least_squares(matches, inliers, system):
+        if len(inliers) <= LEAST_INLIERS or not _least_squares(matches, inliers, system):
             return False
         _support(matches, system, tolerance, best)
     for index in range(_UNKNOWNS):
@@ -98,14 +98,14 @@ def _ransac(matches: Floats, tolerance: float, draws: Doubles, homography: Doubl
 def fit_homography(earlier: Floats, later: Floats) -> Doubles:
     """From `earlier` points (n, 2) to `later` ones, or the identity if too few agree."""
     homography = np.eye(3)
-    if len(earlier) <= _LEAST_MATCHES:
+    if len(earlier) <= LEAST_MATCHES:
         return homography
     # Centred and scaled to about 1, the equations are well conditioned and their errors are nearly distances.
     matches = np.array([*earlier.T, *later.T])
     x, y = matches[:2].mean(axis=1).tolist()
     matches -= np.array([[x], [y], [x], [y]], np.float32)
     reach = max(float(matches.max()), 1)
-    if not _ransac(matches / reach, _INLIER_PX / reach, _DRAWS, homography):
+    if not _ransac(matches / reach, INLIER_PX / reach, _DRAWS, homography):
         return homography
     to_pixels = np.array([[reach, 0, x], [0, reach, y], [0, 0, 1]])
     from_pixels = np.array([[1, 0, -x], [0, 1, -y], [0, 0, reach]]) / reach

@@ -13,7 +13,7 @@ from bench.core.jit import kernel
 from bench.vision.trajectories.lanes import LANES, Array, Value, lanewise
 from bench.vision.trajectories.planes import MARGIN, Bytes, Floats, Integers, inlined_kernel, pixel_kernel
 
-_MOST_KEYPOINTS, _QUALITY = 500, 0.01
+MOST_KEYPOINTS, _QUALITY = 500, 0.01
 _SEARCH_PX = 25
 _SIDE = LANES
 _PARTNERS = tuple((5 * index + 7) % _SIDE for index in range(_SIDE))
@@ -21,7 +21,7 @@ _PARTNERS = tuple((5 * index + 7) % _SIDE for index in range(_SIDE))
 
 
 class Keypoints(NamedTuple):
-    """Positions (n, 2) and 256-bit descriptors (n, 4), from the top of the frame down."""
+    """Positions (n, 2) and 256-bit descriptors (n, 4)."""
 
     points: Floats
     descriptors: NDArray[np.uint64]
@@ -56,11 +56,10 @@ def describe_corners(grey: Bytes, strength: Floats, width: int, corners: Integer
     (x, y), reach = corners.T, _SIDE // 2
     peaks = strength[y, 0, MARGIN + x]
     is_inside = (x >= reach) & (x <= width - reach) & (y >= reach) & (y <= len(grey) - reach)
-    corners = corners[is_inside & (peaks > _QUALITY * peaks.max(initial=0))][:_MOST_KEYPOINTS]
+    corners = corners[is_inside & (peaks > _QUALITY * peaks.max(initial=0))][:MOST_KEYPOINTS]
     points, descriptors = np.empty(corners.shape, np.float32), np.empty((len(corners), _SIDE), np.uint16)
     _describe(grey, strength, corners, points, descriptors)
-    order = np.argsort(points[:, 1], kind="stable")
-    return Keypoints(points[order], descriptors.view(np.uint64)[order])
+    return Keypoints(points, descriptors.view(np.uint64))
 
 
 @lanewise(types.int64)
@@ -72,15 +71,14 @@ def _hamming(first: Array, row: Value, second: Array, other_row: Value) -> Value
 def _nearest(
     others: Floats, other_descriptors: NDArray[np.uint64], points: Floats, descriptors: NDArray[np.uint64]
 ) -> Integers:
-    """Each point's partner among the `others`, or -1."""
-    partners, first, count = np.empty(len(points), np.int64), 0, len(others)
+    """Each point's partner among the `others`, which are sorted by y, or -1."""
+    partners, count = np.empty(len(points), np.int64), len(others)
+    firsts = np.searchsorted(others[:, 1], points[:, 1] - np.float32(_SEARCH_PX), side="right")
     for point in range(len(points)):
         x, y = points[point, 0], points[point, 1]
-        while first < count and others[first, 1] <= y - _SEARCH_PX:
-            first += 1
         # A distance and an index in one number, so that choosing the best takes no branch.
         best = none = 1 << 62
-        for other in range(first, count):
+        for other in range(firsts[point], count):
             if others[other, 1] >= y + _SEARCH_PX:
                 break
             rank = _hamming(descriptors, point, other_descriptors, other) * count + other
@@ -91,5 +89,6 @@ def _nearest(
 
 def keypoint_matches(earlier: Keypoints, later: Keypoints) -> tuple[Floats, Floats]:
     """Each later point and the most similar earlier one within 25 pixels on both axes, the earlier first."""
-    partners = _nearest(*earlier, *later)
-    return earlier.points[partners[partners >= 0]], later.points[partners >= 0]
+    order = np.argsort(earlier.points[:, 1], kind="stable")
+    partners = _nearest(earlier.points[order], earlier.descriptors[order], *later)
+    return earlier.points[order[partners[partners >= 0]]], later.points[partners >= 0]

@@ -53,7 +53,7 @@ class Motion:
     """Measures a clip's frames. Over a track's length, the greys and the described flows stay valid."""
 
     def __init__(self, levels: Sequence[Level], settings: TrackSettings, stabilised: bool) -> None:
-        self._levels, self._stabilised = levels, stabilised
+        self._levels, self._stabilised, self._matcher = levels, stabilised, settings.matcher
         self._scratch = _Scratch(levels, stabilised)
         farneback, in_hand = self._scratch.farneback, 1 + n_ahead()
         kept = settings.length
@@ -109,7 +109,9 @@ class Motion:
             corners.measure(grey)
         self._scratch.farneback.expand(frame.greys[0], frame.terms)
         if self._stabilised:
-            frame.view = View(frame.greys[0], self._levels[0].width, frame.corners[0], frame.people)
+            frame.view = View(
+                frame.greys[0], self._levels[0].width, frame.corners[0], frame.people, self._matcher
+            )
 
     def _flow(self, earlier: Frame, frame: Frame) -> None:
         scratch = self._scratch

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from bench.core.settings import Checked, Share
 
 HEADER_COLUMNS = 10
 BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}
+Matcher = Literal["corners", "orb"]
 
 _STATIC_DEVIATION_PX = math.sqrt(3)
 _LARGEST = 10**9
@@ -55,6 +56,8 @@ class TrackSettings(Checked):
     """A longer step rejects its track if it is also over 70% of the path."""
     camera_motion_px: _Pixels = 1.0
     """IDT: a track with no longer step once the camera's motion is removed is background."""
+    matcher: Matcher = "corners"
+    """IDT: the keypoints that stand in for SURF's, and with them the kind of RANSAC."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bench.core.errors import BenchError
-from bench.vision.trajectories import improved_trajectories
+from bench.vision.trajectories import TrackSettings, improved_trajectories
 from bench.vision.trajectories.camera import background_mask, strongest_corners, warp_back
 from bench.vision.trajectories.corners import Corners
 from bench.vision.trajectories.homography import fit_homography
@@ -27,9 +27,7 @@ def test_each_keypoint_takes_the_most_similar_one_nearby():
     random = np.random.default_rng(0)
     earlier, later = (
         Keypoints(
-            np.column_stack([random.integers(300, size=n), np.sort(random.integers(300, size=n))]).astype(
-                "f4"
-            ),
+            random.integers(300, size=(n, 2)).astype("f4"),
             random.integers(2**64, size=(n, 4), dtype="u8"),
         )
         for n in (83, 120)
@@ -103,9 +101,10 @@ def test_warping_takes_unseen_pixels_from_the_earlier_frame():
     np.testing.assert_array_equal(warped, expected)
 
 
-def test_a_pan_gives_dense_tracks_but_hardly_any_improved_ones():
-    frames = panning(120, 160, 18)
-    assert len(extracted(frames, extract=improved_trajectories)) < 0.02 * len(extracted(frames))
+@pytest.mark.parametrize("matcher", ["corners", "orb"])
+def test_a_pan_gives_dense_tracks_but_hardly_any_improved_ones(matcher):
+    frames, settings = panning(120, 160, 18), TrackSettings(matcher=matcher)
+    assert len(extracted(frames, settings, extract=improved_trajectories)) < 0.02 * len(extracted(frames))
 
 
 def test_person_boxes_keep_a_large_mover_from_passing_for_the_camera():
