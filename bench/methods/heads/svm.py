@@ -153,7 +153,7 @@ class _Space:
         """The SVM on the original vectors that `planes` are on `coordinates`."""
         weights = (planes[:, :-1] / self._scale).astype(np.float32)
         if self._mixture is not None:
-            weights = weights @ self._mixture.T @ self._vectors
+            weights = np.asarray(weights @ self._mixture.T @ self._vectors, np.float32)
         return Planes(weights, (planes[:, -1] - weights @ self._mean).astype(np.float32), cost)
 
 

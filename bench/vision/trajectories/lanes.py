@@ -20,7 +20,8 @@ from numba.extending import intrinsic, models, register_model
 LANES = 16
 """Neighbouring pixels handled at once."""
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_GIVEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _GIVEN_FEATURES is None else _GIVEN_FEATURES
 REGISTER = 16 if "+avx512f" in _FEATURES.split(",") else 8
 """The lanes for functions that hold many vectors at once, which must then fit the processor's registers."""
 
@@ -104,7 +105,7 @@ class Value:
 
     def all(self) -> "Value":
         """Whether every lane of a comparison holds."""
-        return self.bits() >= 2**self.lanes - 1
+        return self.bits() >= (1 << self.lanes) - 1
 
     def bit_count(self) -> "Value":
         return self._call("ctpop")
