@@ -70,7 +70,7 @@ def test_a_run_on_mixed_rates_is_scored_on_each_recordings_own_frames(tmp_path):
 
 def test_a_transfer_to_a_far_lower_rate_is_refused_before_any_work_and_the_remedy_works(tmp_path):
     source = dataset(slow_and_fast([60] * 3))
-    target = dataset(slow_and_fast([20], first_seed=50), name="slower")
+    target = dataset(slow_and_fast([20], first_seed=60), name="slower")
     with pytest.raises(BenchError, match="model_fps=20"):
         bench.transfer("dt", source, target, settings=QUICK_DT, results=tmp_path, **QUIET)
     assert not list(bench.core.paths.cache_root().glob("features/*"))

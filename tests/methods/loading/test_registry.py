@@ -62,11 +62,12 @@ def test_a_plug_in_comes_from_a_preset_file_or_an_entry_point(tmp_path, monkeypa
     write_plugin(tmp_path)
     (tmp_path / "wide.toml").write_text('implementation = "mine.py:Nearest"\n[parameters]\nscale = 4')
     assert make_method(str(tmp_path / "wide.toml")).scale == 4
-    (tmp_path / "mine.py").rename(tmp_path / "lab_methods.py")
-    (info := tmp_path / "lab-1.dist-info").mkdir()
+    site = tmp_path / "site"  # A plug-in's own folder stays on the import path, also for later tests.
+    (info := site / "lab-1.dist-info").mkdir(parents=True)
+    (tmp_path / "mine.py").rename(site / "lab_methods.py")
     (info / "METADATA").write_text("Name: lab\nVersion: 1")
     (info / "entry_points.txt").write_text("[bench.methods]\nnearest = lab_methods:Nearest")
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(site)
     assert make_method("nearest", {"scale": "2"}).scale == 2
     assert "nearest" in list_methods()
 
