@@ -10,6 +10,8 @@ from bench.methods.bof.packing import Integers, Packing, evenly_spaced
 from bench.methods.method import Arrays, Floats
 
 _PIECE_ROWS = 1 << 14
+_AHEAD_ROWS = 1024
+"""Sliding windows ask for one frame after another, and unpacking has a large cost for each call."""
 
 
 class PackedTable:
@@ -22,6 +24,7 @@ class PackedTable:
         self._by_frame = np.argsort(self._frames, kind="stable")
         self._sorted_frames = self._frames[self._by_frame]
         self.shape = int(self._kept.sum()), packing.width
+        self._ahead = 0, np.empty((0, packing.width), np.float32)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -44,7 +47,13 @@ class PackedTable:
         """The rows that belong to the frames from `start` to `stop`."""
         runs = self._runs_between(start, stop)
         kept = self._kept[runs]
-        return self._take(evenly_spaced(self._stops[runs] - kept, kept, kept), slice(None))
+        indices = evenly_spaced(self._stops[runs] - kept, kept, kept)
+        if not len(indices) or (last := indices.max()) - (least := indices.min()) >= _AHEAD_ROWS:
+            return self._take(indices, slice(None))
+        first, rows = self._ahead
+        if not first <= least <= last < first + len(rows):
+            first, rows = self._ahead = least, self[least : least + _AHEAD_ROWS]
+        return rows.take(indices - first, axis=0)
 
     def weights_between(self, start: int, stop: int) -> Floats:
         """For each of those rows, how many it stands for."""

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -87,3 +88,13 @@ def test_without_compacting_rows_stay_as_they_are_and_in_their_order(monkeypatch
 def test_rows_of_another_width_are_refused():
     with pytest.raises(BenchError, match="ends at 11"):
         kept(SMALL, np.zeros((1, 12), np.float32))
+
+
+def test_reading_ahead_gives_the_same_rows_in_any_order(monkeypatch):
+    monkeypatch.setattr(reading, "_AHEAD_ROWS", 8)
+    packing, frames = replace(SMALL, compact=False), np.repeat(range(20), 3)
+    table = PackedTable(packing, kept(packing, rows := made_up(frames)))
+    for start, stop in [*pairwise(range(22)), (3, 5), (0, 9), (4, 5), (2, 4)]:
+        found = table.between(start, stop)
+        np.testing.assert_array_equal(found, rows[(start <= frames) & (frames < stop)])
+        found[:] = 0
