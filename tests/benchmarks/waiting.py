@@ -90,7 +90,7 @@ def timed(checkout, line, folder, status=0):
             process.stdout.readline()
             first_line_s = time.perf_counter() - started
             process.stdout.read()
-        if process.returncode != status:
+        if process.returncode != status and (checkout == HERE or not status):  # The other may accept it.
             errors.seek(0)
             sys.exit(f"bench {line} in {checkout} ended with status {process.returncode}:\n{errors.read()}")
     return Times(time.perf_counter() - started, first_line_s, _children_cpu_s() - cpu_before_s)
