@@ -11,14 +11,14 @@ start   the estimate that decides whether a run starts, for each dataset's numbe
 import sys
 import tempfile
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 import bench
 from bench.features.cache_space import limit_bytes
-from bench.io.media import read_frames
 from bench.records.run import read_run, run_folders
-from tests.benchmarks.trajectories import real, swirling
+from tests.benchmarks.scaling import looping_frames
+from tests.benchmarks.trajectories import swirling
 from tests.benchmarks.waiting import HERE, timed
 from tests.datasets.filmed import N_VIDEOS, Footage, salads
 
@@ -32,8 +32,7 @@ FULL_SIZES = {
 
 
 def looped(number):
-    clip = list(read_frames(real("rgbd-push/rgb")))
-    colour = list(islice(cycle(clip + clip[-2:0:-1]), number, number + VIDEO_FRAMES))
+    colour = list(islice(looping_frames(), number, number + VIDEO_FRAMES))
     starts = range(0, VIDEO_FRAMES, ACTION_FRAMES)
     return Footage(colour, [], [(at, at + ACTION_FRAMES - 1, turn % 2) for turn, at in enumerate(starts)])
 

@@ -64,10 +64,15 @@ def measured(*arguments):
     return Measured(wall_s, usage.ru_utime + usage.ru_stime, peak / 1e6, checksums, n_bytes)
 
 
+def looping_frames():
+    """The real `rgbd-push` clip, forwards and backwards without end."""
+    frames = list(read_frames(Path(os.environ["BENCH_DATA"], "rgbd-push/rgb")))
+    return cycle(frames + frames[-2:0:-1])
+
+
 @cache
 def video(n_frames):
-    frames = list(read_frames(Path(os.environ["BENCH_DATA"], "rgbd-push/rgb")))
-    write_video(path := Path(f"{n_frames}.mp4"), islice(cycle(frames + frames[-2:0:-1]), n_frames), 30)
+    write_video(path := Path(f"{n_frames}.mp4"), islice(looping_frames(), n_frames), 30)
     return path
 
 
